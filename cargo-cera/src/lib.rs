@@ -1,0 +1,1 @@
+//! Checks, builds, explains and runs compute shaders from their headers.

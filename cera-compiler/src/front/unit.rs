@@ -1,0 +1,82 @@
+//! What every front end returns.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::source::{SourceFile, Span};
+
+/// One shader file as valid naga IR, with what compiling loses.
+///
+/// The module's types, members, globals, constants, overrides and entry points have the names that
+/// the user wrote, whatever a compiler made of them. Every override has an `id`.
+#[derive(Debug)]
+pub struct Unit {
+    /// The file that was asked for.
+    pub file: Arc<SourceFile>,
+    /// The IR of all its entry points.
+    pub module: naga::Module,
+    /// What naga's validator learnt of the IR.
+    pub info: naga::valid::ModuleInfo,
+    /// The bindings that the source declares, also those that a compiler drops as unused.
+    pub declared: Vec<Declared>,
+    /// The source's compute entry points.
+    pub entries: Vec<Entry>,
+    /// The source's constants, numeric `#define`s and initialised locals, in source order.
+    pub locals: Vec<Local>,
+    /// Leads from the IR's spans to the user's source.
+    pub line_map: LineMap,
+    /// Every file that was read: the shader, its includes and imports, and its generated files.
+    pub dependencies: Vec<PathBuf>,
+}
+
+/// A binding that the source declares.
+#[derive(Clone, Debug)]
+pub struct Declared {
+    /// Its bind group.
+    pub group: u32,
+    /// Its index in that group.
+    pub index: u32,
+    /// The variable's name in the source.
+    pub name: String,
+    /// That name in its declaration.
+    pub span: Option<Span>,
+}
+
+/// A compute entry point.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Its name in the source.
+    pub name: String,
+    /// Its place in the module's `entry_points`.
+    pub index: usize,
+    /// That name in its declaration.
+    pub span: Option<Span>,
+    /// The attribute or layout line that sets its workgroup size.
+    pub workgroup_size: Option<Span>,
+}
+
+/// A `name = expression` of the source.
+#[derive(Clone, Debug)]
+pub struct Local {
+    /// The name.
+    pub name: String,
+    /// The expression as written, without comments: `asfloat(par_buf[0].w)`.
+    pub value: String,
+    /// The function that holds it, or `None` for a module constant or a `#define`.
+    pub function: Option<String>,
+    /// Whether the source assigns to it again.
+    pub reassigned: bool,
+    /// From the name to the end of the expression.
+    pub span: Span,
+}
+
+/// Leads from places in the text that naga read to places in the user's source.
+#[derive(Debug, Default)]
+pub struct LineMap {}
+
+impl LineMap {
+    /// The user's source of a span of the IR: exact for WGSL, its line for Slang and GLSL.
+    pub fn locate(&self, _span: naga::Span) -> Option<Span> {
+        None
+    }
+}

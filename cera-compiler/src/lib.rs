@@ -1,0 +1,16 @@
+//! Compiles WGSL, Slang and GLSL compute shaders and checks each against its header.
+//!
+//! Data flows one way, and the modules are named for its stages:
+//! [`source`] → [`front`] and [`header`] → [`check`] → [`Kernel`] → passes → targets.
+
+pub mod check;
+pub mod diagnostic;
+pub mod front;
+pub mod header;
+mod kernel;
+pub mod source;
+
+pub use cera_contract as contract;
+pub use diagnostic::{Diagnostic, Diagnostics, Severity};
+pub use kernel::{Kernel, Options, Shader};
+pub use naga;

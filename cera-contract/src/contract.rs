@@ -1,0 +1,153 @@
+//! The contract of one entry point.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Binding, Expr, Field, Scalar};
+
+/// Everything that a host must know to launch one entry point.
+///
+/// Each symbol in its expressions is a param, a host field, an override or a definition.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Contract {
+    /// The kernel's name in messages: the entry point's, or the file's stem if that is `main`.
+    pub name: String,
+    /// The entry point's name in the user's source.
+    pub entry: String,
+    /// The workgroup size: literals, or expressions of overrides.
+    pub workgroup_size: [Expr; 3],
+    /// The resources that the entry point uses, by group and index.
+    pub bindings: Vec<Binding>,
+    /// The params, if the entry point has any.
+    pub params: Option<Params>,
+    /// `u32` values that only the host needs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub host: Vec<String>,
+    /// Pipeline constants that the caller can set.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overrides: Vec<Override>,
+    /// `Where:` lines and the code's constants. Each uses only those before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub definitions: Vec<Definition>,
+    /// Conditions that every launch must meet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requires: Vec<Expr>,
+    /// The workgroup count. Without one, the caller gives it.
+    pub dispatch: Option<[Expr; 3]>,
+    /// What the device must support.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<Feature>,
+}
+
+impl Contract {
+    /// The binding called `name`, and its place in [`bindings`](Self::bindings).
+    pub fn binding(&self, name: &str) -> Option<(usize, &Binding)> {
+        self.bindings.iter().enumerate().find(|(_, binding)| binding.name == name)
+    }
+
+    /// The expression that defines `symbol`, if one does.
+    pub fn definition(&self, symbol: &str) -> Option<&Expr> {
+        let found = self.definitions.iter().find(|definition| definition.name == symbol);
+        found.map(|definition| &definition.value)
+    }
+
+    /// The params' fields, which may be none.
+    pub fn param_fields(&self) -> &[Field] {
+        self.params.as_ref().map_or(&[], |params| &params.fields)
+    }
+}
+
+/// The block of values that a launch passes to the shader.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Params {
+    /// Where the shader finds it.
+    pub location: ParamsLocation,
+    /// Its size in bytes, padding included.
+    pub size: u32,
+    /// Its fields, without padding. The launcher computes those that have a [`Definition`].
+    pub fields: Vec<Field>,
+}
+
+/// Where a shader finds its params.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ParamsLocation {
+    /// In a read-only storage buffer.
+    Storage {
+        /// Its bind group.
+        group: u32,
+        /// Its index in that group.
+        index: u32,
+    },
+    /// In a uniform buffer.
+    Uniform {
+        /// Its bind group.
+        group: u32,
+        /// Its index in that group.
+        index: u32,
+    },
+    /// In immediates (push constants).
+    Immediate,
+}
+
+impl ParamsLocation {
+    /// The group and index, unless the params are immediates.
+    pub fn slot(self) -> Option<(u32, u32)> {
+        match self {
+            Self::Storage { group, index } | Self::Uniform { group, index } => Some((group, index)),
+            Self::Immediate => None,
+        }
+    }
+}
+
+/// A WGSL `override` or a specialisation constant. One that the code derives from others is not
+/// listed: the pipeline computes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Override {
+    /// Its name in the user's source.
+    pub name: String,
+    /// Its `@id` in the emitted shader.
+    pub id: u16,
+    /// Its type.
+    #[serde(rename = "type")]
+    pub ty: Scalar,
+    /// The value that the code gives it, if any.
+    pub default: Option<f64>,
+}
+
+/// A symbol that is computed from others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Definition {
+    /// The symbol.
+    pub name: String,
+    /// Its value.
+    pub value: Expr,
+}
+
+/// Something optional that a kernel needs of its device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Feature {
+    /// The `f16` type.
+    F16,
+    /// The `f64` type.
+    F64,
+    /// 16-bit integers.
+    Int16,
+    /// 64-bit integers.
+    Int64,
+    /// Atomics on 64-bit integers.
+    Int64Atomics,
+    /// Atomics on `f32`.
+    Float32Atomics,
+    /// Atomics on storage textures.
+    TextureAtomics,
+    /// Subgroup operations and built-ins.
+    Subgroups,
+    /// `subgroupBarrier`.
+    SubgroupBarrier,
+    /// Immediates (push constants).
+    Immediates,
+    /// Cooperative matrices.
+    CooperativeMatrix,
+}

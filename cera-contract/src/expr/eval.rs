@@ -1,0 +1,92 @@
+//! The one evaluator.
+
+use super::{Expr, Op};
+
+/// Gives symbols and `len(…)` terms their values.
+pub trait Env {
+    /// The value of the symbol `name`.
+    fn symbol(&self, name: &str) -> Result<i128, EvalError>;
+
+    /// The element count of the buffer `name`.
+    fn buffer_len(&self, name: &str) -> Result<i128, EvalError> {
+        Err(EvalError::Unknown(format!("len({name})")))
+    }
+}
+
+impl Env for &[(&str, i128)] {
+    fn symbol(&self, name: &str) -> Result<i128, EvalError> {
+        let found = self.iter().find(|(symbol, _)| *symbol == name);
+        found.map(|&(_, value)| value).ok_or_else(|| EvalError::Unknown(name.to_owned()))
+    }
+}
+
+/// Why an expression has no value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EvalError {
+    /// A symbol has no value.
+    #[error("`{0}` has no value")]
+    Unknown(String),
+    /// This divisor is zero.
+    #[error("division by zero: {0} is 0")]
+    DivisionByZero(Expr),
+    /// This part does not fit an `i128`.
+    #[error("{0} overflows")]
+    Overflow(Expr),
+}
+
+impl Expr {
+    /// Evaluates in checked `i128`.
+    pub fn eval(&self, env: &dyn Env) -> Result<i128, EvalError> {
+        let (op, left, right) = match self {
+            Expr::Int(value) => return Ok(*value),
+            Expr::Symbol(name) => return env.symbol(name),
+            Expr::Len(name) => return env.buffer_len(name),
+            Expr::Binary(op, left, right) => (*op, left, right),
+        };
+        let a = left.eval(env)?;
+        match op {
+            Op::And if a == 0 => return Ok(0),
+            Op::Or if a != 0 => return Ok(1),
+            _ => {}
+        }
+        let b = right.eval(env)?;
+        if b == 0 && matches!(op, Op::Div | Op::Rem | Op::CeilDiv) {
+            return Err(EvalError::DivisionByZero((**right).clone()));
+        }
+        apply(op, a, b).ok_or_else(|| EvalError::Overflow(self.clone()))
+    }
+
+    /// Evaluates with the symbols' values given as pairs.
+    pub fn eval_with(&self, symbols: &[(&str, i128)]) -> Result<i128, EvalError> {
+        self.eval(&symbols)
+    }
+
+    /// The value, if the expression has one without any symbol.
+    pub fn constant(&self) -> Option<i128> {
+        self.eval_with(&[]).ok()
+    }
+}
+
+fn apply(op: Op, a: i128, b: i128) -> Option<i128> {
+    // Rust's `/` truncates, so an inexact quotient is one too high when it is negative.
+    let inexact = || a.wrapping_rem(b) != 0;
+    let negative = (a < 0) != (b < 0);
+    Some(match op {
+        Op::Add => a.checked_add(b)?,
+        Op::Sub => a.checked_sub(b)?,
+        Op::Mul => a.checked_mul(b)?,
+        Op::Div => a.checked_div(b)? - i128::from(inexact() && negative),
+        Op::CeilDiv => a.checked_div(b)? + i128::from(inexact() && !negative),
+        Op::Rem if inexact() && negative => a % b + b,
+        Op::Rem => a.wrapping_rem(b),
+        Op::Min => a.min(b),
+        Op::Max => a.max(b),
+        Op::Eq => (a == b).into(),
+        Op::Ne => (a != b).into(),
+        Op::Lt => (a < b).into(),
+        Op::Le => (a <= b).into(),
+        Op::Gt => (a > b).into(),
+        Op::Ge => (a >= b).into(),
+        Op::And | Op::Or => (b != 0).into(),
+    })
+}

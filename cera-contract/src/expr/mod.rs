@@ -1,0 +1,158 @@
+//! The header's expression language.
+
+mod eval;
+mod parse;
+mod print;
+
+use serde::{Deserialize, Serialize};
+
+pub use eval::{Env, EvalError};
+pub use parse::ParseError;
+
+/// An integer expression over a kernel's symbols. Conditions are expressions worth 0 or 1.
+///
+/// It prints, parses and serialises as the text that a header holds.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Expr {
+    /// A literal.
+    Int(i128),
+    /// A param, host field, override or definition. Parts of a param are spelled `size.x`.
+    Symbol(String),
+    /// `len(buffer)`: the element count of a bound buffer.
+    Len(String),
+    /// An operator and its two operands.
+    Binary(Op, Box<Expr>, Box<Expr>),
+}
+
+/// The operators of [`Expr::Binary`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// `a + b`
+    Add,
+    /// `a - b`
+    Sub,
+    /// `a * b`
+    Mul,
+    /// `a / b`, rounded down.
+    Div,
+    /// `a % b`, the remainder of [`Op::Div`]: it has the sign of `b`.
+    Rem,
+    /// `ceil(a / b)`
+    CeilDiv,
+    /// `min(a, b)`
+    Min,
+    /// `max(a, b)`
+    Max,
+    /// `a == b`
+    Eq,
+    /// `a != b`
+    Ne,
+    /// `a < b`
+    Lt,
+    /// `a <= b`
+    Le,
+    /// `a > b`
+    Gt,
+    /// `a >= b`
+    Ge,
+    /// `a && b`; `b` is not evaluated when `a` is false.
+    And,
+    /// `a || b`; `b` is not evaluated when `a` is true.
+    Or,
+}
+
+impl Op {
+    /// Whether this is one of the six comparisons.
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge)
+    }
+
+    /// How tightly the operator binds. Those written as calls bind tightest.
+    fn precedence(self) -> u8 {
+        match self {
+            Op::Or => 1,
+            Op::And => 2,
+            Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge => 3,
+            Op::Add | Op::Sub => 4,
+            Op::Mul | Op::Div | Op::Rem => 5,
+            Op::CeilDiv | Op::Min | Op::Max => 6,
+        }
+    }
+}
+
+impl Expr {
+    /// A reference to the symbol `name`.
+    pub fn symbol(name: impl Into<String>) -> Self {
+        Expr::Symbol(name.into())
+    }
+
+    /// `left op right`.
+    pub fn binary(op: Op, left: Expr, right: Expr) -> Self {
+        Expr::Binary(op, Box::new(left), Box::new(right))
+    }
+
+    /// The product of `factors`, which is 1 when there are none.
+    pub fn product(factors: impl IntoIterator<Item = Expr>) -> Self {
+        factors
+            .into_iter()
+            .reduce(|left, right| Expr::binary(Op::Mul, left, right))
+            .unwrap_or(Expr::Int(1))
+    }
+
+    /// Whether the outermost operator is a comparison, `&&` or `||`.
+    pub fn is_condition(&self) -> bool {
+        matches!(self, Expr::Binary(op, ..) if op.is_comparison() || matches!(op, Op::And | Op::Or))
+    }
+
+    /// The literals, symbols and `len(…)` terms, left to right.
+    pub fn leaves(&self) -> impl Iterator<Item = &Expr> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            loop {
+                match pending.pop()? {
+                    Expr::Binary(_, left, right) => pending.extend([&**right, &**left]),
+                    leaf => return Some(leaf),
+                }
+            }
+        })
+    }
+
+    /// The symbols that it mentions, left to right, with repeats.
+    pub fn symbols(&self) -> impl Iterator<Item = &str> {
+        self.leaves().filter_map(|leaf| match leaf {
+            Expr::Symbol(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    /// A copy in which each leaf that `replace` answers for is replaced.
+    pub fn substitute(&self, replace: &dyn Fn(&Expr) -> Option<Expr>) -> Expr {
+        match self {
+            Expr::Binary(op, left, right) => {
+                Expr::binary(*op, left.substitute(replace), right.substitute(replace))
+            }
+            leaf => replace(leaf).unwrap_or_else(|| leaf.clone()),
+        }
+    }
+}
+
+impl From<u32> for Expr {
+    fn from(value: u32) -> Self {
+        Expr::Int(value.into())
+    }
+}
+
+impl From<Expr> for String {
+    fn from(expr: Expr) -> Self {
+        expr.to_string()
+    }
+}
+
+impl TryFrom<String> for Expr {
+    type Error = ParseError;
+
+    fn try_from(text: String) -> Result<Self, ParseError> {
+        text.parse()
+    }
+}

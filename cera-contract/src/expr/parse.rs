@@ -1,0 +1,317 @@
+//! Reads an expression, in the documented spelling and in those that people use.
+
+use std::str::FromStr;
+
+use super::{Expr, Op};
+
+/// The deepest nesting of parentheses and calls. It bounds the parser's recursion.
+const MAX_NESTING: usize = 64;
+/// The most operators in one expression. It bounds the recursion of everything that walks a tree.
+const MAX_OPERATORS: usize = 512;
+
+/// Longer signs stand before their prefixes.
+const SIGNS: [(&str, Op); 22] = [
+    ("||", Op::Or),
+    ("&&", Op::And),
+    ("==", Op::Eq),
+    ("!=", Op::Ne),
+    ("≠", Op::Ne),
+    ("<=", Op::Le),
+    ("≤", Op::Le),
+    (">=", Op::Ge),
+    ("≥", Op::Ge),
+    ("<", Op::Lt),
+    (">", Op::Gt),
+    ("+", Op::Add),
+    ("-", Op::Sub),
+    ("−", Op::Sub),
+    ("*", Op::Mul),
+    ("·", Op::Mul),
+    ("⋅", Op::Mul),
+    ("∙", Op::Mul),
+    ("×", Op::Mul),
+    ("/", Op::Div),
+    ("÷", Op::Div),
+    ("%", Op::Rem),
+];
+
+/// Why some text is not an expression.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct ParseError {
+    /// The byte of the text at which reading stopped.
+    pub offset: usize,
+    /// What was wrong there.
+    pub message: String,
+}
+
+impl FromStr for Expr {
+    type Err = ParseError;
+
+    fn from_str(text: &str) -> Result<Self, ParseError> {
+        let mut parser = Parser::new(text);
+        let expr = parser.expression(0)?;
+        if parser.rest().is_empty() { Ok(expr) } else { Err(parser.expected("an operator")) }
+    }
+}
+
+impl Expr {
+    /// Reads the expression that `text` starts with, and returns it with its length in bytes.
+    ///
+    /// It ends before the first thing that is no operator, so `n / 2 floats` gives `n / 2`.
+    pub fn parse_prefix(text: &str) -> Result<(Expr, usize), ParseError> {
+        let mut parser = Parser::new(text);
+        let expr = parser.expression(0)?;
+        Ok((expr, parser.at))
+    }
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    /// The end of the last token read.
+    at: usize,
+    nesting: usize,
+    operators: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Self {
+        Parser { text, at: 0, nesting: 0, operators: 0 }
+    }
+
+    fn rest(&self) -> &'a str {
+        self.text[self.at..].trim_start()
+    }
+
+    fn advance(&mut self, bytes: usize) {
+        self.at = self.text.len() - self.rest().len() + bytes;
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        let found = self.rest().starts_with(token);
+        if found {
+            self.advance(token.len());
+        }
+        found
+    }
+
+    fn expect(&mut self, token: &str) -> Result<(), ParseError> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+    }
+
+    fn error(&self, message: String) -> ParseError {
+        ParseError { offset: self.text.len() - self.rest().len(), message }
+    }
+
+    fn expected(&self, what: &str) -> ParseError {
+        let rest = self.rest();
+        self.error(match (word(rest), rest.chars().next()) {
+            (_, None) => format!("expected {what}, found the end"),
+            ("", Some(found)) => format!("expected {what}, found `{found}`"),
+            (found, _) => format!("expected {what}, found `{found}`"),
+        })
+    }
+
+    fn count(&mut self, operators: usize) -> Result<(), ParseError> {
+        self.operators += operators;
+        if self.operators > MAX_OPERATORS {
+            return Err(
+                self.error(format!("more than {MAX_OPERATORS} operators in one expression"))
+            );
+        }
+        Ok(())
+    }
+
+    fn binary(&mut self, op: Op, left: Expr, right: Expr) -> Result<Expr, ParseError> {
+        self.count(1)?;
+        Ok(Expr::binary(op, left, right))
+    }
+
+    /// The operator that comes next, and its length.
+    fn operator(&self) -> Option<(Op, usize)> {
+        let rest = self.rest();
+        if let Some(&(sign, op)) = SIGNS.iter().find(|(sign, _)| rest.starts_with(sign)) {
+            return Some((op, sign.len()));
+        }
+        // Where an operator belongs, the letter x can only mean "times": `rows x cols`, `3x3`.
+        let after = rest.strip_prefix(['x', 'X'])?;
+        let alone =
+            word(rest).len() == 1 && after.trim_start().starts_with(|c| c == '(' || is_word(c));
+        let between_digits = after.starts_with(|c: char| c.is_ascii_digit())
+            && self.text[self.at..].starts_with(['x', 'X']);
+        (alone || between_digits).then_some((Op::Mul, 1))
+    }
+
+    fn expression(&mut self, least: u8) -> Result<Expr, ParseError> {
+        let mut left = self.operand()?;
+        // In `0 < a <= b` each comparison starts from the right side of the one before.
+        let mut chained: Option<Expr> = None;
+        while let Some((op, length)) = self.operator().filter(|(op, _)| op.precedence() >= least) {
+            self.advance(length);
+            let right = self.expression(op.precedence() + 1)?;
+            let previous =
+                std::mem::replace(&mut chained, op.is_comparison().then(|| right.clone()));
+            left = match previous.filter(|_| op.is_comparison()) {
+                Some(middle) => {
+                    self.count(middle.leaves().count() - 1)?;
+                    let link = self.binary(op, middle, right)?;
+                    self.binary(Op::And, left, link)?
+                }
+                None => self.binary(op, left, right)?,
+            };
+        }
+        Ok(left)
+    }
+
+    fn operand(&mut self) -> Result<Expr, ParseError> {
+        self.nesting += 1;
+        if self.nesting > MAX_NESTING {
+            return Err(self.error(format!("an expression is nested more than {MAX_NESTING} deep")));
+        }
+        let mut expr = self.primary()?;
+        // Dispatch lines are often pasted from Rust: `n.div_ceil(64)`.
+        while let Some((op, length)) = method(&self.text[self.at..]) {
+            self.advance(length);
+            let argument = self.expression(0)?;
+            self.expect(")")?;
+            expr = self.binary(op, expr, argument)?;
+        }
+        self.nesting -= 1;
+        Ok(expr)
+    }
+
+    fn primary(&mut self) -> Result<Expr, ParseError> {
+        if self.eat("(") {
+            let inner = self.expression(0)?;
+            self.expect(")")?;
+            return Ok(inner);
+        }
+        if self.eat("⌈") {
+            return self.ceil("⌉");
+        }
+        if self.eat("-") {
+            return match self.operand()? {
+                Expr::Int(value) => Ok(Expr::Int(-value)),
+                other => self.binary(Op::Sub, Expr::Int(0), other),
+            };
+        }
+        let rest = self.rest();
+        if rest.starts_with(|c: char| c.is_ascii_digit()) {
+            return self.number();
+        }
+        let name = word(rest);
+        if name.is_empty() {
+            return Err(self.expected("a name, a number or `(`"));
+        }
+        let function = name.to_ascii_lowercase();
+        let after = &rest[name.len()..];
+        if is_function(&function) && after.trim_start().starts_with('(') {
+            self.advance(name.len());
+            self.expect("(")?;
+            return self.call(&function);
+        }
+        if after.starts_with('(') {
+            return Err(self.error(format!(
+                "unknown function `{name}`; there are `ceil`, `min`, `max` and `len`"
+            )));
+        }
+        Ok(Expr::Symbol(self.path()))
+    }
+
+    /// A name and the members that follow it: `size.x`.
+    fn path(&mut self) -> String {
+        let rest = self.rest();
+        let mut length = word(rest).len();
+        while method(&rest[length..]).is_none()
+            && let Some(member) = rest[length..].strip_prefix('.').map(word)
+            && member.starts_with(|c: char| !c.is_ascii_digit())
+        {
+            length += 1 + member.len();
+        }
+        self.advance(length);
+        rest[..length].to_owned()
+    }
+
+    /// The rest of a call, after its opening parenthesis.
+    fn call(&mut self, function: &str) -> Result<Expr, ParseError> {
+        let expr = match function {
+            "ceil" => return self.ceil(")"),
+            "len" if word(self.rest()).is_empty() => return Err(self.expected("a buffer's name")),
+            "len" => Expr::Len(self.path()),
+            "floor" => self.expression(0)?,
+            "min" | "max" => {
+                let op = if function == "min" { Op::Min } else { Op::Max };
+                let mut expr = self.pair(op)?;
+                while self.eat(",") {
+                    let next = self.expression(0)?;
+                    expr = self.binary(op, expr, next)?;
+                }
+                expr
+            }
+            _ => self.pair(Op::CeilDiv)?,
+        };
+        self.expect(")")?;
+        Ok(expr)
+    }
+
+    fn pair(&mut self, op: Op) -> Result<Expr, ParseError> {
+        let left = self.expression(0)?;
+        self.expect(",")?;
+        let right = self.expression(0)?;
+        self.binary(op, left, right)
+    }
+
+    fn ceil(&mut self, close: &str) -> Result<Expr, ParseError> {
+        let no_division = self.error("`ceil` takes a division, as in `ceil(a*b / 256)`".to_owned());
+        let inner = self.expression(0)?;
+        self.expect(close)?;
+        match inner {
+            Expr::Binary(Op::Div, left, right) => Ok(Expr::Binary(Op::CeilDiv, left, right)),
+            _ => Err(no_division),
+        }
+    }
+
+    fn number(&mut self) -> Result<Expr, ParseError> {
+        let rest = self.rest();
+        let (radix, prefix) = if rest.starts_with("0x") { (16, 2) } else { (10, 0) };
+        let after = rest[prefix..].trim_start_matches(|c: char| c.is_digit(radix) || c == '_');
+        let digits = &rest[prefix..rest.len() - after.len()];
+        if after.strip_prefix('.').is_some_and(|s| s.starts_with(|c: char| c.is_ascii_digit())) {
+            return Err(self.error("expressions hold whole numbers only".to_owned()));
+        }
+        let suffix = match word(after) {
+            suffix @ ("" | "u" | "i" | "U" | "u32" | "i32") => suffix.len(),
+            times if times.starts_with(['x', 'X']) => 0,
+            _ => {
+                return Err(
+                    self.error(format!("`{}` is not a number; is a `*` missing?", word(rest)))
+                );
+            }
+        };
+        let value = i128::from_str_radix(&digits.replace('_', ""), radix)
+            .map_err(|error| self.error(format!("cannot read `{}`: {error}", word(rest))))?;
+        self.advance(prefix + digits.len() + suffix);
+        Ok(Expr::Int(value))
+    }
+}
+
+fn is_function(name: &str) -> bool {
+    matches!(name, "ceil" | "floor" | "min" | "max" | "len" | "div_ceil" | "ceil_div" | "cdiv")
+}
+
+/// The operator of a method call that starts `text`, and its length with the parenthesis.
+fn method(text: &str) -> Option<(Op, usize)> {
+    [(".min(", Op::Min), (".max(", Op::Max), (".div_ceil(", Op::CeilDiv)]
+        .into_iter()
+        .find(|(call, _)| text.starts_with(call))
+        .map(|(call, op)| (op, call.len()))
+}
+
+fn is_word(c: char) -> bool {
+    c == '_' || c.is_alphabetic() || c.is_ascii_digit()
+}
+
+/// The letters, digits and underscores that start `text`.
+fn word(text: &str) -> &str {
+    &text[..text.len() - text.trim_start_matches(is_word).len()]
+}

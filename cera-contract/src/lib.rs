@@ -1,0 +1,38 @@
+//! A compute kernel's contract as data.
+//!
+//! A [`Contract`] says which buffers a kernel takes, how long they are, how its params are packed
+//! and how many workgroups it needs. The compiler derives it from a shader's header. The macro,
+//! the runtime and the CLI all evaluate it here, so they cannot disagree.
+//!
+//! ```
+//! use cera_contract::Expr;
+//!
+//! let groups: Expr = "ceil(rows * cols / 256)".parse()?;
+//! let value = groups.eval_with(&[("rows", 80), ("cols", 300)])?;
+//! assert_eq!(value, 94);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod binding;
+mod contract;
+mod error;
+mod expr;
+mod plan;
+mod program;
+mod scope;
+mod types;
+
+pub use arguments::{Argument, ArgumentKind};
+pub use binding::{
+    Access, Binding, BufferLayout, BufferSpace, Resource, Sample, Shape, Texture, TextureDimension,
+};
+pub use contract::{Contract, Definition, Feature, Override, Params, ParamsLocation};
+pub use error::{Error, Violation};
+pub use expr::{Env, EvalError, Expr, Op, ParseError};
+pub use plan::Plan;
+pub use program::{Folded, Program, Specialisable, Word};
+pub use scope::Scope;
+pub use types::{Field, Scalar, Struct, Type};

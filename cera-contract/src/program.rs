@@ -1,0 +1,72 @@
+//! What the compiler hands to the runtime.
+
+use std::borrow::Cow;
+
+use crate::Contract;
+
+/// A checked kernel, ready to launch: its contract and its shader in each form that a launch may need.
+///
+/// Every text is WGSL with a single compute entry point, so a pipeline need not name it. Each
+/// declares exactly the contract's bindings and params, a storage buffer as `read` unless its
+/// [`Access`](crate::Access) writes, and gives each override its `@id`. None says
+/// `enable subgroups;`, which naga refuses: a host adds that line for a browser.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Program {
+    /// The contract.
+    pub contract: Contract,
+    /// The shader as written.
+    pub plain: Cow<'static, str>,
+    /// The shader for dispatches beyond the device's limit. Absent if the contract allows none.
+    pub folded: Option<Folded>,
+    /// The shader whose params can be pipeline constants. Absent if it reads no integer param.
+    pub specialisable: Option<Specialisable>,
+    /// The workgroup memory that the entry point uses, in bytes. It may depend on overrides.
+    pub workgroup_memory: crate::Expr,
+}
+
+/// A shader that runs on a grid of any shape, and shows the user's code the grid that was asked for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Folded {
+    /// The text.
+    pub wgsl: Cow<'static, str>,
+    /// The index, in group 0, of an added uniform `vec4<u32>`. Its `xyz` is the workgroup count
+    /// that was asked for.
+    pub index: u32,
+}
+
+impl Folded {
+    /// The grid to dispatch for `groups`, with at most `limit` workgroups on each axis.
+    ///
+    /// It is `None` if no such grid can number its workgroups in a `u32`.
+    pub fn grid(groups: [u32; 3], limit: u32) -> Option<[u32; 3]> {
+        let total = groups.iter().try_fold(1u32, |n, &by| n.checked_mul(by))?;
+        if total == 0 || limit == 0 {
+            return (total == 0).then_some([0; 3]);
+        }
+        let z = total.div_ceil(limit).div_ceil(limit);
+        let y = total.div_ceil(z).div_ceil(limit);
+        let x = total.div_ceil(z).div_ceil(y);
+        let fits = z <= limit && u64::from(x) * u64::from(y) * u64::from(z) <= 1 << 32;
+        fits.then_some([x, y, z])
+    }
+}
+
+/// A shader in which each integer word of the params can be fixed when the pipeline is made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Specialisable {
+    /// The text. With no added override set, it behaves as [`Program::plain`] does.
+    pub wgsl: Cow<'static, str>,
+    /// The words that can be fixed.
+    pub words: Cow<'static, [Word]>,
+}
+
+/// A word of the params that a [`Specialisable`] shader can take from overrides instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Word {
+    /// Its first byte in the params.
+    pub offset: u32,
+    /// The `@id` of a `bool` override: true to use the value below, false to read the params.
+    pub fixed_id: u16,
+    /// The `@id` of a `u32` override that holds the word's bits.
+    pub value_id: u16,
+}

@@ -1,0 +1,191 @@
+//! A contract's symbols, given values.
+
+use crate::{Binding, Contract, Env, Error, EvalError, Expr, Violation};
+
+/// A contract with values for its symbols: all of them for a launch, some for `explain`.
+#[derive(Clone, Debug)]
+pub struct Scope<'a> {
+    pub(crate) contract: &'a Contract,
+    pub(crate) arguments: &'a [u8],
+    unset: &'a [&'a str],
+    pub(crate) lens: &'a [u64],
+    /// The values of the first so many definitions. Failures wait here until something uses them.
+    defined: Vec<Result<i128, EvalError>>,
+}
+
+impl<'a> Scope<'a> {
+    /// A scope over an argument block (see [`Contract::arguments`]).
+    ///
+    /// `lens` has the element count of each of [`Contract::bindings`] (anything for a texture or
+    /// a sampler), or is empty while there are no buffers yet.
+    pub fn new(contract: &'a Contract, arguments: &'a [u8], lens: &'a [u64]) -> Self {
+        Self::partial(contract, arguments, lens, &[])
+    }
+
+    /// As [`new`](Self::new), but the arguments named in `unset` have no value.
+    pub fn partial(
+        contract: &'a Contract,
+        arguments: &'a [u8],
+        lens: &'a [u64],
+        unset: &'a [&'a str],
+    ) -> Self {
+        let defined = Vec::with_capacity(contract.definitions.len());
+        let mut scope = Scope { contract, arguments, unset, lens, defined };
+        for definition in &contract.definitions {
+            let value = definition.value.eval(&scope);
+            scope.defined.push(value);
+        }
+        scope
+    }
+
+    /// The element count that the buffer `name` needs: its minimum for `len >=`, and `None` if it
+    /// has no shape.
+    pub fn needed_len(&self, name: &str) -> Result<Option<u32>, Error> {
+        match self.contract.binding(name) {
+            Some((_, binding)) => self.shape_len(binding),
+            None => Ok(None),
+        }
+    }
+
+    pub(crate) fn shape_len(&self, binding: &Binding) -> Result<Option<u32>, Error> {
+        let Some(shape) = binding.shape() else {
+            return Ok(None);
+        };
+        let what = || format!("the length of {}", binding.name);
+        let mut count = Some(1i128);
+        for axis in &shape.axes {
+            // Two negative extents must not pass as a positive count.
+            let extent = self.within(axis, 0..=i128::MAX, &what)?;
+            count = if extent == 0 { Some(0) } else { count.and_then(|n| n.checked_mul(extent)) };
+        }
+        match count.and_then(|count| u32::try_from(count).ok()) {
+            Some(count) => Ok(Some(count)),
+            None => self.count(&shape.count(), &what).map(Some),
+        }
+    }
+
+    /// The value of a param that the launcher computes. It fits the param's type.
+    pub fn derived(&self, name: &str) -> Result<i128, Error> {
+        let range = self.contract.locate(name).and_then(|(ty, _)| ty.integer_range());
+        let symbol = Expr::symbol(name);
+        let value = self.contract.definition(name).unwrap_or(&symbol);
+        self.within(value, range.unwrap_or(i128::MIN..=i128::MAX), &|| name.to_owned())
+    }
+
+    /// The workgroup size.
+    pub fn workgroup_size(&self) -> Result<[u32; 3], Error> {
+        let mut size = [0; 3];
+        for (value, expr) in size.iter_mut().zip(&self.contract.workgroup_size) {
+            let what = || "the workgroup size".to_owned();
+            *value = self.within(expr, 1..=u32::MAX.into(), &what)? as u32;
+        }
+        Ok(size)
+    }
+
+    /// The workgroup count: the header's, or else the caller's.
+    pub fn dispatch(&self) -> Result<[u32; 3], Error> {
+        let mut groups = [0; 3];
+        for (axis, value) in groups.iter_mut().enumerate() {
+            *value = match &self.contract.dispatch {
+                Some(dispatch) => self.count(&dispatch[axis], &|| "the dispatch".to_owned())?,
+                None => self.given_workgroups(axis).map_err(|cause| {
+                    self.error(Violation::Eval { what: "the dispatch".to_owned(), cause })
+                })?,
+            };
+        }
+        let size = self.workgroup_size()?;
+        let threads = groups.iter().chain(&size).fold(1u64, |n, &by| n.saturating_mul(by.into()));
+        if threads > u32::MAX.into() {
+            return Err(self.error(Violation::TooManyThreads { groups, size }));
+        }
+        Ok(groups)
+    }
+
+    fn given_workgroups(&self, axis: usize) -> Result<u32, EvalError> {
+        let offset = self.contract.workgroups_offset() as usize + 4 * axis;
+        let bytes = self.arguments.get(offset..).and_then(<[u8]>::first_chunk);
+        bytes
+            .filter(|_| !self.unset.contains(&"workgroups"))
+            .map(|bytes| u32::from_le_bytes(*bytes))
+            .ok_or_else(|| EvalError::Unknown("workgroups".to_owned()))
+    }
+
+    /// Whether every one of `conditions` has a value and is true.
+    pub fn holds(&self, conditions: &[Expr]) -> bool {
+        conditions.iter().all(|condition| condition.eval(self).is_ok_and(|value| value != 0))
+    }
+
+    /// The first `Requires:` that is false. Those that have no value are passed over.
+    pub fn unmet_requirement(&self) -> Option<Error> {
+        let condition =
+            self.contract.requires.iter().find(|condition| condition.eval(self) == Ok(0))?;
+        let mut values: Vec<(String, i128)> = Vec::new();
+        for leaf in condition.leaves().filter(|leaf| !matches!(leaf, Expr::Int(_))) {
+            if let Ok(value) = leaf.eval(self)
+                && !values.contains(&(leaf.to_string(), value))
+            {
+                values.push((leaf.to_string(), value));
+            }
+        }
+        Some(self.error(Violation::Requires { condition: condition.clone(), values }))
+    }
+
+    fn count(&self, expr: &Expr, what: &dyn Fn() -> String) -> Result<u32, Error> {
+        Ok(self.within(expr, 0..=u32::MAX.into(), what)? as u32)
+    }
+
+    pub(crate) fn within(
+        &self,
+        expr: &Expr,
+        range: std::ops::RangeInclusive<i128>,
+        what: &dyn Fn() -> String,
+    ) -> Result<i128, Error> {
+        let violation = match expr.eval(self) {
+            Ok(value) if range.contains(&value) => return Ok(value),
+            Ok(value) => {
+                Violation::OutOfRange { what: what(), working: self.working(expr), value, range }
+            }
+            Err(cause @ EvalError::Unknown(_)) => {
+                return Err(self.error(Violation::Eval { what: what(), cause }));
+            }
+            Err(cause) => Violation::Eval { what: format!("{} ({expr})", what()), cause },
+        };
+        // The header's own `Requires: k > 0` explains more than a division by zero does.
+        Err(self.unmet_requirement().unwrap_or_else(|| self.error(violation)))
+    }
+
+    /// `expr` worked out for a message: `n_frames*n_bins = 300*201 = 60300`.
+    pub fn working(&self, expr: &Expr) -> String {
+        let numbers = expr.substitute(&|leaf| leaf.eval(self).ok().map(Expr::Int));
+        let mut steps = vec![expr.to_string(), numbers.to_string()];
+        steps.extend(expr.eval(self).ok().map(|value| value.to_string()));
+        steps.dedup();
+        steps.join(" = ")
+    }
+
+    pub(crate) fn error(&self, violation: Violation) -> Error {
+        Error { kernel: self.contract.name.clone(), violation: Box::new(violation) }
+    }
+}
+
+impl Env for Scope<'_> {
+    fn symbol(&self, name: &str) -> Result<i128, EvalError> {
+        let unknown = || EvalError::Unknown(name.to_owned());
+        if let Some(index) = self.contract.definitions.iter().position(|item| item.name == name) {
+            return self.defined.get(index).cloned().unwrap_or_else(|| Err(unknown()));
+        }
+        if !self.unset.is_empty()
+            && name.split('.').next().is_some_and(|root| self.unset.contains(&root))
+        {
+            return Err(unknown());
+        }
+        let (ty, offset) = self.contract.locate(name).ok_or_else(unknown)?;
+        let bytes = self.arguments.get(offset as usize..);
+        bytes.and_then(|bytes| ty.read_integer(bytes)).ok_or_else(unknown)
+    }
+
+    fn buffer_len(&self, name: &str) -> Result<i128, EvalError> {
+        let len = self.contract.binding(name).and_then(|(index, _)| self.lens.get(index));
+        len.map(|&len| len.into()).ok_or_else(|| EvalError::Unknown(format!("len({name})")))
+    }
+}

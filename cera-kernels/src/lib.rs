@@ -1,0 +1,1 @@
+//! Audio kernels and pipelines on cera's typed launchers.

@@ -1,0 +1,1 @@
+//! Typed, validated launches of compute shaders on wgpu.

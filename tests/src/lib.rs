@@ -1,0 +1,1 @@
+//! Tests that cross crates: snapshots, compile-fail cases and GPU parity.
