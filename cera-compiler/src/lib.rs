@@ -4,6 +4,7 @@
 //! [`source`] → [`front`] and [`header`] → [`check`] → [`Kernel`] → passes → targets.
 
 pub mod check;
+pub mod config;
 pub mod diagnostic;
 pub mod front;
 pub mod header;
