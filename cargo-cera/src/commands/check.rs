@@ -1,0 +1,91 @@
+//! `cargo cera check`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use cera_compiler::source::SourceFile;
+use cera_compiler::{Diagnostics, Shader, header};
+
+use crate::report::{Reporter, count};
+use crate::select::Compile;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Shaders, or folders of them.
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    compile: Compile,
+    /// Fails on warnings too.
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
+    reporter.deny_warnings(args.deny_warnings);
+    let mut files = Vec::new();
+    for path in &args.paths {
+        collect(path, &mut files)?;
+    }
+    let mut kernels = 0;
+    for file in &files {
+        let mut findings = Diagnostics::default();
+        match check_file(file, &args.compile, &mut findings) {
+            Ok(checked) => kernels += checked,
+            Err(errors) => findings.extend(errors),
+        }
+        reporter.findings(&findings);
+    }
+    let (kernels, files) = (count(kernels, "kernel"), count(files.len(), "file"));
+    reporter.status(&format!("checked {kernels} in {files}: {}", reporter.tally()));
+    Ok(())
+}
+
+fn collect(path: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+    if !path.is_dir() {
+        files.push(path.to_owned());
+        return Ok(());
+    }
+    let entries =
+        std::fs::read_dir(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut entries = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    entries.sort();
+    for entry in entries {
+        let shader = entry
+            .extension()
+            .is_some_and(|e| ["wgsl", "slang", "comp", "glsl"].iter().any(|k| e == *k));
+        if shader || (entry.is_dir() && !entry.ends_with("generated")) {
+            collect(&entry, files)?;
+        }
+    }
+    Ok(())
+}
+
+/// Checks every entry point of every variant, and returns how many there were.
+fn check_file(
+    path: &Path,
+    compile: &Compile,
+    findings: &mut Diagnostics,
+) -> Result<usize, Diagnostics> {
+    let file = SourceFile::read(path)?;
+    let options = compile.options(path)?;
+    let mut variants = vec![compile.variant.clone()];
+    if compile.variant.is_none() {
+        variants.extend(header::variants(&file)?.into_iter().map(|variant| Some(variant.name)));
+    }
+    let mut kernels = 0;
+    for variant in variants {
+        let shader = Shader::compile(&file, variant.as_deref(), &options)?;
+        let entries = match compile.entry.as_deref() {
+            Some(name) => std::slice::from_ref(shader.entry(Some(name))?),
+            None => &shader.unit().entries,
+        };
+        for entry in entries {
+            kernels += 1;
+            findings.extend(
+                shader.kernel(entry).map_or_else(|all| all, |kernel| kernel.warnings().clone()),
+            );
+        }
+    }
+    Ok(kernels)
+}

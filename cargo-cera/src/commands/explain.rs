@@ -1,0 +1,215 @@
+//! `cargo cera explain`.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use cera_compiler::{Diagnostic, Diagnostics, check};
+use cera_contract::{
+    Binding, Contract, Error, EvalError, Expr, ParamsLocation, Resource, Sample, Scope, Violation,
+};
+use serde_json::{Value, json};
+
+use crate::report::{Reporter, output};
+use crate::select::Selection;
+use crate::set::Arguments;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Prints JSON, with `null` for what is unknown.
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
+    let shader = args.selection.shader()?;
+    let checked =
+        check::check(shader.unit(), shader.entry(args.selection.compile.entry.as_deref())?);
+    reporter.findings(&checked.diagnostics);
+    let Some(contract) = &checked.contract else { return Ok(()) };
+
+    let arguments = Arguments::new(contract, &args.selection.set)?;
+    reporter.findings(&arguments.unused);
+    let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
+    let scope = Scope::partial(contract, &arguments.bytes, &[], &unset);
+    let values = Values::new(contract, &scope);
+    reporter.findings(&values.refusals);
+    let text = if args.json {
+        format!("{:#}", to_json(contract, &values))
+    } else {
+        to_text(contract, &scope, &values)?
+    };
+    Ok(output(&text)?)
+}
+
+/// What the given arguments decide.
+struct Values {
+    lens: Vec<Option<u32>>,
+    workgroup_size: Option<[u32; 3]>,
+    dispatch: Option<[u32; 3]>,
+    /// Why a launch with these arguments would be refused.
+    refusals: Diagnostics,
+}
+
+impl Values {
+    fn new(contract: &Contract, scope: &Scope) -> Self {
+        fn known<T>(value: Result<T, Error>, refusals: &mut Diagnostics) -> Option<T> {
+            let error = match value {
+                Ok(value) => return Some(value),
+                Err(error) => error,
+            };
+            if !matches!(*error.violation, Violation::Eval { cause: EvalError::Unknown(_), .. }) {
+                refusals.push(Diagnostic::error(error.to_string()));
+            }
+            None
+        }
+        let mut refusals = Diagnostics::default();
+        known(scope.unmet_requirement().map_or(Ok(()), Err), &mut refusals);
+        let lens = contract.bindings.iter().map(|binding| scope.needed_len(&binding.name));
+        Values {
+            lens: lens.map(|len| known(len, &mut refusals).flatten()).collect(),
+            workgroup_size: known(scope.workgroup_size(), &mut refusals),
+            dispatch: known(scope.dispatch(), &mut refusals),
+            refusals,
+        }
+    }
+}
+
+fn type_name(binding: &Binding) -> String {
+    match &binding.resource {
+        Resource::Buffer(layout) => match &layout.head {
+            Some(head) => head.name.clone(),
+            None => layout.element.to_string(),
+        },
+        Resource::Texture(texture) => match &texture.sample {
+            Sample::Storage { format, .. } => format!("texture_storage<{format}>"),
+            _ => "texture".to_owned(),
+        },
+        Resource::Sampler { comparison: true } => "sampler_comparison".to_owned(),
+        Resource::Sampler { comparison: false } => "sampler".to_owned(),
+    }
+}
+
+fn to_json(contract: &Contract, values: &Values) -> Value {
+    let bindings = contract.bindings.iter().zip(&values.lens).map(|(binding, len)| {
+        json!({
+            "group": binding.group,
+            "index": binding.index,
+            "name": binding.name,
+            "type": type_name(binding),
+            "access": binding.access,
+            "len": len,
+            "shape": binding.shape().map(ToString::to_string),
+        })
+    });
+    let params = contract.param_fields().iter().map(
+        |field| json!({ "name": field.name, "type": field.ty.to_string(), "offset": field.offset }),
+    );
+    json!({
+        "entry": contract.entry,
+        "workgroup_size": values.workgroup_size,
+        "bindings": bindings.collect::<Vec<_>>(),
+        "params": params.collect::<Vec<_>>(),
+        "dispatch": values.dispatch,
+        "host": contract.host,
+        "overrides": contract.overrides,
+        "where": contract.definitions,
+        "requires": contract.requires,
+        "features": contract.features,
+    })
+}
+
+fn to_text(contract: &Contract, scope: &Scope, values: &Values) -> Result<String> {
+    let mut text = format!("entry {}\n", contract.entry);
+    let rows = contract.bindings.iter().zip(&values.lens).map(|(binding, len)| {
+        let shape = match (binding.shape(), len) {
+            (Some(shape), Some(len)) => format!("{shape} = {len}"),
+            (Some(shape), None) => shape.to_string(),
+            (None, _) if binding.buffer().is_some() => "any length".to_owned(),
+            (None, _) => String::new(),
+        };
+        let slot = slot(binding.group, binding.index);
+        vec![slot, binding.name.clone(), type_name(binding), binding.access.to_string(), shape]
+    });
+    section(&mut text, "bindings", rows)?;
+
+    if let Some(params) = &contract.params {
+        let place = match params.location {
+            ParamsLocation::Storage { group, index } => format!("storage, {}", slot(group, index)),
+            ParamsLocation::Uniform { group, index } => format!("uniform, {}", slot(group, index)),
+            ParamsLocation::Immediate => "immediates".to_owned(),
+        };
+        let rows = params.fields.iter().map(|field| {
+            let note = if contract.definition(&field.name).is_some() { "computed" } else { "" };
+            vec![
+                format!("byte {}", field.offset),
+                field.name.clone(),
+                field.ty.to_string(),
+                note.to_owned(),
+            ]
+        });
+        section(&mut text, &format!("params ({} bytes; {place})", params.size), rows)?;
+    }
+    section(&mut text, "host fields", contract.host.iter().map(|name| vec![name.clone()]))?;
+    let rows = contract.overrides.iter().map(|item| {
+        let default = item.default.map(|value| format!("default {value}")).unwrap_or_default();
+        vec![item.name.clone(), item.ty.to_string(), default]
+    });
+    section(&mut text, "overrides", rows)?;
+    let rows = contract
+        .definitions
+        .iter()
+        .map(|item| vec![format!("{} = {}", item.name, scope.working(&item.value))]);
+    section(&mut text, "where", rows)?;
+    section(
+        &mut text,
+        "requires",
+        contract.requires.iter().map(|condition| vec![condition.to_string()]),
+    )?;
+    section(
+        &mut text,
+        "features",
+        contract.features.iter().map(|feature| vec![format!("{feature:?}")]),
+    )?;
+
+    let dispatch = match &contract.dispatch {
+        Some(dispatch) => triple(dispatch, values.dispatch),
+        None => "given by the caller, as `workgroups`".to_owned(),
+    };
+    let size = triple(&contract.workgroup_size, values.workgroup_size);
+    let rows = [vec!["workgroups".to_owned(), dispatch], vec!["of".to_owned(), size]];
+    section(&mut text, "dispatch", rows.into_iter())?;
+    Ok(text)
+}
+
+fn slot(group: u32, index: u32) -> String {
+    if group == 0 { format!("binding {index}") } else { format!("group {group} binding {index}") }
+}
+
+fn triple([x, y, z]: &[Expr; 3], value: Option<[u32; 3]>) -> String {
+    let formula = format!("({x}, {y}, {z})");
+    match value.map(|[x, y, z]| format!("({x}, {y}, {z})")) {
+        Some(value) if value != formula => format!("{formula} = {value}"),
+        _ => formula,
+    }
+}
+
+/// Appends `rows` in aligned columns under `title`, unless there are none.
+fn section(
+    text: &mut String,
+    title: &str,
+    rows: impl Iterator<Item = Vec<String>>,
+) -> std::fmt::Result {
+    let rows: Vec<Vec<String>> = rows.collect();
+    let Some(first) = rows.first() else { return Ok(()) };
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..first.len()).map(width).collect();
+    writeln!(text, "\n{title}")?;
+    for row in &rows {
+        let cells = row.iter().zip(&widths).map(|(cell, &width)| format!("  {cell:width$}"));
+        writeln!(text, "{}", cells.collect::<String>().trim_end())?;
+    }
+    Ok(())
+}
