@@ -1,6 +1,7 @@
 //! The user's files, and places in them.
 
 use std::fmt;
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,9 +17,13 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    /// Reads the file at `path`.
+    /// The size of the largest file that is read.
+    pub const MAX_BYTES: u64 = 4 << 20;
+
+    /// Reads the file at `path`: UTF-8 or UTF-16, with any other byte taken for Latin-1.
     pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
-        let text = std::fs::read_to_string(path).map_err(|error| {
+        let text = read_bytes(path).map_err(|error| error.to_string()).and_then(|it| decode(&it));
+        let text = text.map_err(|error| {
             Diagnostic::error(format!("cannot read {}: {error}", path.display()))
         })?;
         Ok(Self::new(path, &text))
@@ -56,6 +61,42 @@ impl SourceFile {
         let end = start + text.len();
         Some(self.span(end - text.trim_start().len()..end))
     }
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
+    // Opening a pipe would wait for ever, and a device may have no end.
+    let metadata = std::fs::metadata(path)?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a file"));
+    }
+    if metadata.len() > SourceFile::MAX_BYTES {
+        let limit = SourceFile::MAX_BYTES >> 20;
+        return Err(io::Error::other(format!("it is larger than the limit of {limit} MiB")));
+    }
+    std::fs::read(path)
+}
+
+fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks();
+        let text = char::decode_utf16(pairs.iter().map(|&pair| unit(pair)));
+        let text = text.collect::<Result<String, _>>().ok().filter(|_| rest.is_empty());
+        text.ok_or("it starts as UTF-16 but is not valid UTF-16")
+    };
+    let text = match bytes {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
+            return Err("it is UTF-32; save it as UTF-8".to_owned());
+        }
+        // Without a mark, UTF-16 shows by the zero byte of its first, ASCII, character.
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes)?,
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes)?,
+        _ => bytes.utf8_chunks().fold(String::with_capacity(bytes.len()), |mut text, chunk| {
+            text.push_str(chunk.valid());
+            text.extend(chunk.invalid().iter().copied().map(char::from));
+            text
+        }),
+    };
+    if text.contains('\0') { Err("it is not text".to_owned()) } else { Ok(text) }
 }
 
 /// A place in one of the user's files. It prints as `file:line:col`.

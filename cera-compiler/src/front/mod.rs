@@ -1,14 +1,57 @@
 //! Front ends: each language's way into naga IR.
 
+mod ir;
+mod lex;
+mod limits;
+mod line_map;
+mod preprocess;
+mod scan;
 mod unit;
+mod wgsl;
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use unit::{Declared, Entry, LineMap, Local, Unit};
+pub use line_map::LineMap;
+pub use unit::{Declared, Entry, Local, Unit};
 
 use crate::source::SourceFile;
 use crate::{Diagnostic, Diagnostics};
+
+/// A shader language.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    /// `.wgsl`
+    #[default]
+    Wgsl,
+    /// `.slang`
+    Slang,
+    /// `.comp` and `.glsl`
+    Glsl,
+}
+
+impl Language {
+    /// The language that the extension of `path` names.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "wgsl" => Some(Language::Wgsl),
+            "slang" => Some(Language::Slang),
+            "comp" | "glsl" => Some(Language::Glsl),
+            _ => None,
+        }
+    }
+
+    /// The macros that the language's own compiler defines, as far as shaders test them.
+    fn predefined(self) -> &'static str {
+        match self {
+            Language::Wgsl => "",
+            Language::Slang => "#define __SLANG__ 1\n#define __SLANG_COMPILER__ 1\n",
+            Language::Glsl => "#define __VERSION__ 450\n#define VULKAN true\n",
+        }
+    }
+}
 
 /// What decides the IR, beside the file itself.
 #[derive(Clone, Debug, Default)]
@@ -21,36 +64,44 @@ pub struct Options {
     pub use_generated: bool,
 }
 
+impl Options {
+    /// The defines by name, the last value of each, once it is sure that each is one `#define`.
+    pub(crate) fn checked_defines(&self) -> Result<BTreeMap<String, String>, Diagnostic> {
+        for (name, value) in &self.defines {
+            let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !is_word || !name.starts_with(|c: char| !c.is_ascii_digit()) {
+                return Err(Diagnostic::error(format!("cannot define {name:?}: it is not a name")));
+            }
+            if value.contains(['\n', '\r', '\0', '\\']) || value.contains("/*") {
+                return Err(Diagnostic::error(format!(
+                    "cannot define `{name}` as {value:?}: a value is one line of code"
+                )));
+            }
+        }
+        Ok(self.defines.iter().cloned().collect())
+    }
+}
+
 /// Compiles `file`, in the language that its extension names.
-pub fn load(file: &Arc<SourceFile>, _options: &Options) -> Result<Unit, Diagnostics> {
-    let module = naga::front::wgsl::parse_str(file.text())
-        .map_err(|error| Diagnostic::error(error.emit_to_string(file.text())))?;
-    let info =
-        validate(&module).map_err(|error| Diagnostic::error(error.emit_to_string(file.text())))?;
-    let declared = module.global_variables.iter().filter_map(|(_, global)| {
-        let binding = global.binding.as_ref()?;
-        Some(Declared {
-            group: binding.group,
-            index: binding.binding,
-            name: global.name.clone()?,
-            span: None,
-        })
-    });
-    let entries = module.entry_points.iter().enumerate().map(|(index, entry)| Entry {
-        name: entry.name.clone(),
-        index,
-        span: None,
-        workgroup_size: None,
-    });
-    Ok(Unit {
-        file: Arc::clone(file),
-        declared: declared.collect(),
-        entries: entries.collect(),
-        module,
-        info,
-        locals: Vec::new(),
-        line_map: LineMap::default(),
-        dependencies: vec![file.path().to_owned()],
+pub fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnostics> {
+    match language(file)? {
+        Language::Wgsl => Ok(ir::guarded(file, || wgsl::load(file, options))?),
+        _ => Err(Diagnostic::error("only WGSL can be compiled").into()),
+    }
+}
+
+/// Whether `file` has a compute entry point, as a module or an include has not. Nothing is
+/// compiled. A file too broken to tell counts as having one, so that [`load`] gets to say why.
+pub fn has_entry_point(file: &Arc<SourceFile>, options: &Options) -> bool {
+    let Ok(language) = language(file) else { return false };
+    preprocess::outline(file, language, options)
+        .map_or(true, |outline| scan::scan(&outline.active, language).has_entry)
+}
+
+fn language(file: &SourceFile) -> Result<Language, Diagnostic> {
+    Language::of(file.path()).ok_or_else(|| {
+        Diagnostic::error(format!("cannot tell the language of {}", file.path().display()))
+            .help("a shader's name ends in .wgsl, .slang, .comp or .glsl")
     })
 }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::LineMap;
 use crate::source::{SourceFile, Span};
 
 /// One shader file as valid naga IR, with what compiling loses.
@@ -68,15 +69,4 @@ pub struct Local {
     pub reassigned: bool,
     /// From the name to the end of the expression.
     pub span: Span,
-}
-
-/// Leads from places in the text that naga read to places in the user's source.
-#[derive(Debug, Default)]
-pub struct LineMap {}
-
-impl LineMap {
-    /// The user's source of a span of the IR: exact for WGSL, its line for Slang and GLSL.
-    pub fn locate(&self, _span: naga::Span) -> Option<Span> {
-        None
-    }
 }

@@ -1,0 +1,166 @@
+//! The steps that every language shares, from naga's parser to a [`Unit`].
+
+use std::collections::HashSet;
+use std::error::Error;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use naga::Module;
+
+use super::lex::lex;
+use super::scan::Scan;
+use super::{Declared, Entry, Language, LineMap, Unit, limits, validate};
+use crate::Diagnostic;
+use crate::source::SourceFile;
+
+/// Enough for naga, unoptimised, on anything within [`limits`]. Pages are only used when touched.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Runs `work` on a stack of its own, and turns a panic in it into an error.
+pub(super) fn guarded<T: Send>(
+    file: &SourceFile,
+    work: impl Fn() -> Result<T, Diagnostic> + Sync,
+) -> Result<T, Diagnostic> {
+    std::thread::scope(|scope| {
+        match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work) {
+            Ok(thread) => thread.join().unwrap_or_else(|_| {
+                Err(Diagnostic::error(format!("the compiler crashed on {}", file.path().display())))
+            }),
+            // Some targets have no threads.
+            Err(_) => work(),
+        }
+    })
+}
+
+/// Parses WGSL that has no directives left.
+pub(super) fn parse_wgsl(
+    file: &SourceFile,
+    text: &str,
+    line_map: &LineMap,
+) -> Result<Module, Diagnostic> {
+    limits::check_nesting(text).map_err(|(range, message)| {
+        placed(Diagnostic::error(message).label(line_map.locate(range.into()), ""), file)
+    })?;
+    naga::front::wgsl::parse_str(&without_enable_subgroups(text)).map_err(|error| {
+        let mut diagnostic = Diagnostic::error(error.message());
+        for (span, message) in error.labels() {
+            diagnostic = diagnostic.label(line_map.locate(span), message);
+        }
+        diagnostic.help.extend(error.notes().map(str::to_owned));
+        if let Some(name) = diagnostic.labels.first().map(|label| label.span.text().to_owned())
+            && error.message().starts_with("no definition in scope")
+            && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+        {
+            diagnostic = diagnostic.help(format!(
+                "if `{name}` is a macro, `#define` it, set it in a `Variant:` line, or pass \
+                 `-D {name}=…`"
+            ));
+        }
+        placed(diagnostic, file)
+    })
+}
+
+/// Browsers need `enable subgroups;`, and naga refuses it but has the operations without it.
+/// Blanking it keeps every other byte in its place.
+fn without_enable_subgroups(text: &str) -> String {
+    let mut blanked = text.to_owned();
+    if !text.contains("subgroups") {
+        return blanked;
+    }
+    let tokens = lex(text, Language::Wgsl);
+    for directive in tokens.split_inclusive(|token| token.text(text) == ";") {
+        let words: Vec<&str> = directive.iter().map(|token| token.text(text)).collect();
+        let blank = match words[..] {
+            ["enable", "subgroups", ";"] | ["enable", "subgroups", ",", ";"] => directive,
+            ["enable", .., ",", "subgroups", ";"] => &directive[words.len() - 3..words.len() - 1],
+            ["enable", ..] => match words.windows(2).position(|it| it == ["subgroups", ","]) {
+                Some(at) => &directive[at..at + 2],
+                None => continue,
+            },
+            _ => continue,
+        };
+        for token in blank {
+            blanked.replace_range(token.range(), &" ".repeat(token.range().len()));
+        }
+    }
+    blanked
+}
+
+/// Names the file in an error that has no place.
+pub(super) fn placed(mut error: Diagnostic, file: &SourceFile) -> Diagnostic {
+    if error.labels.is_empty() {
+        error.message = format!("{}: {}", file.path().display(), error.message);
+    }
+    error
+}
+
+/// A module that has been parsed and has the source's names.
+pub(super) struct Parsed {
+    pub module: Module,
+    pub line_map: LineMap,
+    /// Bindings that the module may lack: group, index and name.
+    pub bindings: Vec<(u32, u32, String)>,
+    pub dependencies: Vec<PathBuf>,
+}
+
+impl Parsed {
+    /// Validates the module, and joins it with what the source says.
+    pub fn finish(self, file: &Arc<SourceFile>, mut scan: Scan) -> Result<Unit, Diagnostic> {
+        let Parsed { mut module, line_map, mut bindings, dependencies } = self;
+        number_overrides(&mut module);
+        let info = validate(&module).map_err(|error| {
+            let causes =
+                std::iter::successors(Some(error.as_inner() as &dyn Error), |&it| it.source());
+            let mut causes: Vec<String> = causes.map(ToString::to_string).collect();
+            let mut diagnostic = Diagnostic::error(causes.pop().unwrap_or_default());
+            // naga lists the function first and the expression at fault last.
+            let place = error.spans().filter_map(|(span, _)| line_map.locate(*span)).last();
+            diagnostic = diagnostic.label(place, causes.join(": "));
+            placed(diagnostic, file)
+        })?;
+
+        let globals = module.global_variables.iter().filter_map(|(_, global)| {
+            let binding = global.binding.as_ref()?;
+            Some((binding.group, binding.binding, global.name.clone()?))
+        });
+        bindings.extend(globals);
+        let mut seen = HashSet::new();
+        bindings.retain(|binding| seen.insert(binding.clone()));
+        bindings.sort_by_key(|&(group, index, _)| (group, index));
+        let declared = bindings
+            .into_iter()
+            .map(|(group, index, name)| Declared { group, index, span: scan.global(&name), name })
+            .collect();
+
+        let entries = module.entry_points.iter().enumerate();
+        let entries = entries
+            .filter(|(_, entry)| entry.stage == naga::ShaderStage::Compute)
+            .map(|(index, entry)| {
+                let function = scan.functions.get(&entry.name);
+                let size = function.and_then(|function| function.workgroup_size.clone());
+                Entry {
+                    name: entry.name.clone(),
+                    index,
+                    span: function.map(|function| function.name.clone()),
+                    workgroup_size: size.or_else(|| scan.local_size.clone()),
+                }
+            })
+            .collect();
+
+        // Slang and GLSL write a specialisation constant as a constant, but its value is not fixed.
+        let overrides: HashSet<_> = module.overrides.iter().flat_map(|(_, it)| &it.name).collect();
+        scan.locals.retain(|local| local.function.is_some() || !overrides.contains(&local.name));
+
+        let (file, locals) = (Arc::clone(file), scan.locals);
+        Ok(Unit { file, module, info, declared, entries, locals, line_map, dependencies })
+    }
+}
+
+/// Gives each override that has no `id` the lowest one that is free.
+fn number_overrides(module: &mut Module) {
+    let taken: HashSet<u16> = module.overrides.iter().filter_map(|(_, it)| it.id).collect();
+    let mut free = (0..=u16::MAX).filter(|id| !taken.contains(id));
+    for (_, constant) in module.overrides.iter_mut() {
+        constant.id = constant.id.or_else(|| free.next());
+    }
+}

@@ -1,0 +1,120 @@
+//! Splits any of the three languages into words, numbers, strings and signs.
+
+use std::ops::Range;
+
+use super::Language;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Word,
+    Number,
+    String,
+    Sign,
+    /// A block comment that is never closed. It runs to the end of the text.
+    OpenComment,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Token {
+    pub kind: Kind,
+    pub start: usize,
+    pub end: usize,
+    /// Whether it is the first of its line. A `\` at a line's end joins the next to it.
+    pub starts_line: bool,
+}
+
+impl Token {
+    pub fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    pub fn text(self, source: &str) -> &str {
+        &source[self.start..self.end]
+    }
+}
+
+/// The tokens of `text`, without its comments.
+pub(super) fn lex(text: &str, language: Language) -> Vec<Token> {
+    let bytes = text.as_bytes();
+    let mut tokens = Vec::new();
+    let (mut at, mut starts_line) = (0, true);
+    while at < bytes.len() {
+        let start = at;
+        at += 1;
+        let kind = match &bytes[start..] {
+            [b'\n', ..] => {
+                starts_line = true;
+                continue;
+            }
+            [b' ' | b'\t' | 0x0b | 0x0c, ..] => continue,
+            [b'\\', b'\n', ..] => {
+                at += 1;
+                continue;
+            }
+            [b'/', b'/', ..] => {
+                at = text[start..].find('\n').map_or(text.len(), |end| start + end);
+                continue;
+            }
+            [b'/', b'*', ..] => {
+                let end = comment_end(bytes, start + 2, language == Language::Wgsl);
+                at = end.unwrap_or(text.len());
+                if end.is_some() {
+                    continue;
+                }
+                Kind::OpenComment
+            }
+            [b'"', rest @ ..] => {
+                let end = rest.iter().position(|byte| matches!(byte, b'"' | b'\n'));
+                at += end.map_or(rest.len(), |end| end + usize::from(rest[end] == b'"'));
+                Kind::String
+            }
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+                while at < bytes.len() && (is_word(bytes[at]) || bytes[at] == b'.') {
+                    at += 1;
+                }
+                Kind::Number
+            }
+            [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => {
+                at += 2;
+                Kind::Sign
+            }
+            [b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^', b'=', ..]
+            | [b'<' | b'>' | b'=' | b'!', b'=', ..]
+            | [b'-', b'>', ..] => {
+                at += 1;
+                Kind::Sign
+            }
+            [a @ (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b':' | b'#'), b, ..] if a == b => {
+                at += 1;
+                Kind::Sign
+            }
+            _ if is_word(bytes[start]) => {
+                while at < bytes.len() && is_word(bytes[at]) {
+                    at += 1;
+                }
+                Kind::Word
+            }
+            _ => Kind::Sign,
+        };
+        tokens.push(Token { kind, start, end: at, starts_line });
+        starts_line = false;
+    }
+    tokens
+}
+
+/// Every byte of a character beyond ASCII counts, so no token splits one.
+fn is_word(byte: u8) -> bool {
+    matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 0x80..)
+}
+
+fn comment_end(bytes: &[u8], mut at: usize, nests: bool) -> Option<usize> {
+    let mut depth = 1;
+    while depth > 0 {
+        match bytes.get(at..at + 2)? {
+            [b'*', b'/'] => (depth, at) = (depth - 1, at + 2),
+            [b'/', b'*'] if nests => (depth, at) = (depth + 1, at + 2),
+            _ => at += 1,
+        }
+    }
+    Some(at)
+}
