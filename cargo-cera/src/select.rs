@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cera_compiler::{Diagnostics, Kernel, Shader, front};
+use cera_compiler::{Diagnostics, Kernel, Shader, config, front};
 
 /// Flags shared by every command that compiles shaders.
 #[derive(clap::Args)]
@@ -23,10 +23,12 @@ pub struct Compile {
 
 impl Compile {
     /// How to compile the file at `path`.
-    pub fn options(&self, _path: &Path) -> Result<front::Options, Diagnostics> {
+    pub fn options(&self, path: &Path) -> Result<front::Options, Diagnostics> {
+        let mut include_dirs = self.include_dirs.clone();
+        include_dirs.extend(config::include_dirs_for(path)?);
         Ok(front::Options {
             defines: self.defines.clone(),
-            include_dirs: self.include_dirs.clone(),
+            include_dirs,
             ..front::Options::default()
         })
     }

@@ -169,6 +169,15 @@ impl Kernel {
 
     /// Runs the passes and writes the texts that the runtime launches.
     pub fn program(&self) -> Result<Program, Diagnostic> {
-        Err(Diagnostic::error("the passes have not landed"))
+        crate::passes::program(self).map_err(|error| self.blame(error))
+    }
+
+    /// Points an error of a late stage, which knows no source, at the entry point.
+    pub(crate) fn blame(&self, error: Diagnostic) -> Diagnostic {
+        if error.labels.is_empty() {
+            error.label(self.entry.span.clone(), "in this kernel")
+        } else {
+            error
+        }
     }
 }

@@ -1,14 +1,17 @@
 //! Compiles WGSL, Slang and GLSL compute shaders and checks each against its header.
 //!
 //! Data flows one way, and the modules are named for its stages:
-//! [`source`] → [`front`] and [`header`] → [`check`] → [`Kernel`] → passes → targets.
+//! [`source`] → [`front`] and [`header`] → [`check`] → [`Kernel`] → passes → [`back`].
 
+pub mod back;
 pub mod check;
 pub mod config;
 pub mod diagnostic;
 pub mod front;
 pub mod header;
+mod ir;
 mod kernel;
+mod passes;
 pub mod source;
 
 pub use cera_contract as contract;

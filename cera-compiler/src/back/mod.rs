@@ -1,0 +1,88 @@
+//! Back ends: a checked kernel as WGSL, SPIR-V, MSL or HLSL, and its contract as JSON.
+
+mod json;
+#[cfg(feature = "targets")]
+mod native;
+mod slots;
+pub(crate) mod wgsl;
+
+use std::fmt;
+use std::str::FromStr;
+
+pub use json::contract_json;
+
+use crate::{Diagnostic, Kernel, passes};
+
+/// A language that a kernel can be written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Target {
+    /// WGSL, as browsers take it.
+    Wgsl,
+    /// SPIR-V 1.3, for Vulkan 1.1.
+    Spirv,
+    /// The Metal Shading Language.
+    Msl,
+    /// HLSL, for shader model 6.
+    Hlsl,
+}
+
+impl Target {
+    /// Every target.
+    pub const ALL: [Target; 4] = [Target::Wgsl, Target::Spirv, Target::Msl, Target::Hlsl];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Target::Wgsl => "wgsl",
+            Target::Spirv => "spirv",
+            Target::Msl => "msl",
+            Target::Hlsl => "hlsl",
+        }
+    }
+
+    /// The extension of its files.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Target::Spirv => "spv",
+            Target::Msl => "metal",
+            Target::Wgsl | Target::Hlsl => self.name(),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Target::ALL.into_iter().find(|target| target.name() == name);
+        found.ok_or_else(|| {
+            format!("there is no target `{name}`; there are wgsl, spirv, msl and hlsl")
+        })
+    }
+}
+
+/// The kernel in `target`, for a host that does not use cera's runtime.
+///
+/// Only WGSL keeps overrides. In the other targets they have their defaults.
+pub fn write(kernel: &Kernel, target: Target) -> Result<Vec<u8>, Diagnostic> {
+    let written = passes::lower(kernel).and_then(|module| match target {
+        Target::Wgsl => {
+            let subgroups = kernel.contract().features.contains(&cera_contract::Feature::Subgroups);
+            let enable = if subgroups { "enable subgroups;\n" } else { "" };
+            Ok(format!("{enable}{}", wgsl::write(&module)?).into_bytes())
+        }
+        #[cfg(feature = "targets")]
+        _ => native::write(&module, kernel.contract(), target),
+        #[cfg(not(feature = "targets"))]
+        _ => Err(Diagnostic::error(format!(
+            "writing {target} needs cera-compiler's feature `targets`"
+        ))),
+    });
+    written.map_err(|error| kernel.blame(error))
+}

@@ -1,0 +1,25 @@
+//! Writes WGSL with naga's writer, mends its faults, and reads the text back to be sure.
+
+mod repair;
+mod reshape;
+#[cfg(test)]
+mod tests;
+mod verify;
+
+use naga::Module;
+use naga::back::wgsl::{WriterFlags, write_string};
+
+use crate::{Diagnostic, ir};
+
+/// The WGSL of `module`, which parses back to the same interface.
+pub(crate) fn write(module: &Module) -> Result<String, Diagnostic> {
+    let mut writable = module.clone();
+    reshape::pad_arrays(&mut writable)?;
+    reshape::pin_named_constants(&mut writable);
+    let repairs = repair::Repairs::prepare(&mut writable)?;
+    let text = write_string(&writable, &ir::infer_types(&writable)?, WriterFlags::empty())
+        .map_err(|error| ir::failure("the shader cannot be written as WGSL", &error))?;
+    let text = repairs.apply(&text);
+    verify::same_interface(module, &text)?;
+    Ok(text)
+}

@@ -1,0 +1,150 @@
+//! Tools for reading and rewriting naga IR, shared by the passes and the back ends.
+
+mod operands;
+mod rewrite;
+
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{Expression, Function, Handle, Literal, Module, Scalar, Span, Type, TypeInner};
+
+pub(crate) use rewrite::{Body, Rewrite, rewrite};
+
+use crate::Diagnostic;
+
+/// Every function of `module` and its types, the entry points last.
+pub(crate) fn functions<'a>(
+    module: &'a Module,
+    info: &'a ModuleInfo,
+) -> impl Iterator<Item = (&'a Function, &'a naga::valid::FunctionInfo)> {
+    let plain = module.functions.iter().map(|(handle, function)| (function, &info[handle]));
+    let entries = module.entry_points.iter().enumerate();
+    plain.chain(entries.map(|(index, entry)| (&entry.function, info.get_entry_point(index))))
+}
+
+/// Every function of `module`, in the order of [`functions`].
+pub(crate) fn functions_mut(module: &mut Module) -> impl Iterator<Item = &mut Function> {
+    let plain = module.functions.iter_mut().map(|(_, function)| function);
+    plain.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function))
+}
+
+/// Puts `rewritten`, in the order of [`functions`], in the place of the module's functions.
+pub(crate) fn replace_functions(module: &mut Module, rewritten: Vec<Function>) {
+    functions_mut(module).zip(rewritten).for_each(|(function, new)| *function = new);
+}
+
+/// The type of each expression. It judges nothing else, so it also serves IR that is half way
+/// through a pass.
+pub(crate) fn infer_types(module: &Module) -> Result<ModuleInfo, Diagnostic> {
+    Validator::new(ValidationFlags::empty(), Capabilities::all())
+        .validate(module)
+        .map_err(|error| failure("cannot work out the shader's types", error.as_inner()))
+}
+
+/// An error of naga's with all its causes.
+pub(crate) fn failure(what: &str, error: &(dyn std::error::Error + 'static)) -> Diagnostic {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    Diagnostic::error(causes.fold(what.to_owned(), |text, cause| format!("{text}: {cause}")))
+}
+
+/// The handle of a type that has no name.
+pub(crate) fn add_type(module: &mut Module, inner: TypeInner) -> Handle<Type> {
+    module.types.insert(Type { name: None, inner }, Span::UNDEFINED)
+}
+
+/// The handle of `vecN<u32>`.
+pub(crate) fn uvec(module: &mut Module, size: naga::VectorSize) -> Handle<Type> {
+    add_type(module, TypeInner::Vector { size, scalar: Scalar::U32 })
+}
+
+/// A copy of `ty` in which `change` has been applied to each type, innermost first.
+pub(crate) fn map_type(
+    module: &mut Module,
+    ty: Handle<Type>,
+    change: &mut dyn FnMut(&mut Module, &mut TypeInner),
+) -> Handle<Type> {
+    let mut new = module.types[ty].clone();
+    match &mut new.inner {
+        TypeInner::Array { base, .. } => *base = map_type(module, *base, change),
+        TypeInner::Struct { members, .. } => {
+            members.iter_mut().for_each(|member| member.ty = map_type(module, member.ty, change));
+        }
+        _ => {}
+    }
+    change(module, &mut new.inner);
+    module.types.insert(new, Span::UNDEFINED)
+}
+
+/// The value of `expression`, if it is an integer literal or a constant that holds one.
+pub(crate) fn integer(module: &Module, expression: &Expression) -> Option<i128> {
+    match *expression {
+        Expression::Literal(Literal::U32(value)) => Some(value.into()),
+        Expression::Literal(Literal::I32(value)) => Some(value.into()),
+        Expression::Constant(handle) => {
+            integer(module, &module.global_expressions[module.constants[handle].init])
+        }
+        Expression::ZeroValue(ty) => {
+            matches!(module.types[ty].inner, TypeInner::Scalar(Scalar::U32 | Scalar::I32))
+                .then_some(0)
+        }
+        _ => None,
+    }
+}
+
+/// The offset and type of part `index` of a value of type `ty`.
+pub(crate) fn part(module: &Module, ty: &TypeInner, index: u32) -> Option<(u32, TypeInner)> {
+    match *ty {
+        TypeInner::Vector { scalar, .. } => {
+            Some((index.checked_mul(scalar.width.into())?, TypeInner::Scalar(scalar)))
+        }
+        TypeInner::Matrix { rows, scalar, .. } => {
+            let stride = u32::from(rows).next_power_of_two() * u32::from(scalar.width);
+            Some((index.checked_mul(stride)?, TypeInner::Vector { size: rows, scalar }))
+        }
+        TypeInner::Array { base, stride, .. } => {
+            Some((index.checked_mul(stride)?, module.types[base].inner.clone()))
+        }
+        TypeInner::Struct { ref members, .. } => {
+            let member = members.get(index as usize)?;
+            Some((member.offset, module.types[member.ty].inner.clone()))
+        }
+        _ => None,
+    }
+}
+
+/// The global, the byte offset in it and the type that `pointer` refers to, if every index on the
+/// way is constant.
+pub(crate) fn fixed_place(
+    module: &Module,
+    function: &Function,
+    pointer: Handle<Expression>,
+) -> Option<(Handle<naga::GlobalVariable>, u32, TypeInner)> {
+    let (base, index) = match function.expressions[pointer] {
+        Expression::GlobalVariable(global) => {
+            return Some((
+                global,
+                0,
+                module.types[module.global_variables[global].ty].inner.clone(),
+            ));
+        }
+        Expression::AccessIndex { base, index } => (base, index),
+        Expression::Access { base, index } => {
+            (base, integer(module, &function.expressions[index])?.try_into().ok()?)
+        }
+        _ => return None,
+    };
+    let (global, offset, ty) = fixed_place(module, function, base)?;
+    let (inner_offset, ty) = part(module, &ty, index)?;
+    Some((global, offset.checked_add(inner_offset)?, ty))
+}
+
+/// The global that is bound at `slot` (group and index), or the immediates for `None`.
+pub(crate) fn global_at(
+    module: &Module,
+    slot: Option<(u32, u32)>,
+) -> Option<Handle<naga::GlobalVariable>> {
+    let mut globals = module.global_variables.iter();
+    let found = globals.find(|(_, global)| match slot {
+        Some(_) => global.binding.as_ref().map(|binding| (binding.group, binding.binding)) == slot,
+        None => global.space == naga::AddressSpace::Immediate,
+    });
+    found.map(|(handle, _)| handle)
+}

@@ -1,0 +1,172 @@
+//! Lets a kernel run more workgroups on an axis than the device allows.
+//!
+//! The entry point becomes a plain function. A new one numbers the workgroups of whatever grid was
+//! dispatched, drops those past the end, and calls it with the ids and the count of the grid that
+//! was asked for. Whole workgroups leave together, so barriers stay in uniform control flow.
+
+use cera_contract::Contract;
+use naga::BinaryOperator::{Add, Divide, GreaterEqual, Modulo, Multiply};
+use naga::{
+    Binding, BuiltIn, Expression, Function, FunctionArgument, Handle, Module, Scalar, Span,
+    Statement, Type, TypeInner, VectorSize,
+};
+
+use crate::ir::{self, Body};
+
+/// The workgroups that every WebGPU device allows on an axis.
+const PORTABLE_LIMIT: i128 = 65_535;
+
+/// The folded module and the index of its added binding, unless the dispatch is always small.
+pub(super) fn fold(module: &Module, contract: &Contract) -> Option<(Module, u32)> {
+    let small =
+        |axis: &cera_contract::Expr| axis.constant().is_some_and(|count| count <= PORTABLE_LIMIT);
+    if contract.dispatch.as_ref().is_some_and(|dispatch| dispatch.iter().all(small)) {
+        return None;
+    }
+    let mut module = module.clone();
+    let (grid, index) = add_grid(&mut module, contract)?;
+    let uvec3 = ir::uvec(&mut module, VectorSize::Tri);
+
+    let entry = &mut module.entry_points[0];
+    let wrapper = Function { name: Some(entry.name.clone()), ..Function::default() };
+    let mut kernel = std::mem::take(&mut entry.function);
+    let arguments = kernel.arguments.clone();
+    kernel.name = Some(format!("{}_body", entry.name));
+    kernel.arguments.iter_mut().for_each(|argument| argument.binding = None);
+    let function = module.functions.append(kernel, Span::UNDEFINED);
+
+    let mut wrapper = Wrapper::new(&module, Body::new(wrapper), uvec3, grid);
+    let arguments = arguments
+        .iter()
+        .map(|argument| wrapper.input(&argument.name, argument.ty, &argument.binding));
+    let call =
+        Statement::Call { function, arguments: arguments.collect::<Option<_>>()?, result: None };
+    wrapper.body.push(call);
+    module.entry_points[0].function = wrapper.body.function;
+    Some((module, index))
+}
+
+/// Declares the uniform that holds the grid that was asked for, at a free index of group 0.
+fn add_grid(
+    module: &mut Module,
+    contract: &Contract,
+) -> Option<(Handle<naga::GlobalVariable>, u32)> {
+    let params = contract.params.as_ref().and_then(|params| params.location.slot());
+    let index = (0..).find(|&index| {
+        let slot = Some((0, index));
+        let listed =
+            contract.bindings.iter().any(|binding| (binding.group, binding.index) == (0, index));
+        !listed && params != slot && ir::global_at(module, slot).is_none()
+    })?;
+    let grid = naga::GlobalVariable {
+        name: Some("cera_grid".to_owned()),
+        space: naga::AddressSpace::Uniform,
+        binding: Some(naga::ResourceBinding { group: 0, binding: index }),
+        ty: ir::uvec(module, VectorSize::Quad),
+        init: None,
+        memory_decorations: naga::MemoryDecorations::empty(),
+    };
+    Some((module.global_variables.append(grid, Span::UNDEFINED), index))
+}
+
+struct Wrapper<'a> {
+    module: &'a Module,
+    body: Body,
+    uvec3: Handle<Type>,
+    /// The workgroup's id in the grid that was asked for.
+    id: Handle<Expression>,
+    /// That grid.
+    count: Handle<Expression>,
+}
+
+impl<'a> Wrapper<'a> {
+    fn new(
+        module: &'a Module,
+        mut body: Body,
+        uvec3: Handle<Type>,
+        grid: Handle<naga::GlobalVariable>,
+    ) -> Self {
+        let pointer = body.add(Expression::GlobalVariable(grid));
+        let grid = body.add(Expression::Load { pointer });
+        let [nx, ny, nz] = [0, 1, 2].map(|axis| body.part(grid, axis));
+        let id = builtin(&mut body, "dispatched_id", uvec3, BuiltIn::WorkGroupId);
+        let count = builtin(&mut body, "dispatched_count", uvec3, BuiltIn::NumWorkGroups);
+
+        let mut number = body.part(id, 2);
+        for axis in [1, 0] {
+            let (extent, position) = (body.part(count, axis), body.part(id, axis));
+            number = body.binary(Multiply, number, extent);
+            number = body.binary(Add, number, position);
+        }
+        body.name("number", number);
+        let row = body.binary(Divide, number, nx);
+        body.name("row", row);
+        let [x, y, z] = [(Modulo, number, nx), (Modulo, row, ny), (Divide, row, ny)]
+            .map(|(op, left, right)| body.binary(op, left, right));
+        let id = body.add(Expression::Compose { ty: uvec3, components: vec![x, y, z] });
+        body.name("id", id);
+        let z = body.part(id, 2);
+        let condition = body.binary(GreaterEqual, z, nz);
+        let accept = body.block(|body| body.push(Statement::Return { value: None }));
+        body.push(Statement::If { condition, accept, reject: naga::Block::new() });
+
+        let count = body.add(Expression::Compose { ty: uvec3, components: vec![nx, ny, nz] });
+        Wrapper { module, body, uvec3, id, count }
+    }
+
+    /// The value that the user's code gets for one of its inputs.
+    fn input(
+        &mut self,
+        name: &Option<String>,
+        ty: Handle<Type>,
+        binding: &Option<Binding>,
+    ) -> Option<Handle<Expression>> {
+        Some(match (binding, &self.module.types[ty].inner) {
+            (Some(Binding::BuiltIn(BuiltIn::WorkGroupId)), _) => self.id,
+            (Some(Binding::BuiltIn(BuiltIn::NumWorkGroups)), _) => self.count,
+            (Some(Binding::BuiltIn(BuiltIn::GlobalInvocationId)), _) => {
+                let size = self.workgroup_size();
+                let first = self.body.binary(Multiply, self.id, size);
+                let local =
+                    builtin(&mut self.body, "local_id", self.uvec3, BuiltIn::LocalInvocationId);
+                self.body.binary(Add, first, local)
+            }
+            (Some(Binding::BuiltIn(other)), _) => {
+                builtin(&mut self.body, name.as_deref().unwrap_or("input"), ty, *other)
+            }
+            (None, TypeInner::Struct { members, .. }) => {
+                let components = members
+                    .iter()
+                    .map(|member| self.input(&member.name, member.ty, &member.binding));
+                let components = components.collect::<Option<_>>()?;
+                self.body.add(Expression::Compose { ty, components })
+            }
+            _ => return None,
+        })
+    }
+
+    fn workgroup_size(&mut self) -> Handle<Expression> {
+        let entry = &self.module.entry_points[0];
+        let overrides = entry.workgroup_size_overrides.unwrap_or_default();
+        let components = entry.workgroup_size.iter().zip(overrides).map(|(&size, set)| match set {
+            Some(expression) => {
+                let size = self.body.import(&self.module.global_expressions, expression);
+                self.body.convert(size, Scalar::U32)
+            }
+            None => self.body.u32(size),
+        });
+        let components = components.collect();
+        self.body.add(Expression::Compose { ty: self.uvec3, components })
+    }
+}
+
+/// The entry point's argument for `which`, added if it has none yet.
+fn builtin(body: &mut Body, name: &str, ty: Handle<Type>, which: BuiltIn) -> Handle<Expression> {
+    let (arguments, binding) = (&mut body.function.arguments, Some(Binding::BuiltIn(which)));
+    let position =
+        arguments.iter().position(|argument| argument.binding == binding).unwrap_or_else(|| {
+            arguments.push(FunctionArgument { name: Some(name.to_owned()), ty, binding });
+            arguments.len() - 1
+        });
+    body.add(Expression::FunctionArgument(position as u32))
+}

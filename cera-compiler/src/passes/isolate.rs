@@ -1,0 +1,48 @@
+//! Cuts a file's IR down to one entry point.
+
+use naga::compact::{KeepUnused, compact};
+use naga::{Module, TypeInner};
+
+use crate::{Diagnostic, Kernel, ir};
+
+/// The kernel's entry point, what it uses, and the overrides that a launch sets.
+pub(super) fn isolate(kernel: &Kernel) -> Result<Module, Diagnostic> {
+    let whole = &kernel.unit().module;
+    let mut module = whole.clone();
+    module.entry_points = vec![module.entry_points.swap_remove(kernel.entry().index)];
+    module.doc_comments = None;
+    compact(&mut module, KeepUnused::No);
+    if traces_rays(&module) {
+        return Err(Diagnostic::error("ray queries are not supported")
+            .label(kernel.entry().span.clone(), "this entry point uses them"));
+    }
+
+    // wgpu refuses a constant that the shader does not declare, and the header may be its only user.
+    for item in &kernel.contract().overrides {
+        let same = |other: &&naga::Override| other.id == Some(item.id);
+        let kept = module.overrides.iter().any(|(_, other)| same(&other));
+        if !kept && let Some(dropped) = whole.overrides.iter().map(|(_, other)| other).find(same) {
+            let ty = ir::add_type(&mut module, whole.types[dropped.ty].inner.clone());
+            let init = dropped.init.map(|init| &whole.global_expressions[init]);
+            let init = init
+                .filter(|init| matches!(init, naga::Expression::Literal(_)))
+                .map(|init| module.global_expressions.append(init.clone(), naga::Span::UNDEFINED));
+            module
+                .overrides
+                .append(naga::Override { ty, init, ..dropped.clone() }, naga::Span::UNDEFINED);
+        }
+    }
+    Ok(module)
+}
+
+fn traces_rays(module: &Module) -> bool {
+    let ray_type = |inner: &TypeInner| {
+        matches!(
+            inner,
+            TypeInner::AccelerationStructure { .. }
+                | TypeInner::RayQuery { .. }
+                | TypeInner::HitObject
+        )
+    };
+    module.types.iter().any(|(_, ty)| ray_type(&ty.inner))
+}

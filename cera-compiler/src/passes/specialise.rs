@@ -1,0 +1,198 @@
+//! Lets a pipeline fix integer params, so that the driver folds divisions and unrolls loops.
+//!
+//! Each load of a word becomes `select(loaded, VALUE, FIXED)` with two new overrides. That is never
+//! a constant expression to WGSL, so a value that would be an error in one (a zero divisor, a wide
+//! shift) means what it means at run time. Loads that this pass cannot follow stay as they are,
+//! which is right because the params hold the same value.
+
+use std::collections::BTreeMap;
+
+use cera_contract::{Contract, Type as FieldType, Word};
+use naga::{
+    Expression, Function, GlobalVariable, Handle, Literal, Module, Override, Scalar, Span, Type,
+    TypeInner,
+};
+
+use crate::Diagnostic;
+use crate::ir::{self, Body, Rewrite};
+
+/// Only params this near the start can be fixed. Beyond that they are a table rather than a shape.
+const MAX_BYTES: u32 = 256;
+
+/// The module with its new overrides, unless the entry point loads no integer param.
+pub(super) fn specialise(
+    module: &Module,
+    contract: &Contract,
+) -> Result<Option<(Module, Vec<Word>)>, Diagnostic> {
+    let Some(params) = &contract.params else { return Ok(None) };
+    let Some(global) = ir::global_at(module, params.location.slot()) else { return Ok(None) };
+    let mut names = BTreeMap::new();
+    for field in &params.fields {
+        integer_words(&field.name, &field.ty, field.offset, &mut names);
+    }
+
+    let mut new = module.clone();
+    let mut words = BTreeMap::new();
+    let info = ir::infer_types(module)?;
+    let rewritten = ir::functions(module, &info).map(|(function, _)| {
+        ir::rewrite(
+            function,
+            &mut Pass { module, function, global, names: &names, new: &mut new, words: &mut words },
+        )
+    });
+    let rewritten = rewritten.collect();
+    ir::replace_functions(&mut new, rewritten);
+    let words: Vec<Word> = words.into_values().map(|added| added.word).collect();
+    Ok((!words.is_empty()).then_some((new, words)))
+}
+
+/// Lists the 32-bit integers in a param, by offset.
+fn integer_words(name: &str, ty: &FieldType, offset: u32, words: &mut BTreeMap<u32, String>) {
+    use cera_contract::Scalar::{I32, U32};
+    match ty {
+        _ if offset >= MAX_BYTES => {}
+        FieldType::Scalar(U32 | I32) => drop(words.insert(offset, name.to_owned())),
+        FieldType::Vector { scalar, len } => {
+            for (index, axis) in (0..*len).zip("xyzw".chars()) {
+                integer_words(
+                    &format!("{name}_{axis}"),
+                    &FieldType::Scalar(*scalar),
+                    offset + index * scalar.size(),
+                    words,
+                );
+            }
+        }
+        FieldType::Array { element, len, stride } => {
+            for index in 0..(*len).min(MAX_BYTES) {
+                integer_words(&format!("{name}_{index}"), element, offset + index * stride, words);
+            }
+        }
+        FieldType::Struct(inner) => {
+            for field in &inner.fields {
+                integer_words(
+                    &format!("{name}_{}", field.name),
+                    &field.ty,
+                    offset + field.offset,
+                    words,
+                );
+            }
+        }
+        _ => {}
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Added {
+    word: Word,
+    fixed: Handle<Override>,
+    value: Handle<Override>,
+}
+
+struct Pass<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    global: Handle<GlobalVariable>,
+    names: &'a BTreeMap<u32, String>,
+    new: &'a mut Module,
+    words: &'a mut BTreeMap<u32, Added>,
+}
+
+impl Rewrite for Pass<'_> {
+    fn expression(
+        &mut self,
+        body: &mut Body,
+        old: Handle<Expression>,
+        new: Expression,
+    ) -> Handle<Expression> {
+        let loaded = body.add(new);
+        if let Expression::Load { pointer } = self.function.expressions[old]
+            && let Some((global, offset, ty)) = ir::fixed_place(self.module, self.function, pointer)
+            && global == self.global
+        {
+            let pointee = self.pointee(pointer).unwrap_or_else(|| ir::add_type(self.new, ty));
+            return self.fix(body, loaded, pointee, offset);
+        }
+        loaded
+    }
+}
+
+impl Pass<'_> {
+    /// The type that `pointer` refers to, if it is one of the module's own. Structs must be.
+    fn pointee(&self, pointer: Handle<Expression>) -> Option<Handle<Type>> {
+        let (base, index) = match self.function.expressions[pointer] {
+            Expression::GlobalVariable(global) => {
+                return Some(self.module.global_variables[global].ty);
+            }
+            Expression::AccessIndex { base, index } => (base, index),
+            Expression::Access { base, .. } => (base, 0),
+            _ => return None,
+        };
+        self.module.types[self.pointee(base)?].inner.component_type(index as usize)?.handle()
+    }
+
+    /// `value`, loaded from `offset`, with each of its integer words replaced when that is fixed.
+    fn fix(
+        &mut self,
+        body: &mut Body,
+        value: Handle<Expression>,
+        ty: Handle<Type>,
+        offset: u32,
+    ) -> Handle<Expression> {
+        let inner = self.new.types[ty].inner.clone();
+        let size = inner.size(self.new.to_ctx());
+        if size > MAX_BYTES
+            || self.names.range(offset..offset.saturating_add(size)).next().is_none()
+        {
+            return value;
+        }
+        if let TypeInner::Scalar(scalar @ (Scalar::U32 | Scalar::I32)) = inner {
+            let Some(added) = self.overrides(offset) else { return value };
+            let condition = body.add(Expression::Override(added.fixed));
+            let accept = body.add(Expression::Override(added.value));
+            let reject =
+                if scalar == Scalar::U32 { value } else { body.convert(value, Scalar::U32) };
+            let chosen = body.add(Expression::Select { condition, accept, reject });
+            return if scalar == Scalar::U32 { chosen } else { body.convert(chosen, scalar) };
+        }
+        let mut components = Vec::new();
+        for index in 0..inner.components().unwrap_or(0) {
+            let Some((at, part)) = ir::part(self.new, &inner, index) else { return value };
+            let part_ty =
+                inner.component_type(index as usize).and_then(|resolved| resolved.handle());
+            let part_ty = part_ty.unwrap_or_else(|| ir::add_type(self.new, part));
+            let part = body.part(value, index);
+            components.push(self.fix(body, part, part_ty, offset + at));
+        }
+        if components.is_empty() { value } else { body.add(Expression::Compose { ty, components }) }
+    }
+
+    fn overrides(&mut self, offset: u32) -> Option<Added> {
+        if let Some(added) = self.words.get(&offset) {
+            return Some(*added);
+        }
+        let name = self.names.get(&offset)?;
+        let (fixed, fixed_id) =
+            add_override(self.new, format!("{name}_is_fixed"), Literal::Bool(false))?;
+        let (value, value_id) =
+            add_override(self.new, format!("{name}_when_fixed"), Literal::U32(0))?;
+        let added = Added { word: Word { offset, fixed_id, value_id }, fixed, value };
+        self.words.insert(offset, added);
+        Some(added)
+    }
+}
+
+fn add_override(
+    module: &mut Module,
+    name: String,
+    default: Literal,
+) -> Option<(Handle<Override>, u16)> {
+    let id =
+        (0..=u16::MAX).find(|&id| module.overrides.iter().all(|(_, item)| item.id != Some(id)))?;
+    let item = Override {
+        name: Some(name),
+        id: Some(id),
+        ty: ir::add_type(module, default.ty_inner()),
+        init: Some(module.global_expressions.append(Expression::Literal(default), Span::UNDEFINED)),
+    };
+    Some((module.overrides.append(item, Span::UNDEFINED), id))
+}
