@@ -1,1 +1,40 @@
-//! The kernel attribute of cera-runtime.
+//! The `#[kernel]` attribute. Use it through `cera-runtime`, which re-exports it.
+//!
+//! `ast` reads the attribute, `valid` compiles and checks the shader, and `expand` writes the code.
+
+#![forbid(unsafe_code)]
+
+mod ast;
+mod expand;
+mod valid;
+
+use std::path::PathBuf;
+
+use proc_macro::TokenStream;
+
+/// Turns a unit struct into the typed launcher of a compute shader.
+///
+/// ```text
+/// #[kernel("mel_project.slang")]
+/// pub struct MelProject;
+/// ```
+///
+/// | option | meaning |
+/// |---|---|
+/// | `"file"` | the shader, in the crate's shader folder |
+/// | `entry = "name"` | the entry point, if the file has several |
+/// | `variant = "name"` | one of the header's `Variant:` lines |
+/// | `types(Name = path, …)` | your own type for a shader struct; its layout is asserted |
+/// | `crate = path` | where `cera_runtime` is, if you renamed it |
+///
+/// The struct gets a field for each binding, and a `params` field of type `<Name>Params` if there
+/// is anything to set. Each shader struct becomes `<Name><Struct>`.
+///
+/// The shader folder is `CERA_SHADERS`, else `shaders` under `[package.metadata.cera]`, else the
+/// nearest `shaders/` from the crate up to its workspace root. Slang and GLSL are read from its
+/// `generated/` folder, which `cargo cera build` writes.
+#[proc_macro_attribute]
+pub fn kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
+    let manifest_dir = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
+    expand::kernel(attribute.into(), item.into(), manifest_dir.as_deref()).into()
+}

@@ -1,1 +1,43 @@
 //! Typed, validated launches of compute shaders on wgpu.
+//!
+//! [`kernel`] reads a shader's header comment, checks it against the code and generates a
+//! launcher. A [`Gpu`] validates each launch and runs it.
+//!
+//! ```ignore
+//! use cera_runtime::{Gpu, kernel};
+//!
+//! #[kernel("scale.wgsl")]
+//! struct Scale;
+//!
+//! let gpu = Gpu::new()?;
+//! let params = ScaleParams { n: 3, gain: 2.0 };
+//! let x = gpu.upload(&[1.0, 2.0, 3.0])?;
+//! let mut y = gpu.zeros(params.y_len()?)?;
+//! gpu.launch(Scale { x: &x, y: &mut y, params })?;
+//! assert_eq!(gpu.download(&y)?, [2.0, 4.0, 6.0]);
+//! ```
+//!
+//! A kernel that is only known at run time is launched through a [`Call`].
+
+// wgpu's objects are not `Send` on wasm.
+#![cfg_attr(target_family = "wasm", allow(clippy::arc_with_non_send_sync))]
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+mod error;
+mod gpu;
+mod launch;
+mod memory;
+
+pub use bytemuck::{self, Pod};
+pub use cera_contract as contract;
+pub use cera_macros::kernel;
+pub use error::{Error, Misuse, Result};
+pub use gpu::{Gpu, GpuOptions};
+pub use half::f16;
+pub use launch::{Bound, Call, Kernel, Launch};
+pub use memory::{
+    Buffer, Contents, Headed, Input, Output, Padded, Padding, SLICE_ALIGNMENT, Slice, SliceMut,
+};
+pub use wgpu;

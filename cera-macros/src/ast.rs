@@ -1,0 +1,116 @@
+//! Reads the attribute and the item that it is on.
+
+use proc_macro2::TokenStream;
+use syn::ext::IdentExt;
+use syn::parse::{Parse, ParseStream};
+use syn::{Attribute, Error, Ident, LitStr, Path, Result, Token, Type, Visibility};
+
+/// `"file", entry = "…", variant = "…", types(…), crate = …`
+pub struct Options {
+    pub file: LitStr,
+    pub entry: Option<LitStr>,
+    pub variant: Option<LitStr>,
+    pub types: Vec<Substitute>,
+    pub runtime: Option<Path>,
+}
+
+/// One `Name = path` of `types(…)`.
+pub struct Substitute {
+    pub name: Ident,
+    pub ty: Type,
+}
+
+/// The struct that becomes the launcher.
+pub struct Item {
+    pub attrs: Vec<Attribute>,
+    pub vis: Visibility,
+    pub name: Ident,
+    /// Why it is not a plain unit struct. It is kept so that a stub can still take the name.
+    pub fault: Option<Error>,
+}
+
+impl Item {
+    pub fn parse(tokens: TokenStream) -> Result<Self> {
+        const FORM: &str = "`#[kernel]` goes on a unit struct, such as `struct Scale;`";
+        let syn::Item::Struct(item) = syn::parse2(tokens.clone())? else {
+            return Err(Error::new_spanned(tokens, FORM));
+        };
+        let fault = if !item.fields.is_empty() {
+            Some(Error::new_spanned(
+                &item.fields,
+                format!("{FORM}: its fields come from the shader"),
+            ))
+        } else if !item.generics.params.is_empty() {
+            Some(Error::new_spanned(&item.generics, format!("{FORM}: it cannot be generic")))
+        } else {
+            None
+        };
+        Ok(Item { attrs: item.attrs, vis: item.vis, name: item.ident, fault })
+    }
+}
+
+impl Parse for Options {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        if !input.peek(LitStr) {
+            return Err(input.error("name the shader first: `#[kernel(\"scale.wgsl\")]`"));
+        }
+        let file = input.parse()?;
+        let mut options =
+            Options { file, entry: None, variant: None, types: Vec::new(), runtime: None };
+        while !input.is_empty() {
+            input.parse::<Token![,]>()?;
+            if input.is_empty() {
+                break;
+            }
+            let key = Ident::parse_any(input)?;
+            match key.to_string().as_str() {
+                "entry" => set(&mut options.entry, &key, input)?,
+                "variant" => set(&mut options.variant, &key, input)?,
+                "crate" => set(&mut options.runtime, &key, input)?,
+                "types" => options.parse_types(input)?,
+                _ => {
+                    let message = format!(
+                        "unknown option `{key}`; there are `entry = \"…\"`, `variant = \"…\"`, \
+                         `types(Name = path)` and `crate = path`"
+                    );
+                    return Err(Error::new(key.span(), message));
+                }
+            }
+        }
+        Ok(options)
+    }
+}
+
+impl Options {
+    fn parse_types(&mut self, input: ParseStream<'_>) -> Result<()> {
+        let list;
+        syn::parenthesized!(list in input);
+        for item in list.parse_terminated(Substitute::parse, Token![,])? {
+            if self.types.iter().any(|earlier| earlier.name == item.name) {
+                return Err(twice(&item.name));
+            }
+            self.types.push(item);
+        }
+        Ok(())
+    }
+}
+
+impl Parse for Substitute {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let name = Ident::parse_any(input)?.unraw();
+        input.parse::<Token![=]>()?;
+        Ok(Substitute { name, ty: input.parse()? })
+    }
+}
+
+fn set<T: Parse>(slot: &mut Option<T>, key: &Ident, input: ParseStream<'_>) -> Result<()> {
+    input.parse::<Token![=]>()?;
+    match slot.replace(input.parse()?) {
+        Some(_) => Err(twice(key)),
+        None => Ok(()),
+    }
+}
+
+fn twice(name: &Ident) -> Error {
+    Error::new(name.span(), format!("`{name}` is given twice"))
+}

@@ -1,0 +1,64 @@
+//! The program as a `static`, and what makes cargo rebuild when its sources change.
+
+use cera_compiler::config::Config;
+use cera_contract::Word;
+use proc_macro2::{Literal, TokenStream};
+use quote::quote;
+
+use super::{Context, number};
+
+impl Context<'_> {
+    /// A function body that gives the `&'static Kernel`.
+    pub(super) fn embedded(&self) -> TokenStream {
+        let (rt, program) = (&self.rt, &self.valid.program);
+        let json =
+            serde_json::to_string_pretty(self.contract).expect("a contract has only string keys");
+        let (contract, plain) = (text(&json), text(&program.plain));
+        let memory = program.workgroup_memory.to_string();
+        let folded = option(program.folded.as_ref().map(|folded| {
+            let (wgsl, index) = (text(&folded.wgsl), number(folded.index));
+            quote!((#wgsl, #index))
+        }));
+        let specialisable = option(program.specialisable.as_ref().map(|special| {
+            let wgsl = text(&special.wgsl);
+            let words = special.words.iter().map(|&Word { offset, fixed_id, value_id }| {
+                let (offset, fixed, value) = (number(offset), number(fixed_id), number(value_id));
+                quote!(#rt::__private::Word { offset: #offset, fixed_id: #fixed, value_id: #value })
+            });
+            quote!((#wgsl, &[#(#words),*]))
+        }));
+        // A macro cannot name its inputs to cargo on stable Rust, but these built-in ones do.
+        let files = self.valid.files.iter().filter_map(|path| std::path::absolute(path).ok());
+        let files = files.filter_map(|path| path.into_os_string().into_string().ok());
+        let vars = Config::ENV_VARS;
+        quote! {
+            const _: () = {
+                #(let _ = ::core::include_bytes!(#files);)*
+                #(let _ = ::core::option_env!(#vars);)*
+            };
+            static __KERNEL: #rt::__private::Embedded =
+                #rt::__private::Embedded::new(#rt::__private::Source {
+                    contract: #contract,
+                    workgroup_memory: #memory,
+                    plain: #plain,
+                    folded: #folded,
+                    specialisable: #specialisable,
+                });
+            __KERNEL.get()
+        }
+    }
+}
+
+fn option(value: Option<TokenStream>) -> TokenStream {
+    match value {
+        Some(value) => quote!(::core::option::Option::Some(#value)),
+        None => quote!(::core::option::Option::None),
+    }
+}
+
+/// A string literal: a raw one, which a person can read in an expansion, if it can be.
+fn text(text: &str) -> Literal {
+    let plain = text.bytes().all(|byte| byte == b'\n' || (b' '..=b'~').contains(&byte));
+    let raw = (plain && !text.contains("\"#")).then(|| format!("r#\"{text}\"#").parse().ok());
+    raw.flatten().unwrap_or_else(|| Literal::string(text))
+}

@@ -1,0 +1,95 @@
+//! The launcher: a field for each binding, and the way from there to an untyped call.
+
+use cera_contract::{Binding, Resource};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::docs::{code, doc, escape};
+use super::{Context, names};
+use crate::ast::Item;
+
+impl Context<'_> {
+    pub(super) fn launcher(&self) -> TokenStream {
+        let (rt, bindings, Item { attrs, vis, name, .. }) =
+            (&self.rt, &self.contract.bindings, self.item);
+        let has_params = !self.arguments.is_empty();
+        let reserved: &[&str] = if has_params { &["params"] } else { &[] };
+        let fields = names::distinct(reserved, bindings.iter().map(|binding| &binding.name));
+        let (mut members, mut bound) = (quote!(), Vec::new());
+        for (binding, field) in bindings.iter().zip(&fields) {
+            let (docs, (ty, bind)) = (doc(describe(binding)), self.binding(binding));
+            members.extend(quote!(#docs pub #field: #ty,));
+            bound.push(quote!(#rt::Bound::#bind(self.#field)));
+        }
+        let params = &self.params_name;
+        if has_params {
+            members.extend(quote!(#[doc = " The values of this launch."] pub params: #params,));
+        }
+        let methods = (!has_params).then(|| self.methods(Vec::new()).0);
+
+        // The user's own comment comes first, and so gives the summary line.
+        let documented = attrs.iter().any(|attr| attr.path().is_ident("doc"));
+        let docs = doc(format!("{}{}", if documented { "\n" } else { "" }, self.describe()));
+        let (declared, elided) =
+            (!bindings.is_empty()).then(|| (quote!(<'a>), quote!(<'_>))).unzip();
+        let (allow, embedded) = (names::allow_case(&fields), self.embedded());
+        let block = self.block(quote!(self.params));
+        quote! {
+            #(#attrs)*
+            #docs
+            #allow
+            #vis struct #name #declared { #members }
+
+            impl #name #elided {
+                #[doc = " The compiled kernel, to ask whether a device supports it or to read its contract."]
+                pub fn kernel() -> &'static #rt::Kernel {
+                    #embedded
+                }
+
+                #methods
+            }
+
+            impl #rt::Launch for #name #elided {
+                fn call(self, __run: #rt::__private::Run<'_>) -> #rt::Result<()> {
+                    __run(#rt::Call::new(Self::kernel(), #block, &[#(#bound),*]))
+                }
+            }
+        }
+    }
+
+    /// The type of a binding's field, and the constructor of `Bound` that takes it.
+    fn binding(&self, binding: &Binding) -> (TokenStream, TokenStream) {
+        let rt = &self.rt;
+        match &binding.resource {
+            Resource::Buffer(layout) => {
+                let contents = self.contents(layout);
+                match binding.access.writes() {
+                    true => (quote!(&'a mut dyn #rt::Output<#contents>), quote!(output)),
+                    false => (quote!(&'a dyn #rt::Input<#contents>), quote!(input)),
+                }
+            }
+            Resource::Texture(_) => (quote!(&'a #rt::wgpu::TextureView), quote!(texture)),
+            Resource::Sampler { .. } => (quote!(&'a #rt::wgpu::Sampler), quote!(sampler)),
+        }
+    }
+
+    fn describe(&self) -> String {
+        let contract = self.contract;
+        let (entry, file) = (code(&contract.entry), code(self.options.file.value()));
+        let mut paragraphs =
+            vec![escape(&self.valid.prose), format!("Launches {entry} of {file}.")];
+        if !contract.requires.is_empty() {
+            let conditions: Vec<_> = contract.requires.iter().map(code).collect();
+            paragraphs.push(format!("Requires {}.", conditions.join(", ")));
+        }
+        paragraphs.retain(|paragraph| !paragraph.is_empty());
+        paragraphs.join("\n\n")
+    }
+}
+
+fn describe(binding: &Binding) -> String {
+    let Binding { group, index, access, .. } = binding;
+    let group = if *group == 0 { String::new() } else { format!(" of group {group}") };
+    let shape = binding.shape().map(|shape| format!(", {}", code(shape))).unwrap_or_default();
+    format!("Binding {index}{group}: {access}{shape}.")
+}

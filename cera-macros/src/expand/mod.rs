@@ -1,0 +1,80 @@
+//! Writes the launcher, its params and its structs.
+//!
+//! The code names everything by its full path and declares no module, so it works in any scope.
+//! Whatever does not depend on types is a call into the runtime, which keeps it small.
+
+mod docs;
+mod embed;
+mod launcher;
+mod names;
+mod params;
+mod structs;
+mod stub;
+#[cfg(test)]
+mod tests;
+mod types;
+
+use std::path::Path;
+
+use cera_contract::{Argument, Contract};
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::{ToTokens, quote};
+
+use crate::ast::{Item, Options};
+use crate::valid::{self, Valid};
+
+/// The whole expansion, or one error and a stub.
+pub fn kernel(
+    attribute: TokenStream,
+    item: TokenStream,
+    manifest_dir: Option<&Path>,
+) -> TokenStream {
+    let mut item = match Item::parse(item.clone()) {
+        Ok(item) => item,
+        Err(error) => return [error.into_compile_error(), item].into_iter().collect(),
+    };
+    let mut shader = None;
+    let options = item.fault.take().map_or_else(|| syn::parse2::<Options>(attribute), Err);
+    let expansion = options.and_then(|options| {
+        let config = valid::config(&options, manifest_dir)?;
+        shader = Some(config.shaders.join(options.file.value()));
+        let valid = valid::check(&options, &config)?;
+        Ok(Context::new(&item, &options, &valid).expand())
+    });
+    expansion.unwrap_or_else(|error| stub::expand(&item, &error, shader.as_deref()))
+}
+
+/// What every part of the expansion draws on.
+struct Context<'a> {
+    item: &'a Item,
+    options: &'a Options,
+    valid: &'a Valid,
+    contract: &'a Contract,
+    /// The path of the runtime crate.
+    rt: TokenStream,
+    /// What the caller sets.
+    arguments: Vec<Argument>,
+    params_name: Ident,
+    /// The generated name of each of [`Valid::structs`].
+    struct_names: Vec<Ident>,
+}
+
+impl<'a> Context<'a> {
+    fn new(item: &'a Item, options: &'a Options, valid: &'a Valid) -> Self {
+        let contract = &valid.program.contract;
+        let (params_name, struct_names) =
+            names::types(&item.name, valid.structs.iter().map(|item| item.name.as_str()));
+        let rt = options.runtime.as_ref().map_or(quote!(::cera_runtime), ToTokens::to_token_stream);
+        let arguments = contract.arguments();
+        Context { item, options, valid, contract, rt, arguments, params_name, struct_names }
+    }
+
+    fn expand(&self) -> TokenStream {
+        [self.launcher(), self.params(), self.structs()].into_iter().collect()
+    }
+}
+
+/// An integer literal that takes its type from its place.
+fn number(value: impl Into<u64>) -> Literal {
+    Literal::u64_unsuffixed(value.into())
+}

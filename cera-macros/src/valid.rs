@@ -1,0 +1,91 @@
+//! Compiles the shader, and checks the attribute against it.
+
+use std::path::{Path, PathBuf};
+
+use cera_compiler::config::Config;
+use cera_compiler::{Diagnostic, Diagnostics, Kernel, Severity};
+use cera_contract::{Contract, Program, Struct, Type};
+use syn::{Error, LitStr, Result};
+
+use crate::ast::Options;
+
+/// A kernel that can be expanded.
+pub struct Valid {
+    pub program: Program,
+    pub prose: String,
+    /// Every struct in the kernel's interface, each after those that it holds.
+    pub structs: Vec<Struct>,
+    /// The files whose change must rebuild the crate.
+    pub files: Vec<PathBuf>,
+}
+
+pub fn config(options: &Options, manifest_dir: Option<&Path>) -> Result<Config> {
+    let Some(manifest_dir) = manifest_dir else {
+        let message = "CARGO_MANIFEST_DIR is not set, and shaders are found from there";
+        return Err(Error::new(options.file.span(), message));
+    };
+    Config::for_crate(manifest_dir).map_err(|error| report(&options.file, error))
+}
+
+pub fn check(options: &Options, config: &Config) -> Result<Valid> {
+    let file = &options.file;
+    let mut select = cera_compiler::Options {
+        entry: options.entry.as_ref().map(LitStr::value),
+        variant: options.variant.as_ref().map(LitStr::value),
+        ..Default::default()
+    };
+    select.front.include_dirs.clone_from(&config.include_dirs);
+    select.front.use_generated = true;
+    let kernel = Kernel::open(&config.shaders.join(file.value()), &select)
+        .map_err(|errors| report(file, errors))?;
+    let program = kernel.program().map_err(|error| report(file, error))?;
+
+    if let Some(wide) = program.contract.overrides.iter().find(|item| item.ty.size() > 4) {
+        let message = format!("the override `{}` is an {}, which has 64 bits", wide.name, wide.ty);
+        return Err(report(file, Diagnostic::error(message).help("pass it in the params instead")));
+    }
+    let structs = structs(&program.contract);
+    for substitute in &options.types {
+        if !structs.iter().any(|item| substitute.name == item.name) {
+            let names: Vec<_> = structs.iter().map(|item| format!("`{}`", item.name)).collect();
+            let known = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+            let message = format!(
+                "no struct `{}` is in this kernel's buffers or among its params; it has {known}",
+                substitute.name
+            );
+            return Err(Error::new(substitute.name.span(), message));
+        }
+    }
+    let files = config.files.iter().chain(kernel.dependencies()).cloned().collect();
+    Ok(Valid { program, prose: kernel.prose().to_owned(), structs, files })
+}
+
+/// All errors as one, since rustc can point only at the attribute.
+fn report(file: &LitStr, diagnostics: impl Into<Diagnostics>) -> Error {
+    let errors = diagnostics.into().into_iter().filter(|item| item.severity == Severity::Error);
+    let text = errors.collect::<Diagnostics>().to_string();
+    Error::new(file.span(), text.strip_prefix("error: ").unwrap_or(&text))
+}
+
+fn structs(contract: &Contract) -> Vec<Struct> {
+    fn visit(ty: &Type, found: &mut Vec<Struct>) {
+        match ty {
+            Type::Array { element, .. } => visit(element, found),
+            Type::Struct(item) => add(item, found),
+            _ => {}
+        }
+    }
+    fn add(item: &Struct, found: &mut Vec<Struct>) {
+        if !found.contains(item) {
+            item.fields.iter().for_each(|field| visit(&field.ty, found));
+            found.push(item.clone());
+        }
+    }
+    let mut found = Vec::new();
+    for layout in contract.bindings.iter().filter_map(|binding| binding.buffer()) {
+        layout.head.iter().filter(|head| head.size > 0).for_each(|head| add(head, &mut found));
+        visit(&layout.element, &mut found);
+    }
+    contract.param_fields().iter().for_each(|field| visit(&field.ty, &mut found));
+    found
+}

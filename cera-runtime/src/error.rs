@@ -1,0 +1,182 @@
+//! Everything that the runtime can refuse or report.
+
+use cera_contract::Feature;
+
+/// The result of a call to the runtime.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. A refused call queues nothing and leaves the [`Gpu`](crate::Gpu) usable.
+///
+/// A `subject` is the kernel's name, or the method's outside a launch.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No adapter was found, or it gave no device.
+    #[error("cannot open a GPU: {0}")]
+    NoDevice(String),
+    /// A launch breaks its kernel's contract.
+    #[error(transparent)]
+    Contract(#[from] cera_contract::Error),
+    /// The device lacks a feature that a kernel needs.
+    #[error("{kernel}: needs {}, which this device ({device}) does not have", describe(*.feature))]
+    #[non_exhaustive]
+    Unsupported {
+        /// The kernel's name.
+        kernel: String,
+        /// The first feature that is missing.
+        feature: Feature,
+        /// The adapter's name.
+        device: String,
+    },
+    /// Something is beyond a limit of the device.
+    #[error("{subject}: {what} is {needs}, but the device allows {allows} ({limit})")]
+    #[non_exhaustive]
+    Limit {
+        /// The kernel or method.
+        subject: String,
+        /// What is too large.
+        what: String,
+        /// How large it is.
+        needs: u64,
+        /// The limit's value.
+        allows: u64,
+        /// The limit's name, as in [`wgpu::Limits`].
+        limit: &'static str,
+    },
+    /// A buffer, texture or sampler cannot be used this way.
+    #[error("{subject}: {name} {misuse}")]
+    #[non_exhaustive]
+    Resource {
+        /// The kernel or method.
+        subject: String,
+        /// The binding's or argument's name.
+        name: String,
+        /// What is wrong with it.
+        misuse: Misuse,
+    },
+    /// The device ran out of memory.
+    #[error("{subject}: the device is out of memory")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// What was being done.
+        subject: String,
+    },
+    /// The device is gone. Every later call on this `Gpu` fails too.
+    #[error("the device is lost: {0}")]
+    DeviceLost(String),
+    /// wgpu or the driver refused something that passed our own checks.
+    #[error("{subject}: {message}")]
+    #[non_exhaustive]
+    Backend {
+        /// What was being done.
+        subject: String,
+        /// The backend's own words.
+        message: String,
+    },
+}
+
+/// What is wrong with a buffer, texture or sampler. It prints as the predicate of a sentence.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Misuse {
+    /// It was made by another [`Gpu`](crate::Gpu).
+    #[error("belongs to another Gpu")]
+    OtherGpu,
+    /// A slice's range is not inside its buffer.
+    #[error("has {len} elements, so {start}..{end} is out of range")]
+    OutOfRange {
+        /// The first element asked for.
+        start: usize,
+        /// One past the last.
+        end: usize,
+        /// How many there are.
+        len: usize,
+    },
+    /// It starts at an offset that this use does not allow.
+    #[error("starts at byte {offset} of its buffer, which is not a multiple of {alignment}")]
+    Misaligned {
+        /// Its first byte.
+        offset: u64,
+        /// The alignment needed.
+        alignment: u64,
+    },
+    /// It has the wrong number of elements for a write or a copy.
+    #[error("has {has} elements, needs {needs}")]
+    Length {
+        /// Its element count.
+        has: usize,
+        /// The other side's.
+        needs: usize,
+    },
+    /// Its size does not suit this use.
+    #[error("has {bytes} bytes, but {reason}")]
+    Size {
+        /// Its size.
+        bytes: u64,
+        /// What the size must be.
+        reason: String,
+    },
+    /// It is written, and shares its allocation with another argument.
+    #[error("is written, and shares its allocation with {other}")]
+    Aliased {
+        /// The other argument's name.
+        other: String,
+    },
+    /// It was created without a usage that is needed.
+    #[error("was created without the usage {0}")]
+    Usage(&'static str),
+    /// It is not the kind of thing that the kernel takes.
+    #[error("is {has}, needs {needs}")]
+    Kind {
+        /// What it is.
+        has: String,
+        /// What the kernel takes.
+        needs: String,
+    },
+    /// [`Gpu::encode`](crate::Gpu::encode) cannot order its dispatch after queued work.
+    #[error("has launches that are not submitted yet: call `Gpu::flush` before `Gpu::encode`")]
+    Unflushed,
+}
+
+/// Names a resource in errors.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub subject: &'a str,
+    pub name: &'a str,
+}
+
+impl Place<'_> {
+    pub fn refuse<T>(self, misuse: Misuse) -> Result<T> {
+        Err(Error::Resource { subject: self.subject.into(), name: self.name.into(), misuse })
+    }
+
+    pub fn wrong_size<T>(self, bytes: u64, reason: impl Into<String>) -> Result<T> {
+        self.refuse(Misuse::Size { bytes, reason: reason.into() })
+    }
+
+    pub fn wrong_kind<T>(self, has: impl Into<String>, needs: impl Into<String>) -> Result<T> {
+        self.refuse(Misuse::Kind { has: has.into(), needs: needs.into() })
+    }
+}
+
+/// Refuses `needs` if it is beyond the named field of a [`wgpu::Limits`].
+macro_rules! within_limit {
+    ($subject:expr, $needs:expr, $limits:ident.$limit:ident, $($what:tt)+) => {{
+        let (needs, allows) = (u64::from($needs), u64::from($limits.$limit));
+        if needs > allows {
+            return Err($crate::Error::Limit {
+                subject: $subject.to_string(),
+                what: format!($($what)+),
+                needs,
+                allows,
+                limit: stringify!($limit),
+            });
+        }
+    }};
+}
+pub(crate) use within_limit;
+
+fn describe(feature: Feature) -> String {
+    let names = crate::gpu::wgpu_features(feature).iter_names().map(|(name, _)| name);
+    format!("the feature {}", names.collect::<Vec<_>>().join(" and "))
+}

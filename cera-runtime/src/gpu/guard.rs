@@ -1,0 +1,96 @@
+//! Turns wgpu's errors, which panic by default, into values.
+
+use super::Shared;
+use crate::{Error, Result};
+
+/// Runs `work`, and returns the error that it raised on `device`, if any.
+#[cfg(not(target_family = "wasm"))]
+pub(super) fn capture<T>(
+    device: &wgpu::Device,
+    work: impl FnOnce() -> T,
+) -> (T, Option<wgpu::Error>) {
+    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+
+    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
+    let value = work();
+    // Running out of memory comes first, as it is the cause of the validation errors after it.
+    let errors = scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop()));
+    (value, errors.fold(None, Option::or))
+}
+
+/// A browser reports errors only later, so there they are left to reach its console.
+#[cfg(target_family = "wasm")]
+pub(super) fn capture<T>(_: &wgpu::Device, work: impl FnOnce() -> T) -> (T, Option<wgpu::Error>) {
+    (work(), None)
+}
+
+/// Blocks until `submission` is done, or all submissions if it is `None`.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn wait_for(
+    device: &wgpu::Device,
+    submission: Option<wgpu::SubmissionIndex>,
+) -> Result<()> {
+    let wait = wgpu::PollType::Wait { submission_index: submission, timeout: None };
+    // `poll` has no error for a device that fails during the wait: it panics.
+    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| device.poll(wait))) {
+        Ok(Ok(_)) => Ok(()),
+        Ok(Err(error)) => Err(Error::DeviceLost(error.to_string())),
+        Err(_) => Err(Error::DeviceLost("it failed while work was running".into())),
+    }
+}
+
+impl Shared {
+    pub fn alive(&self) -> Result<()> {
+        self.lost.get().map_or(Ok(()), |reason| Err(Error::DeviceLost(reason.clone())))
+    }
+
+    /// Runs wgpu calls that may fail.
+    pub fn guard<T>(&self, subject: &str, work: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
+        let (value, error) = capture(&self.device, || work(&self.device));
+        self.alive()?;
+        match error {
+            None => Ok(value),
+            Some(wgpu::Error::OutOfMemory { .. }) => {
+                Err(Error::OutOfMemory { subject: subject.into() })
+            }
+            Some(error) => {
+                let message = error.to_string().trim().to_owned();
+                Err(Error::Backend { subject: subject.into(), message })
+            }
+        }
+    }
+
+    /// A buffer of `size` bytes, a whole number of words, that starts with `parts`.
+    pub fn create_buffer(
+        &self,
+        subject: &str,
+        usage: wgpu::BufferUsages,
+        size: u64,
+        parts: &[&[u8]],
+    ) -> Result<wgpu::Buffer> {
+        let mapped_at_creation = size > 0 && !parts.is_empty();
+        let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation };
+        let buffer =
+            self.guard(subject, |device| device.create_buffer(&descriptor)).map_err(|error| {
+                match error {
+                    Error::OutOfMemory { .. } => {
+                        Error::OutOfMemory { subject: format!("{subject} of {size} bytes") }
+                    }
+                    other => other,
+                }
+            })?;
+        if mapped_at_creation {
+            // A lost device raises no error: it hands out buffers that cannot be mapped.
+            let view = buffer.get_mapped_range_mut(..);
+            let mut view = view.map_err(|_| Error::DeviceLost("it gave no memory".into()))?;
+            let mut start = 0;
+            for part in parts {
+                view.slice(start..start + part.len()).copy_from_slice(part);
+                start += part.len();
+            }
+            drop(view);
+            self.guard(subject, |_| buffer.unmap())?;
+        }
+        Ok(buffer)
+    }
+}

@@ -1,0 +1,143 @@
+//! The device, and the queue of work on it.
+
+mod cache;
+mod guard;
+mod open;
+mod stream;
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+pub(crate) use cache::{Cache, Retired};
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use guard::wait_for;
+pub use open::GpuOptions;
+pub(crate) use open::wgpu_features;
+pub(crate) use stream::{RING_SIZE, Stream};
+
+use crate::Result;
+use crate::launch::{BindGroups, Pipelines};
+
+/// A device, and an ordered queue of work on it.
+///
+/// Launches, writes and copies take effect in the order of their calls. They are submitted by a
+/// download, by [`flush`](Self::flush), or when much is queued. Clones share the device and the
+/// queue, and on native targets many threads can use one at once.
+#[derive(Clone)]
+pub struct Gpu {
+    pub(crate) shared: Arc<Shared>,
+}
+
+/// What the clones of a [`Gpu`] share.
+///
+/// A thread that holds `stream` may take the other locks, never the reverse.
+pub(crate) struct Shared {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub limits: wgpu::Limits,
+    /// The params of one batch. Every batch reuses it, as the queue orders each write after the
+    /// batch before.
+    pub ring: wgpu::Buffer,
+    pub pipelines: Pipelines,
+    pub bind_groups: Mutex<Cache<Arc<BindGroups>>>,
+    #[cfg(not(target_family = "wasm"))]
+    pub poller: crate::memory::Poller,
+    stream: Mutex<Stream>,
+    retired: Retired,
+    lost: Arc<OnceLock<String>>,
+}
+
+impl Gpu {
+    /// Runs on your own device. Kernels can use the features and limits that you gave it.
+    pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let (ring, _) = guard::capture(&device, || {
+            // A ring that could not be made is reported by the first launch that binds it.
+            device.create_buffer(&wgpu::BufferDescriptor {
+                label: Some("cera params"),
+                size: RING_SIZE as u64,
+                usage: crate::launch::PARAMS_USAGE | wgpu::BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            })
+        });
+        let shared = Shared {
+            limits: device.limits(),
+            device,
+            queue,
+            ring,
+            pipelines: Pipelines::default(),
+            bind_groups: Mutex::default(),
+            #[cfg(not(target_family = "wasm"))]
+            poller: Default::default(),
+            stream: Mutex::default(),
+            retired: Retired::default(),
+            lost: Arc::default(),
+        };
+        Gpu { shared: Arc::new(shared) }
+    }
+
+    /// The wgpu device.
+    pub fn device(&self) -> &wgpu::Device {
+        &self.shared.device
+    }
+
+    /// The wgpu queue. Call [`flush`](Self::flush) before you submit work that must follow ours.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.shared.queue
+    }
+
+    /// The adapter's name, backend and driver.
+    pub fn adapter_info(&self) -> wgpu::AdapterInfo {
+        self.shared.device.adapter_info()
+    }
+
+    /// Submits what is queued, without waiting for it to be done.
+    pub fn flush(&self) -> Result<()> {
+        self.shared.stream()?.flush(&self.shared).map(drop)
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gpu").field("adapter", &self.adapter_info().name).finish_non_exhaustive()
+    }
+}
+
+impl Shared {
+    /// The queue of a device that is not known to be lost.
+    pub fn stream(&self) -> Result<MutexGuard<'_, Stream>> {
+        self.alive()?;
+        Ok(lock(&self.stream))
+    }
+
+    /// Notes that a buffer was dropped, so that the caches let go of its memory.
+    pub fn retire(&self, id: u64, size: u64, was_queued: bool) {
+        // This may run inside a wgpu callback, under the lock. The lock's next holder sweeps then.
+        if self.retired.add(id, size, was_queued)
+            && let Ok(mut stream) = self.stream.try_lock()
+        {
+            stream.sweep(self);
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // Queued work may write wrapped buffers, which outlive us. Nobody is left to hear an error.
+        let mut stream = lock(&self.stream);
+        if stream.has_work() {
+            let _ = stream.flush(self);
+        }
+    }
+}
+
+/// Locks `mutex`. A panic of its last holder was in a caller's callback, and broke nothing of ours.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A number above zero that this process has not seen before.
+pub(crate) fn unique_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}

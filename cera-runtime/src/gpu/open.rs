@@ -1,0 +1,170 @@
+//! Choosing an adapter and opening a device on it.
+
+use std::sync::Arc;
+
+use cera_contract::Feature;
+use wgpu::Features;
+
+use crate::{Error, Gpu, Result};
+
+/// How to open a [`Gpu`].
+///
+/// By default it takes the fastest adapter, with all its limits and every feature that kernels can
+/// use. `WGPU_BACKEND`, `WGPU_ADAPTER_NAME` and `WGPU_POWER_PREF` choose another adapter.
+///
+/// ```
+/// use cera_runtime::{GpuOptions, wgpu};
+///
+/// // Refuse what a browser would refuse.
+/// let options = GpuOptions::new().limits(wgpu::Limits::default());
+/// let gpu = options.without_features(wgpu::Features::all()).open()?;
+/// assert_eq!(gpu.device().limits().max_compute_invocations_per_workgroup, 256);
+/// # Ok::<(), cera_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct GpuOptions {
+    adapter_name: Option<String>,
+    power_preference: Option<wgpu::PowerPreference>,
+    limits: Option<wgpu::Limits>,
+    with: Features,
+    without: Features,
+}
+
+/// Each optional feature of kernels, as wgpu names it.
+const FEATURES: [(Feature, Features); 11] = [
+    (Feature::F16, Features::SHADER_F16),
+    (Feature::F64, Features::SHADER_F64),
+    (Feature::Int16, Features::SHADER_I16),
+    (Feature::Int64, Features::SHADER_INT64),
+    (Feature::Int64Atomics, Features::SHADER_INT64_ATOMIC_ALL_OPS),
+    (Feature::Float32Atomics, Features::SHADER_FLOAT32_ATOMIC),
+    (Feature::TextureAtomics, Features::TEXTURE_ATOMIC),
+    (Feature::Subgroups, Features::SUBGROUP),
+    (Feature::SubgroupBarrier, Features::SUBGROUP_BARRIER),
+    (Feature::Immediates, Features::IMMEDIATES),
+    (Feature::CooperativeMatrix, Features::EXPERIMENTAL_COOPERATIVE_MATRIX),
+];
+
+/// Features that no contract names: more texture formats, memory qualifiers, and timing.
+const EXTRAS: Features = Features::FLOAT32_FILTERABLE
+    .union(Features::BGRA8UNORM_STORAGE)
+    .union(Features::TEXTURE_FORMAT_16BIT_NORM)
+    .union(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
+    .union(Features::TEXTURE_INT64_ATOMIC)
+    .union(Features::SHADER_INT64_ATOMIC_MIN_MAX)
+    .union(Features::MEMORY_DECORATION_COHERENT)
+    .union(Features::MEMORY_DECORATION_VOLATILE)
+    .union(Features::TIMESTAMP_QUERY);
+
+pub(crate) fn wgpu_features(feature: Feature) -> Features {
+    FEATURES.iter().find(|(ours, _)| *ours == feature).map_or(Features::empty(), |found| found.1)
+}
+
+impl GpuOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes the first adapter whose name contains `name`, in any letter case.
+    pub fn adapter_name(self, name: impl Into<String>) -> Self {
+        Self { adapter_name: Some(name.into()), ..self }
+    }
+
+    /// Prefers a fast or a frugal adapter.
+    pub fn power_preference(self, preference: wgpu::PowerPreference) -> Self {
+        Self { power_preference: Some(preference), ..self }
+    }
+
+    /// Asks for these limits instead of the adapter's own.
+    pub fn limits(self, limits: wgpu::Limits) -> Self {
+        Self { limits: Some(limits), ..self }
+    }
+
+    /// Also asks for `features`, and fails without them.
+    pub fn with_features(self, features: Features) -> Self {
+        Self { with: self.with | features, ..self }
+    }
+
+    /// Leaves `features` off, even where the adapter has them.
+    pub fn without_features(self, features: Features) -> Self {
+        Self { without: self.without | features, ..self }
+    }
+
+    /// Opens the device.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn open(self) -> Result<Gpu> {
+        pollster::block_on(self.open_async())
+    }
+
+    /// Opens the device, without blocking.
+    pub async fn open_async(self) -> Result<Gpu> {
+        let adapter = self.adapter().await?;
+        let useful = FEATURES.iter().fold(EXTRAS, |all, (_, feature)| all | *feature);
+        let features = (adapter.features() & useful).difference(self.without) | self.with;
+        let mut descriptor = wgpu::DeviceDescriptor {
+            label: Some("cera"),
+            required_features: features,
+            required_limits: self.limits.unwrap_or_else(|| adapter.limits()),
+            ..Default::default()
+        };
+        if features.contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
+            // SAFETY: the token asks us to accept that experimental code in wgpu may have bugs.
+            // That code runs only for a shader that itself enables cooperative matrices.
+            descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+        }
+        let (device, queue) = adapter.request_device(&descriptor).await.map_err(|error| {
+            Error::NoDevice(format!("{} gave no device: {error}", adapter.get_info().name))
+        })?;
+        let gpu = Gpu::from_wgpu(device, queue);
+        // A device has one such callback, so we set it only on a device of our own.
+        let lost = Arc::clone(&gpu.shared.lost);
+        gpu.device().set_device_lost_callback(move |reason, message| {
+            lost.get_or_init(|| if message.is_empty() { format!("{reason:?}") } else { message });
+        });
+        Ok(gpu)
+    }
+
+    async fn adapter(&self) -> Result<wgpu::Adapter> {
+        let instance =
+            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+        // wgpu's own helper for this variable panics when nothing matches.
+        let name = self.adapter_name.clone().or_else(|| std::env::var("WGPU_ADAPTER_NAME").ok());
+        if let Some(name) = name.filter(|name| !name.is_empty()) {
+            let mut names = Vec::new();
+            for adapter in instance.enumerate_adapters(wgpu::Backends::all()).await {
+                let found = adapter.get_info().name;
+                if found.to_lowercase().contains(&name.to_lowercase()) {
+                    return Ok(adapter);
+                }
+                names.push(found);
+            }
+            let message = format!("no adapter's name contains {name:?}; there are {names:?}");
+            return Err(Error::NoDevice(message));
+        }
+        let preference = self.power_preference.or_else(wgpu::PowerPreference::from_env);
+        let options = wgpu::RequestAdapterOptions {
+            power_preference: preference.unwrap_or(wgpu::PowerPreference::HighPerformance),
+            ..Default::default()
+        };
+        instance.request_adapter(&options).await.map_err(|error| {
+            Error::NoDevice(format!(
+                "{error}. Install a GPU driver, or a software one such as Mesa's lavapipe"
+            ))
+        })
+    }
+}
+
+impl Gpu {
+    /// Opens the best adapter. [`GpuOptions`] says how it is chosen.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn new() -> Result<Self> {
+        GpuOptions::new().open()
+    }
+
+    /// Opens the best adapter, without blocking.
+    pub async fn new_async() -> Result<Self> {
+        GpuOptions::new().open_async().await
+    }
+}

@@ -1,0 +1,203 @@
+//! The ordered queue: work is recorded into a batch, and batches are submitted one after another.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashSet;
+
+use super::{Cache, Shared, lock};
+use crate::Result;
+use crate::launch::{BindGroups, Prepared};
+use crate::memory::Region;
+
+/// The bytes of params that one batch can hold.
+pub(crate) const RING_SIZE: usize = 512 << 10;
+/// A batch is submitted once it has this many commands…
+const BATCH_COMMANDS: usize = 1024;
+/// …or keeps this much staging memory and memory of dropped buffers alive.
+const BATCH_BYTES: u64 = 64 << 20;
+/// How many batches may be running after we submit one unasked, and after the caller asks. The
+/// host waits for the rest, which keeps memory flat when it is faster than the device.
+const AHEAD_WHEN_FULL: usize = 2;
+const AHEAD_WHEN_FLUSHED: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Stream {
+    /// Validated launches, by kernel, buffers and arguments.
+    pub launches: Cache<Arc<Prepared>>,
+    /// Room to build a key in, so that a repeated launch allocates nothing.
+    pub key: Vec<u8>,
+    batch: Batch,
+    /// How many batches came before this one.
+    submitted: u64,
+    running: VecDeque<wgpu::SubmissionIndex>,
+}
+
+#[derive(Default)]
+struct Batch {
+    /// The open pass. It comes before `encoder`, as it must be dropped first.
+    pass: Option<wgpu::ComputePass<'static>>,
+    encoder: Option<wgpu::CommandEncoder>,
+    /// The launch whose pipeline and bindings the open pass has set.
+    bound: Option<Arc<Prepared>>,
+    params: Vec<u8>,
+    buffers: HashSet<wgpu::Buffer>,
+    textures: HashSet<wgpu::Texture>,
+    commands: usize,
+    staged_bytes: u64,
+}
+
+impl Batch {
+    fn encoder(&mut self, gpu: &Shared) -> &mut wgpu::CommandEncoder {
+        self.encoder.get_or_insert_with(|| {
+            gpu.device
+                .create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("cera") })
+        })
+    }
+}
+
+impl Stream {
+    pub fn has_work(&self) -> bool {
+        self.batch.commands > 0
+    }
+
+    /// Whether work that is not yet submitted uses `buffer`.
+    pub fn uses(&self, buffer: &wgpu::Buffer) -> bool {
+        self.batch.buffers.contains(buffer)
+    }
+
+    /// As [`uses`](Self::uses), for a texture.
+    pub fn uses_texture(&self, texture: &wgpu::Texture) -> bool {
+        self.batch.textures.contains(texture)
+    }
+
+    /// Records a launch on `regions`.
+    pub fn launch<'a>(
+        &mut self,
+        gpu: &Shared,
+        launch: Arc<Prepared>,
+        regions: impl Iterator<Item = Region<'a>>,
+    ) -> Result<()> {
+        let Some(dispatch) = &launch.dispatch else {
+            return Ok(());
+        };
+        self.make_room(gpu, dispatch.uniforms.len())?;
+        regions.for_each(|region| self.touch(region));
+        let batch = &mut self.batch;
+        batch.commands += 1;
+        batch.textures.extend(dispatch.groups.textures.iter().cloned());
+        let pass = match &mut batch.pass {
+            Some(pass) => pass,
+            None => {
+                let pass = batch.encoder(gpu).begin_compute_pass(&Default::default());
+                let pass = pass.forget_lifetime();
+                batch.pass.insert(pass)
+            }
+        };
+        if batch.bound.as_ref().is_some_and(|bound| Arc::ptr_eq(bound, &launch)) {
+            dispatch.run(pass);
+            return Ok(());
+        }
+        dispatch.bind(pass, batch.params.len() as u32);
+        dispatch.run(pass);
+        batch.params.extend_from_slice(&dispatch.uniforms);
+        batch.bound = Some(launch);
+        Ok(())
+    }
+
+    /// The encoder, outside any pass, for one command on `regions`.
+    pub fn transfer(
+        &mut self,
+        gpu: &Shared,
+        regions: &[Region<'_>],
+    ) -> Result<&mut wgpu::CommandEncoder> {
+        self.make_room(gpu, 0)?;
+        regions.iter().for_each(|&region| self.touch(region));
+        self.batch.commands += 1;
+        self.batch.pass = None;
+        self.batch.bound = None;
+        Ok(self.batch.encoder(gpu))
+    }
+
+    /// Writes whole words from the host.
+    pub fn write(&mut self, gpu: &Shared, target: Region<'_>, bytes: &[u8]) -> Result<()> {
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        // wgpu runs a write ahead of the next submission, so it would overtake the batch.
+        if self.uses(target.raw()) {
+            self.flush(gpu)?;
+        }
+        self.reserve(gpu, bytes.len() as u64)?;
+        gpu.guard("write", |_| gpu.queue.write_buffer(target.raw(), target.offset, bytes))
+    }
+
+    /// Frees what can be freed before an allocation, and counts the bytes that it will stage.
+    pub fn reserve(&mut self, gpu: &Shared, staged_bytes: u64) -> Result<()> {
+        self.sweep(gpu);
+        self.make_room(gpu, 0)?;
+        self.batch.staged_bytes += staged_bytes;
+        self.batch.commands += usize::from(staged_bytes > 0);
+        Ok(())
+    }
+
+    /// Submits the batch.
+    pub fn flush(&mut self, gpu: &Shared) -> Result<Option<wgpu::SubmissionIndex>> {
+        self.submit(gpu, AHEAD_WHEN_FLUSHED)
+    }
+
+    /// Drops the cached objects that hold dropped buffers, if enough have gathered.
+    pub fn sweep(&mut self, gpu: &Shared) {
+        if let Some(dropped) = gpu.retired.take_due() {
+            let live = |ids: &[u64]| !ids.iter().any(|id| dropped.contains(id));
+            self.launches.retain(|launch| live(&launch.buffers));
+            lock(&gpu.bind_groups).retain(|groups: &Arc<BindGroups>| live(&groups.buffers));
+        }
+    }
+
+    fn touch(&mut self, region: Region<'_>) {
+        let (batch, last) = (self.submitted + 1, &region.allocation.batch);
+        if last.load(Relaxed) != batch {
+            last.store(batch, Relaxed);
+            self.batch.buffers.insert(region.raw().clone());
+        }
+    }
+
+    /// Submits the batch if it is full. This comes before recording, so an error queues nothing.
+    fn make_room(&mut self, gpu: &Shared, params: usize) -> Result<()> {
+        let batch = &self.batch;
+        if batch.commands >= BATCH_COMMANDS
+            || batch.params.len() + params > RING_SIZE
+            || batch.staged_bytes + gpu.retired.queued_bytes.load(Relaxed) > BATCH_BYTES
+        {
+            self.submit(gpu, AHEAD_WHEN_FULL)?;
+        }
+        Ok(())
+    }
+
+    fn submit(&mut self, gpu: &Shared, ahead: usize) -> Result<Option<wgpu::SubmissionIndex>> {
+        const SUBJECT: &str = "submitting the queued work";
+        let Batch { pass, encoder, mut params, .. } = std::mem::take(&mut self.batch);
+        self.submitted += 1;
+        gpu.retired.queued_bytes.store(0, Relaxed);
+        self.sweep(gpu);
+        let submission = gpu.guard(SUBJECT, |_| {
+            drop(pass);
+            if !params.is_empty() {
+                gpu.queue.write_buffer(&gpu.ring, 0, &params);
+            }
+            gpu.queue.submit(encoder.map(wgpu::CommandEncoder::finish))
+        })?;
+        params.clear();
+        self.batch.params = params;
+        self.running.extend(submission.clone());
+        let excess = self.running.len().saturating_sub(ahead);
+        let _oldest = self.running.drain(..excess).next_back();
+        #[cfg(not(target_family = "wasm"))]
+        if _oldest.is_some() {
+            super::wait_for(&gpu.device, _oldest)?;
+        }
+        Ok(submission)
+    }
+}

@@ -1,0 +1,195 @@
+//! Bind group layouts, made from the contract rather than guessed from the shader.
+
+use std::num::NonZeroU64;
+
+use cera_contract::{
+    Binding, BufferSpace, Contract, ParamsLocation, Plan, Program, Resource, Sample, Texture,
+};
+use wgpu::{BindingType, BufferBindingType, SamplerBindingType};
+
+use super::pipeline::Form;
+use super::{buffers, textures};
+use crate::gpu::Shared;
+use crate::{Error, Result};
+
+/// The size of the `vec4<u32>` that tells a folded shader which grid was asked for.
+const GRID_SIZE: u32 = 16;
+
+/// How the values that the runtime itself binds are laid out: the params, then the asked-for grid.
+#[derive(Clone, Copy)]
+pub(super) struct Uniforms {
+    /// Zero without a params buffer.
+    pub params_size: u32,
+    grid_offset: Option<u32>,
+    /// The room for both, such that the next launch's can follow.
+    pub size: u32,
+}
+
+impl Uniforms {
+    pub fn of(program: &Program, form: Form, limits: &wgpu::Limits) -> Self {
+        let alignment = buffers::alignment(limits);
+        let params = program.contract.params.iter().find(|params| params.location.slot().is_some());
+        let params_size = params.map_or(0, |params| params.size.max(1).next_multiple_of(16));
+        let end = params_size.next_multiple_of(alignment);
+        let grid_offset = (form == Form::Folded).then_some(end);
+        Uniforms { params_size, grid_offset, size: end + grid_offset.map_or(0, |_| alignment) }
+    }
+
+    pub fn pack(self, plan: &Plan) -> Vec<u8> {
+        let mut bytes = vec![0; self.size as usize];
+        if self.params_size > 0 {
+            bytes[..plan.params.len()].copy_from_slice(&plan.params);
+        }
+        if let Some(offset) = self.grid_offset {
+            crate::__private::put(&mut bytes, offset as usize, plan.dispatch);
+        }
+        bytes
+    }
+}
+
+/// One entry of one bind group.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    pub group: u32,
+    pub index: u32,
+    pub ty: BindingType,
+    pub source: Source,
+}
+
+/// What fills a [`Slot`].
+#[derive(Clone, Copy)]
+pub(super) enum Source {
+    /// The caller's resource for the contract's binding at this place.
+    Binding(usize),
+    /// A range of the launch's [`Uniforms`], moved by a dynamic offset.
+    Uniforms { offset: u32, size: u32 },
+}
+
+/// Every slot of one form of a kernel.
+pub(super) fn slots(program: &Program, form: Form, limits: &wgpu::Limits) -> Result<Vec<Slot>> {
+    let contract = &program.contract;
+    let mut slots = Vec::new();
+    for (place, binding) in contract.bindings.iter().enumerate() {
+        let ty = binding_type(contract, binding).ok_or_else(|| Error::Backend {
+            subject: contract.name.clone(),
+            message: format!("wgpu has no storage textures of the format of {}", binding.name),
+        })?;
+        let Binding { group, index, .. } = *binding;
+        slots.push(Slot { group, index, ty, source: Source::Binding(place) });
+    }
+    let mut add = |group, index, ty, offset, size: u32| {
+        let min_binding_size = NonZeroU64::new(size.into());
+        let ty = BindingType::Buffer { ty, has_dynamic_offset: true, min_binding_size };
+        slots.push(Slot { group, index, ty, source: Source::Uniforms { offset, size } });
+    };
+    let uniforms = Uniforms::of(program, form, limits);
+    match contract.params.as_ref().map(|params| params.location) {
+        Some(ParamsLocation::Storage { group, index }) => {
+            let ty = BufferBindingType::Storage { read_only: true };
+            add(group, index, ty, 0, uniforms.params_size);
+        }
+        Some(ParamsLocation::Uniform { group, index }) => {
+            add(group, index, BufferBindingType::Uniform, 0, uniforms.params_size);
+        }
+        Some(ParamsLocation::Immediate) | None => {}
+    }
+    if let Some((folded, offset)) = program.folded.as_ref().zip(uniforms.grid_offset) {
+        add(0, folded.index, BufferBindingType::Uniform, offset, GRID_SIZE);
+    }
+    slots.sort_by_key(|slot| (slot.group, slot.index));
+    Ok(slots)
+}
+
+fn binding_type(contract: &Contract, binding: &Binding) -> Option<BindingType> {
+    Some(match &binding.resource {
+        Resource::Buffer(layout) => BindingType::Buffer {
+            ty: match layout.space {
+                BufferSpace::Uniform => BufferBindingType::Uniform,
+                BufferSpace::Storage => {
+                    BufferBindingType::Storage { read_only: !binding.access.writes() }
+                }
+            },
+            has_dynamic_offset: false,
+            min_binding_size: NonZeroU64::new(layout.min_size.into()),
+        },
+        Resource::Texture(texture) => textures::binding_type(texture, binding.access)?,
+        Resource::Sampler { comparison: true } => {
+            BindingType::Sampler(SamplerBindingType::Comparison)
+        }
+        Resource::Sampler { comparison: false } => {
+            // Depth and integer textures cannot be used with a sampler that may filter.
+            let filters = contract.bindings.iter().any(|other| {
+                let sampled = Sample::Float { sampled: true };
+                matches!(&other.resource, Resource::Texture(Texture { sample, .. }) if *sample == sampled)
+            });
+            BindingType::Sampler(match filters {
+                true => SamplerBindingType::Filtering,
+                false => SamplerBindingType::NonFiltering,
+            })
+        }
+    })
+}
+
+/// The bytes of immediates that a kernel takes.
+pub(super) fn immediate_size(contract: &Contract) -> u32 {
+    let params = contract.params.iter().find(|params| params.location == ParamsLocation::Immediate);
+    params.map_or(0, |params| params.size.next_multiple_of(4))
+}
+
+/// The layout of one form of a kernel.
+pub(super) struct Layout {
+    pub raw: wgpu::PipelineLayout,
+    /// The groups that have any entry.
+    pub groups: Vec<GroupLayout>,
+}
+
+pub(super) struct GroupLayout {
+    pub raw: wgpu::BindGroupLayout,
+    pub index: u32,
+    pub slots: Vec<Slot>,
+    pub dynamic_offsets: usize,
+}
+
+impl Layout {
+    pub fn new(gpu: &Shared, program: &Program, form: Form) -> Result<Self> {
+        let slots = slots(program, form, &gpu.limits)?;
+        let name = program.contract.name.as_str();
+        gpu.guard(name, |device| {
+            let groups = slots.chunk_by(|a, b| a.group == b.group);
+            let groups: Vec<_> =
+                groups.map(|slots| GroupLayout::new(device, name, slots)).collect();
+            let count = groups.last().map_or(0, |group| group.index + 1);
+            let by_index: Vec<_> = (0..count)
+                .map(|index| {
+                    groups.iter().find(|group| group.index == index).map(|group| &group.raw)
+                })
+                .collect();
+            let raw = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label: Some(name),
+                bind_group_layouts: &by_index,
+                immediate_size: immediate_size(&program.contract),
+            });
+            Layout { raw, groups }
+        })
+    }
+}
+
+impl GroupLayout {
+    fn new(device: &wgpu::Device, name: &str, slots: &[Slot]) -> Self {
+        let entry = |slot: &Slot| wgpu::BindGroupLayoutEntry {
+            binding: slot.index,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: slot.ty,
+            count: None,
+        };
+        let entries: Vec<_> = slots.iter().map(entry).collect();
+        let descriptor = wgpu::BindGroupLayoutDescriptor { label: Some(name), entries: &entries };
+        let dynamic = slots.iter().filter(|slot| matches!(slot.source, Source::Uniforms { .. }));
+        GroupLayout {
+            raw: device.create_bind_group_layout(&descriptor),
+            index: slots[0].group,
+            slots: slots.to_vec(),
+            dynamic_offsets: dynamic.count(),
+        }
+    }
+}

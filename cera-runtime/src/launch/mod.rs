@@ -1,0 +1,127 @@
+//! From a call to a dispatch: validate once, cache the result, record it.
+//!
+//! A repeated launch is one lookup in the launch cache. A new one goes through [`prepare`], which
+//! finds its pipeline and its bind groups in caches of their own.
+
+mod bind;
+mod buffers;
+mod call;
+mod layout;
+mod pipeline;
+mod prepare;
+mod support;
+mod textures;
+
+use std::sync::{Arc, MutexGuard};
+
+pub(crate) use bind::{BindGroups, PARAMS_USAGE};
+use call::Resource;
+pub use call::{Bound, Call, Kernel, Launch};
+pub(crate) use pipeline::Pipelines;
+pub(crate) use prepare::Prepared;
+use prepare::{Request, Target};
+
+use crate::error::Place;
+use crate::gpu::Stream;
+use crate::memory::Region;
+use crate::{Gpu, Input, Misuse, Pod, Result};
+
+/// What errors call the buffer of an indirect dispatch.
+const COUNTS: &str = "the workgroup count";
+
+impl Gpu {
+    /// Validates a launch and queues it.
+    ///
+    /// # Errors
+    /// If it breaks the kernel's contract, or the device cannot run it. Nothing is queued then.
+    pub fn launch(&self, launch: impl Launch) -> Result<()> {
+        launch.call(&mut |call| self.enqueue(call, None))
+    }
+
+    /// As [`launch`](Self::launch), but the device reads the workgroup count from the first three
+    /// `u32`s of `workgroups` when the launch runs.
+    ///
+    /// The header's `Dispatch:` is not used. A count beyond the device's limit runs nothing.
+    pub fn launch_indirect<T: Pod>(
+        &self,
+        launch: impl Launch,
+        workgroups: &dyn Input<T>,
+    ) -> Result<()> {
+        launch.call(&mut |call| self.enqueue(call, Some(workgroups.region())))
+    }
+
+    /// Validates a launch and records it into your own pass, whose pipeline and bind groups it
+    /// replaces. The pass must belong to this device.
+    ///
+    /// # Errors
+    /// As [`launch`](Self::launch), and while one of its buffers has unflushed launches.
+    pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>, launch: impl Launch) -> Result<()> {
+        launch.call(&mut |call| self.record(pass, call, None))
+    }
+
+    /// [`encode`](Self::encode) with the workgroup count of [`launch_indirect`](Self::launch_indirect).
+    pub fn encode_indirect<T: Pod>(
+        &self,
+        pass: &mut wgpu::ComputePass<'_>,
+        launch: impl Launch,
+        workgroups: &dyn Input<T>,
+    ) -> Result<()> {
+        launch.call(&mut |call| self.record(pass, call, Some(workgroups.region())))
+    }
+
+    fn enqueue(&self, call: Call<'_>, indirect: Option<Region<'_>>) -> Result<()> {
+        let request = Request { call, indirect, target: Target::Stream };
+        let (mut stream, prepared) = self.prepared(&request)?;
+        stream.launch(&self.shared, prepared, request.regions())
+    }
+
+    fn record(
+        &self,
+        pass: &mut wgpu::ComputePass<'_>,
+        call: Call<'_>,
+        indirect: Option<Region<'_>>,
+    ) -> Result<()> {
+        let (stream, prepared) =
+            self.prepared(&Request { call, indirect, target: Target::Pass })?;
+        let contract = call.kernel.contract();
+        let names = contract.bindings.iter().map(|binding| binding.name.as_str());
+        let resources = names.zip(call.bindings.iter().map(|bound| bound.0));
+        let counts = indirect.map(|region| (COUNTS, Resource::Buffer { region, writable: false }));
+        for (name, resource) in resources.chain(counts) {
+            let queued = match resource {
+                Resource::Buffer { region, .. } => stream.uses(region.raw()),
+                Resource::Texture(view) => stream.uses_texture(view.texture()),
+                Resource::Sampler(_) => false,
+            };
+            if queued {
+                return Place { subject: &contract.name, name }.refuse(Misuse::Unflushed);
+            }
+        }
+        drop(stream);
+        if let Some(dispatch) = &prepared.dispatch {
+            dispatch.bind(pass, 0);
+            dispatch.run(pass);
+        }
+        Ok(())
+    }
+
+    /// The validated form of `request`, with the lock under which to record it.
+    fn prepared(&self, request: &Request<'_>) -> Result<(MutexGuard<'_, Stream>, Arc<Prepared>)> {
+        let mut stream = self.shared.stream()?;
+        let Stream { launches, key, .. } = &mut *stream;
+        let cacheable = request.write_key(key);
+        if cacheable && let Some(prepared) = launches.get(key) {
+            return Ok((stream, prepared));
+        }
+        let key = cacheable.then(|| Box::<[u8]>::from(key.as_slice()));
+        // Compiling a pipeline is slow, and other threads can go on launching meanwhile.
+        drop(stream);
+        let prepared = Arc::new(prepare::prepare(self, request, key.as_deref())?);
+        let mut stream = self.shared.stream()?;
+        stream.sweep(&self.shared);
+        if let Some(key) = key {
+            stream.launches.insert(key, Arc::clone(&prepared));
+        }
+        Ok((stream, prepared))
+    }
+}

@@ -1,0 +1,111 @@
+//! Whether a device has the features and limits that a kernel needs.
+
+use cera_contract::{Expr, Scope};
+use wgpu::{BindingType, BufferBindingType};
+
+use super::Kernel;
+use super::layout::{self, Slot, Source, Uniforms};
+use super::pipeline::Form;
+use crate::error::within_limit;
+use crate::gpu::{RING_SIZE, wgpu_features};
+use crate::{Error, Gpu, Result};
+
+impl Gpu {
+    /// Whether this device can run `kernel`. [`check_support`](Self::check_support) says why not.
+    pub fn supports(&self, kernel: &Kernel) -> bool {
+        self.check_support(kernel).is_ok()
+    }
+
+    /// Checks the features and limits that `kernel` needs whatever its arguments are. Limits that
+    /// depend on its buffers or overrides are checked by each launch.
+    pub fn check_support(&self, kernel: &Kernel) -> Result<()> {
+        check(self, kernel, Form::Plain, &Scope::new(kernel.contract(), &[], &[]))
+    }
+}
+
+/// Checks all that `scope` has values for.
+pub(super) fn check(gpu: &Gpu, kernel: &Kernel, form: Form, scope: &Scope<'_>) -> Result<()> {
+    let (program, contract) = (kernel.program(), kernel.contract());
+    let (name, limits, features) = (&contract.name, &gpu.shared.limits, gpu.device().features());
+    let missing =
+        contract.features.iter().find(|&&needed| !features.contains(wgpu_features(needed)));
+    if let Some(&feature) = missing {
+        let device = gpu.adapter_info().name;
+        return Err(Error::Unsupported { kernel: name.clone(), feature, device });
+    }
+
+    let value = |expr: &Expr| expr.eval(scope).map_or(1, |n| n.clamp(0, u64::MAX.into()) as u64);
+    let [x, y, z] = contract.workgroup_size.each_ref().map(value);
+    let (threads, memory) =
+        (x.saturating_mul(y).saturating_mul(z), value(&program.workgroup_memory));
+    within_limit!(name, x, limits.max_compute_workgroup_size_x, "the workgroup size in x");
+    within_limit!(name, y, limits.max_compute_workgroup_size_y, "the workgroup size in y");
+    within_limit!(name, z, limits.max_compute_workgroup_size_z, "the workgroup size in z");
+    within_limit!(
+        name,
+        threads,
+        limits.max_compute_invocations_per_workgroup,
+        "the workgroup size"
+    );
+    within_limit!(
+        name,
+        memory,
+        limits.max_compute_workgroup_storage_size,
+        "the byte size of the workgroup memory"
+    );
+    let immediates = layout::immediate_size(contract);
+    within_limit!(name, immediates, limits.max_immediate_size, "the byte size of the params");
+    let uniforms = Uniforms::of(program, form, limits);
+    if uniforms.size as usize > RING_SIZE {
+        return Err(Error::Limit {
+            subject: name.clone(),
+            what: "the byte size of the params".into(),
+            needs: uniforms.size.into(),
+            allows: RING_SIZE as u64,
+            limit: "the params of one batch",
+        });
+    }
+    check_slots(name, &layout::slots(program, form, limits)?, limits)
+}
+
+fn check_slots(name: &str, slots: &[Slot], limits: &wgpu::Limits) -> Result<()> {
+    let [mut storage, mut uniform, mut sampled, mut stored, mut samplers] = [0u32; 5];
+    for slot in slots {
+        let (groups, indices) = (u64::from(slot.group) + 1, u64::from(slot.index) + 1);
+        within_limit!(name, groups, limits.max_bind_groups, "the number of bind groups");
+        within_limit!(
+            name,
+            indices,
+            limits.max_bindings_per_bind_group,
+            "the range of binding indices"
+        );
+        match slot.ty {
+            BindingType::Buffer { ty: BufferBindingType::Uniform, .. } => {
+                uniform += 1;
+                if let Source::Uniforms { size, .. } = slot.source {
+                    within_limit!(
+                        name,
+                        size,
+                        limits.max_uniform_buffer_binding_size,
+                        "the byte size of the params"
+                    );
+                }
+            }
+            BindingType::Buffer { .. } => storage += 1,
+            BindingType::Texture { .. } => sampled += 1,
+            BindingType::StorageTexture { .. } => stored += 1,
+            _ => samplers += 1,
+        }
+    }
+    macro_rules! count {
+        ($count:ident, $limit:ident, $what:literal) => {
+            within_limit!(name, $count, limits.$limit, "the number of {}", $what)
+        };
+    }
+    count!(storage, max_storage_buffers_per_shader_stage, "storage buffers");
+    count!(uniform, max_uniform_buffers_per_shader_stage, "uniform buffers");
+    count!(sampled, max_sampled_textures_per_shader_stage, "sampled textures");
+    count!(stored, max_storage_textures_per_shader_stage, "storage textures");
+    count!(samplers, max_samplers_per_shader_stage, "samplers");
+    Ok(())
+}

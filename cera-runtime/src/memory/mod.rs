@@ -1,0 +1,13 @@
+//! Buffers, their slices, and the ways in and out of them.
+
+mod allocation;
+mod buffer;
+mod contents;
+mod download;
+mod transfer;
+
+pub(crate) use allocation::{Allocation, Region};
+pub use buffer::{Buffer, Input, Output, SLICE_ALIGNMENT, Slice, SliceMut};
+pub use contents::{Contents, Headed, Padded, Padding};
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use download::Poller;

@@ -1,0 +1,88 @@
+//! What the code that `#[kernel]` generates calls. It changes with the macro, and is no API.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+pub use cera_contract::Word;
+use cera_contract::{Folded, Program, Scope, Specialisable};
+
+use crate::{Call, Kernel, Pod, Result};
+
+/// What [`Launch::call`](crate::Launch::call) hands its call to.
+pub type Run<'a> = &'a mut dyn FnMut(Call<'_>) -> Result<()>;
+
+/// A [`Program`] as constants.
+pub struct Source {
+    /// The contract, as JSON.
+    pub contract: &'static str,
+    /// [`Program::workgroup_memory`], as text.
+    pub workgroup_memory: &'static str,
+    /// [`Program::plain`].
+    pub plain: &'static str,
+    /// [`Program::folded`]: its text and index.
+    pub folded: Option<(&'static str, u32)>,
+    /// [`Program::specialisable`]: its text and words.
+    pub specialisable: Option<(&'static str, &'static [Word])>,
+}
+
+/// A kernel in a `static`. It costs nothing until it is first used.
+pub struct Embedded {
+    source: Source,
+    kernel: OnceLock<Kernel>,
+}
+
+impl Embedded {
+    /// Keeps `source` for later.
+    pub const fn new(source: Source) -> Self {
+        Embedded { source, kernel: OnceLock::new() }
+    }
+
+    /// The kernel.
+    pub fn get(&self) -> &Kernel {
+        const LOCKSTEP: &str = "the macro and the runtime share one version of the contract";
+        let Source { contract, workgroup_memory, plain, folded, specialisable } = self.source;
+        self.kernel.get_or_init(|| {
+            Kernel::new(Program {
+                contract: serde_json::from_str(contract).expect(LOCKSTEP),
+                workgroup_memory: workgroup_memory.parse().expect(LOCKSTEP),
+                plain: Cow::Borrowed(plain),
+                folded: folded.map(|(wgsl, index)| Folded { wgsl: wgsl.into(), index }),
+                specialisable: specialisable
+                    .map(|(wgsl, words)| Specialisable { wgsl: wgsl.into(), words: words.into() }),
+            })
+        })
+    }
+}
+
+/// Stores `value` in an argument block.
+#[inline]
+pub fn put<T: Pod>(block: &mut [u8], offset: usize, value: T) {
+    block[offset..offset + size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
+}
+
+/// The element count that the buffer `name` needs.
+pub fn len(kernel: &Kernel, arguments: &[u8], name: &str) -> Result<usize> {
+    let len = Scope::new(kernel.contract(), arguments, &[]).needed_len(name)?;
+    Ok(len.unwrap_or(0) as usize)
+}
+
+/// The workgroup count.
+pub fn dispatch(kernel: &Kernel, arguments: &[u8]) -> Result<[u32; 3]> {
+    Ok(Scope::new(kernel.contract(), arguments, &[]).dispatch()?)
+}
+
+/// A param that the launcher computes. The contract has checked that it fits `T`.
+pub fn derived<T: Pod>(kernel: &Kernel, arguments: &[u8], name: &str) -> Result<T> {
+    let value = Scope::new(kernel.contract(), arguments, &[]).derived(name)?;
+    Ok(bytemuck::pod_read_unaligned(&value.to_le_bytes()[..size_of::<T>()]))
+}
+
+/// The size of a type that must be plain data.
+pub const fn pod_size<T: Pod>() -> usize {
+    size_of::<T>()
+}
+
+/// The size of the field that `_get` returns.
+pub const fn field_size<T, F>(_get: fn(T) -> F) -> usize {
+    size_of::<F>()
+}
