@@ -1,7 +1,10 @@
 //! `cargo xtask`: the workspace's own commands, one module each.
 
 mod cargo;
+mod demo;
 mod shaders;
+mod test;
+mod vulkan;
 
 use std::process::ExitCode;
 
@@ -13,11 +16,17 @@ use clap::Parser;
 enum Command {
     /// Compiles `shaders/` into `shaders/generated/`.
     Shaders(shaders::Args),
+    /// Runs both audio chains on a clip, and writes a picture and audio to `target/demo/`.
+    Demo(demo::Args),
+    /// Runs all tests, on software Vulkan if there is no GPU.
+    Test(test::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Shaders(args) => shaders::run(&args),
+        Command::Demo(args) => demo::run(&args),
+        Command::Test(args) => test::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

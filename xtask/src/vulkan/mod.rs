@@ -1,0 +1,141 @@
+//! Finds an adapter to run on, and gets software Vulkan where the machine has none.
+
+mod install;
+
+use std::ffi::OsString;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use crate::cargo;
+
+/// Mesa 22's lavapipe ends an invocation's loops after 65,535 rounds in all, and reports nothing.
+/// This is the oldest release that was seen not to.
+const FIRST_SOUND_MESA: u32 = 26;
+
+/// The environment variables under which a program finds a usable adapter.
+#[derive(Default)]
+pub struct Driver(Vec<(&'static str, OsString)>);
+
+impl Driver {
+    /// Cargo, set to run programs on this driver.
+    pub fn cargo(&self) -> Command {
+        let mut cargo = cargo::command();
+        cargo.envs(self.0.iter().cloned());
+        cargo
+    }
+
+    /// Cargo, set to run one of the workspace's programs with the arguments that follow.
+    pub fn program(&self, name: &str) -> Command {
+        let mut cargo = self.cargo();
+        // Without `--package`, features resolve over the whole workspace, as they do for the tests.
+        // So every program shares one build of wgpu.
+        cargo.args(["run", "--bin", name, "--"]);
+        cargo
+    }
+
+    fn adapters(&self) -> Result<Vec<Adapter>> {
+        #[derive(Deserialize)]
+        struct Report {
+            adapters: Vec<Adapter>,
+        }
+        let mut doctor = self.program("cargo-cera");
+        doctor.args(["doctor", "--json"]).stderr(Stdio::inherit());
+        // Its status is ignored: it is a failure when there is no adapter, which the report shows.
+        let output = doctor.output().context("cannot start cargo")?;
+        ensure!(!output.stdout.is_empty(), "`cargo cera doctor` failed ({})", output.status);
+        let report: Report = serde_json::from_slice(&output.stdout)
+            .context("cannot read the report of `cargo cera doctor --json`")?;
+        Ok(report.adapters)
+    }
+}
+
+#[derive(Deserialize)]
+struct Adapter {
+    driver: String,
+    driver_info: String,
+}
+
+impl Adapter {
+    fn may_cut_loops_short(&self) -> bool {
+        let mesa = self.driver_info.strip_prefix("Mesa ");
+        let major = mesa.and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+        self.driver == "llvmpipe" && major.is_some_and(|major| major < FIRST_SOUND_MESA)
+    }
+}
+
+/// Picks, in this order: a GPU or a current software driver that the machine has, conda-forge's
+/// lavapipe, and the distribution's lavapipe.
+pub fn provide() -> Result<Driver> {
+    let system = Driver::default();
+    let mut found = system.adapters()?;
+    if found.iter().any(|adapter| !adapter.may_cut_loops_short()) {
+        return Ok(system);
+    }
+    ensure!(
+        cfg!(target_os = "linux"),
+        "no GPU adapter was found. Install your GPU's driver; `cargo cera doctor` lists what is seen"
+    );
+    match found.first() {
+        Some(old) => eprintln!("No GPU, and the installed lavapipe is old: {}.", old.driver_info),
+        None => eprintln!("No GPU was found."),
+    }
+
+    let conda_failure = match conda_forge() {
+        Ok(driver) => return Ok(driver),
+        Err(failure) => failure,
+    };
+    eprintln!("warning: cannot use conda-forge's lavapipe: {conda_failure:#}");
+    if found.is_empty() {
+        install::from_distribution().context("no GPU, and software Vulkan cannot be installed")?;
+        found = system.adapters()?;
+    }
+    match found.first() {
+        None => bail!(
+            "the distribution's Vulkan driver is installed, yet no adapter is found. \
+             Check VK_DRIVER_FILES and WGPU_BACKEND, or install micromamba and run this again"
+        ),
+        Some(old) if old.may_cut_loops_short() => eprintln!(
+            "warning: using lavapipe from {}, which may cut long loops short and so give wrong \
+             results. Install micromamba to get a current one.",
+            old.driver_info
+        ),
+        Some(_) => {}
+    }
+    Ok(system)
+}
+
+fn conda_forge() -> Result<Driver> {
+    let lavapipe = install::from_conda_forge()?;
+    let inherited = std::env::var_os("LD_LIBRARY_PATH");
+    let search =
+        std::iter::once(lavapipe.loader).chain(inherited.iter().flat_map(std::env::split_paths));
+    let driver = Driver(vec![
+        ("VK_DRIVER_FILES", lavapipe.manifest.into()),
+        ("LD_LIBRARY_PATH", std::env::join_paths(search)?),
+    ]);
+    let prefix = lavapipe.prefix.display();
+    ensure!(
+        !driver.adapters()?.is_empty(),
+        "it gives no adapter; delete {prefix} to fetch it anew"
+    );
+    eprintln!("Using software Vulkan from {prefix}.");
+    Ok(driver)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Adapter;
+
+    #[test]
+    fn only_an_old_lavapipe_is_distrusted() {
+        let cuts = |driver: &str, info: &str| {
+            Adapter { driver: driver.into(), driver_info: info.into() }.may_cut_loops_short()
+        };
+        assert!(cuts("llvmpipe", "Mesa 22.3.6 (LLVM 15.0.6)"));
+        assert!(!cuts("llvmpipe", "Mesa 26.2.3 (LLVM 23.1.3)"));
+        assert!(!cuts("radv", "Mesa 22.3.6"));
+        assert!(!cuts("", ""));
+    }
+}
