@@ -12,6 +12,7 @@ mod set;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+pub use cera_compiler::front::slang::serve_if_worker;
 use clap::Parser;
 
 use crate::commands::Command;

@@ -4,15 +4,20 @@
 //! [`source`] → [`front`] and [`header`] → [`check`] → [`Kernel`] → passes → [`back`].
 
 pub mod back;
+#[cfg(feature = "slang")]
+pub mod build;
 pub mod check;
 pub mod config;
 pub mod diagnostic;
+#[cfg(feature = "fetch")]
+pub mod fetch;
 pub mod front;
 pub mod header;
 mod ir;
 mod kernel;
 mod passes;
 pub mod source;
+mod store;
 
 pub use cera_contract as contract;
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};

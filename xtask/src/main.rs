@@ -23,6 +23,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    cargo_cera::serve_if_worker();
     let outcome = match Command::parse() {
         Command::Shaders(args) => shaders::run(&args),
         Command::Demo(args) => demo::run(&args),

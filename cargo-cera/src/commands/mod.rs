@@ -1,5 +1,6 @@
 //! One module a command.
 
+mod build;
 mod check;
 mod explain;
 
@@ -9,6 +10,8 @@ use crate::report::Reporter;
 pub enum Command {
     /// Checks each shader's header against its code.
     Check(check::Args),
+    /// Compiles and checks a folder of shaders, and writes `generated/` beside them.
+    Build(build::Args),
     /// Prints a kernel's contract as it is understood.
     Explain(explain::Args),
 }
@@ -17,6 +20,7 @@ impl Command {
     pub fn run(self, reporter: &mut Reporter) -> anyhow::Result<()> {
         match self {
             Command::Check(args) => check::run(&args, reporter),
+            Command::Build(args) => build::run(&args, reporter),
             Command::Explain(args) => explain::run(&args, reporter),
         }
     }

@@ -1,11 +1,14 @@
 //! Front ends: each language's way into naga IR.
 
+mod compiled;
+mod glsl;
 mod ir;
 mod lex;
 mod limits;
 mod line_map;
 mod preprocess;
 mod scan;
+pub mod slang;
 mod unit;
 mod wgsl;
 
@@ -13,7 +16,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[cfg(feature = "slang")]
+pub(crate) use compiled::{changed_since, compile, unit_of};
 pub use line_map::LineMap;
+pub(crate) use preprocess::find as find_include;
 pub use unit::{Declared, Entry, Local, Unit};
 
 use crate::source::SourceFile;
@@ -86,7 +92,7 @@ impl Options {
 pub fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnostics> {
     match language(file)? {
         Language::Wgsl => Ok(ir::guarded(file, || wgsl::load(file, options))?),
-        _ => Err(Diagnostic::error("only WGSL can be compiled").into()),
+        Language::Slang | Language::Glsl => compiled::load(file, options),
     }
 }
 
@@ -94,8 +100,19 @@ pub fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnosti
 /// compiled. A file too broken to tell counts as having one, so that [`load`] gets to say why.
 pub fn has_entry_point(file: &Arc<SourceFile>, options: &Options) -> bool {
     let Ok(language) = language(file) else { return false };
-    preprocess::outline(file, language, options)
-        .map_or(true, |outline| scan::scan(&outline.active, language).has_entry)
+    let Ok(outline) = preprocess::outline(file, language, options) else { return true };
+    let scan = scan::scan(&outline.active, language);
+    // A `.glsl` file with a `main` may be for any stage.
+    let any_stage = file.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("glsl"));
+    scan.has_entry && (!any_stage || scan.local_size.is_some())
+}
+
+/// The files that `file` includes when nothing is defined.
+#[cfg(feature = "slang")]
+pub(crate) fn includes(file: &Arc<SourceFile>, include_dirs: &[PathBuf]) -> Vec<PathBuf> {
+    let options = Options { include_dirs: include_dirs.to_vec(), ..Options::default() };
+    let outline = language(file).and_then(|it| preprocess::outline(file, it, &options));
+    outline.map(|outline| outline.includes).unwrap_or_default()
 }
 
 fn language(file: &SourceFile) -> Result<Language, Diagnostic> {

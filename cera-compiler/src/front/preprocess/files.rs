@@ -53,7 +53,7 @@ impl Lexed {
 }
 
 /// The file that `name` stands for in the file `from`.
-pub(in crate::front) fn find(
+pub(crate) fn find(
     name: &str,
     from: &Path,
     include_dirs: &[PathBuf],

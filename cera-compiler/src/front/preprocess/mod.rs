@@ -14,7 +14,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use files::Files;
-pub(super) use files::{Lexed, find};
+pub(super) use files::Lexed;
+pub(crate) use files::find;
 use macros::{Macro, Macros, Piece};
 
 use super::lex::{Kind, Token};

@@ -1,0 +1,120 @@
+//! Remembers, in the user's cache, which sources built with no finding, so that a build with
+//! nothing to do only compares digests. Losing it costs time and nothing else.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::source::{File, Job, Outcome};
+use super::tree::{self, Listing};
+use super::{Options, folder};
+use crate::store::sha256;
+use crate::{fetch, front};
+
+pub(super) struct Memo {
+    path: Option<PathBuf>,
+    started: SystemTime,
+    saved: Saved,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Saved {
+    /// A digest of all that could change any source's outcome.
+    key: String,
+    sources: BTreeMap<PathBuf, Clean>,
+}
+
+/// A source that built with no finding. Each file stands with its SHA-256.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Clean {
+    targets: String,
+    kernels: usize,
+    inputs: BTreeMap<PathBuf, String>,
+    files: Vec<(PathBuf, String, bool)>,
+}
+
+fn digest(path: &Path) -> Option<String> {
+    std::fs::read(path).ok().map(|bytes| sha256(&bytes))
+}
+
+/// Tells one build of a program from another.
+fn stamp(program: PathBuf) -> Option<(u64, SystemTime, PathBuf)> {
+    let metadata = std::fs::metadata(&program).ok()?;
+    Some((metadata.len(), metadata.modified().ok()?, program))
+}
+
+impl Memo {
+    pub fn load(dir: &Path, tree: &[Listing], options: &Options) -> Self {
+        let started = SystemTime::now();
+        let program = std::env::current_exe().ok().and_then(stamp);
+        let slangc = front::slang::SLANGC.find().and_then(stamp);
+        // A new file can hide an include that was found in a later folder.
+        let names: Vec<_> = tree.iter().map(|it| (&it.sources, &it.others)).collect();
+        let includes: Vec<_> =
+            options.include_dirs.iter().map(|dir| (dir, tree::entries(dir).ok())).collect();
+        let key = sha256(format!("{:?}", (&program, slangc, dir, names, includes)).as_bytes());
+
+        let name = sha256(tree[0].identity.as_os_str().as_encoded_bytes());
+        let path = program.and(fetch::cache_dir()).map(|cache| cache.join("builds").join(name));
+        let saved =
+            path.as_ref().and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
+        let saved = saved.filter(|saved: &Saved| saved.key == key && !options.force);
+        Memo { path, started, saved: saved.unwrap_or(Saved { key, ..Saved::default() }) }
+    }
+
+    /// The outcome that `job` had last time, if none of its files has changed.
+    pub fn recall(&self, job: &Job) -> Option<Outcome> {
+        let clean = self
+            .saved
+            .sources
+            .get(job.path)
+            .filter(|it| it.targets == format!("{:?}", job.targets))?;
+        if clean.inputs.iter().any(|(path, sum)| digest(path).as_ref() != Some(sum)) {
+            return None;
+        }
+        let files = clean.files.iter().map(|(path, sum, listed)| {
+            let bytes = folder::read(path).ok().filter(|bytes| sha256(bytes) == *sum)?;
+            Some(File { path: path.clone(), bytes, listed: *listed })
+        });
+        Some(Outcome {
+            kernels: clean.kernels,
+            files: files.collect::<Option<_>>()?,
+            inputs: clean.inputs.keys().cloned().collect(),
+            ..Outcome::default()
+        })
+    }
+
+    pub fn save<'a>(&mut self, outcomes: impl Iterator<Item = (&'a Job<'a>, &'a Outcome)>) {
+        let clean = outcomes.filter(|(_, outcome)| outcome.diagnostics.is_empty());
+        let sources = clean.filter_map(|(job, outcome)| {
+            let inputs = outcome.inputs.iter().map(|path| {
+                // What was saved during the build may not be what was checked.
+                let sum = digest(path).filter(|_| !front::changed_since(path, self.started))?;
+                Some((path.clone(), sum))
+            });
+            let files =
+                outcome.files.iter().map(|it| (it.path.clone(), sha256(&it.bytes), it.listed));
+            let clean = Clean {
+                targets: format!("{:?}", job.targets),
+                kernels: outcome.kernels,
+                inputs: inputs.collect::<Option<_>>()?,
+                files: files.collect(),
+            };
+            Some((job.path.to_owned(), clean))
+        });
+        let sources = sources.collect();
+        if sources != self.saved.sources {
+            self.saved.sources = sources;
+            // A memo that is missing or cut short is never recalled.
+            let _ = self.write();
+        }
+    }
+
+    fn write(&self) -> Option<()> {
+        let path = self.path.as_ref()?;
+        std::fs::create_dir_all(path.parent()?).ok()?;
+        std::fs::write(path, serde_json::to_vec(&self.saved).ok()?).ok()
+    }
+}

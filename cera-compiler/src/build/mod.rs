@@ -1,0 +1,142 @@
+//! Brings the `generated/` folders of a tree of shaders up to date, or checks that they are.
+//!
+//! `tree` finds the sources, `source` works out what each one's files must hold, and `folder`
+//! compares that with the disk. Only its last step differs between building and checking.
+
+mod folder;
+mod memo;
+mod source;
+mod tree;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use self::folder::Folder;
+use self::memo::Memo;
+use self::source::{Job, Outcome};
+use crate::back::Target;
+use crate::front::Language;
+use crate::{Diagnostic, Diagnostics};
+
+/// Each thread may hold a Slang of 200 MB.
+const MAX_THREADS: usize = 8;
+/// The passes recurse as deeply as a shader nests.
+const STACK_BYTES: usize = 64 << 20;
+
+/// How to build. Start from [`Options::default`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Writes nothing, and reports as an error each file that a build would change.
+    pub check: bool,
+    /// Compiles and checks everything afresh, whatever is stored.
+    pub force: bool,
+    /// Languages to write each kernel in, with its JSON contract. A folder remembers them.
+    pub targets: Vec<Target>,
+    /// Forgets the targets that a folder remembers, and removes their files.
+    pub forget_targets: bool,
+    /// Where includes and imports are looked for, after the folder of the file that names them.
+    pub include_dirs: Vec<PathBuf>,
+}
+
+/// What a build found and did.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// All findings, in the order of the sources' paths. The build failed if one is an error.
+    pub diagnostics: Diagnostics,
+    /// How many kernels passed their check: one for each entry point of each variant.
+    pub kernels: usize,
+    /// The files that were written.
+    pub written: Vec<PathBuf>,
+    /// The files that were removed, since their source, variant or entry point is gone.
+    pub removed: Vec<PathBuf>,
+    /// The sources and includes that were read.
+    pub inputs: Vec<PathBuf>,
+}
+
+/// Builds every shader in and below `dir`. A source with an error keeps its old files.
+pub fn build(dir: &Path, options: &Options) -> Report {
+    let mut report = Report::default();
+    if let Err(error) = run(dir, options, &mut report) {
+        report.diagnostics.push(error);
+    }
+    report
+}
+
+/// The shader files in and below `dir`, sorted. Some may be modules with no entry point.
+pub fn sources(dir: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    Ok(tree::walk(dir)?.into_iter().flat_map(|folder| folder.sources).collect())
+}
+
+/// Whether building `dir` must compile GLSL while this program lacks the feature `glsl`, so that a
+/// caller can hand the work to one that has it.
+pub fn needs_glsl(dir: &Path, options: &Options) -> bool {
+    let is_glsl = |path: &PathBuf| Language::of(path) == Some(Language::Glsl);
+    !cfg!(feature = "glsl")
+        && sources(dir)
+            .into_iter()
+            .flatten()
+            .filter(is_glsl)
+            .any(|path| source::needs_compiler(&path, options))
+}
+
+fn run(dir: &Path, options: &Options, report: &mut Report) -> Result<(), Diagnostic> {
+    let tree = tree::walk(dir)?;
+    let _locks = folder::lock(&tree);
+    let folders: Vec<Folder> =
+        tree.iter().map(|it| Folder::open(it, options)).collect::<Result<_, _>>()?;
+    let mut memo = Memo::load(dir, &tree, options);
+
+    let jobs: Vec<Job> = (folders.iter())
+        .flat_map(|folder| {
+            folder.sources.iter().map(|path| Job { path, targets: &folder.targets, options })
+        })
+        .collect();
+    let outcomes = in_parallel(&jobs, |job| memo.recall(job).unwrap_or_else(|| job.run()));
+
+    for outcome in &outcomes {
+        report.diagnostics.extend(outcome.diagnostics.iter().cloned());
+        report.kernels += outcome.kernels;
+        report.inputs.extend(outcome.inputs.iter().cloned());
+    }
+    report.inputs.sort();
+    report.inputs.dedup();
+
+    let mut rest: &[Outcome] = &outcomes;
+    for folder in &folders {
+        let outcomes = rest.split_off(..folder.sources.len()).unwrap_or_default();
+        let changes = folder.changes(outcomes)?;
+        if options.check {
+            report.diagnostics.extend(changes.drift());
+        } else {
+            changes.apply(report)?;
+        }
+    }
+    if !options.check {
+        memo.save(jobs.iter().zip(&outcomes));
+    }
+    Ok(())
+}
+
+/// Maps `work` over `items` on several threads, keeping their order.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let take_turns = || {
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        turns.map_while(|at| Some((at, work(items.get(at)?)))).collect::<Vec<_>>()
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
+        let spawn =
+            |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, take_turns);
+        let threads: Vec<_> =
+            (0..cores.min(MAX_THREADS).min(items.len())).flat_map(spawn).collect();
+        let joined = threads.into_iter().map(|thread| thread.join());
+        joined.flat_map(|it| it.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    });
+    // Something is left only if no thread could be started.
+    results.extend(take_turns());
+    results.sort_by_key(|(at, _)| *at);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,244 @@
+//! Finds an outside program, or downloads a pinned build of it into the user's cache.
+
+use std::error::Error;
+use std::fs::{self, File};
+use std::io::{self, Cursor, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::Diagnostic;
+use crate::store::sha256;
+
+/// Lists an unpacked download's files and their sizes.
+const LISTING: &str = ".cera-files";
+const MAX_DOWNLOAD_BYTES: u64 = 1 << 30;
+
+/// A program that comes in a zip archive, such as a Python wheel.
+#[derive(Clone, Copy, Debug)]
+pub struct Tool<'a> {
+    /// The program's file name, without `.exe`.
+    pub name: &'a str,
+    /// The version that is downloaded.
+    pub version: &'a str,
+    /// The environment variable that names the user's own copy.
+    pub variable: &'a str,
+    /// The folder of the archive that holds the program. Only it is unpacked.
+    pub folder: &'a str,
+    /// The archive for each platform.
+    pub downloads: &'a [Download<'a>],
+    /// Where a person can get the program.
+    pub homepage: &'a str,
+}
+
+/// One platform's archive of a [`Tool`].
+#[derive(Clone, Copy, Debug)]
+pub struct Download<'a> {
+    /// As [`std::env::consts::OS`].
+    pub os: &'a str,
+    /// As [`std::env::consts::ARCH`].
+    pub arch: &'a str,
+    /// Where it is.
+    pub url: &'a str,
+    /// Its SHA-256, in lower-case hex.
+    pub sha256: &'a str,
+}
+
+/// Where downloads and caches go: `CERA_CACHE_DIR`, or `cera` in the user's cache folder.
+pub fn cache_dir() -> Option<PathBuf> {
+    let named = std::env::var_os("CERA_CACHE_DIR").filter(|dir| !dir.is_empty());
+    named.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("cera")))
+}
+
+impl Tool<'_> {
+    /// The program, without any download: from its variable, then `PATH`, then the cache.
+    pub fn find(&self) -> Option<PathBuf> {
+        if let Some(named) = std::env::var_os(self.variable).filter(|path| !path.is_empty()) {
+            let named = PathBuf::from(named);
+            let is_bare = named.components().count() == 1;
+            return is_bare.then(|| on_path(&named)).flatten().or(Some(named));
+        }
+        on_path(&self.file_name()).or_else(|| self.installed(&cache_dir()?))
+    }
+
+    /// The program, downloaded if it is not [found](Self::find). A download is announced on stderr.
+    pub fn get(&self) -> Result<PathBuf, Diagnostic> {
+        let get =
+            || self.install(&cache_dir().ok_or("there is no cache folder; set CERA_CACHE_DIR")?);
+        self.find().map_or_else(get, Ok).map_err(|error| {
+            let Tool { name, variable, homepage, .. } = self;
+            Diagnostic::error(format!("{name} is not installed, and cannot be fetched: {error}"))
+                .help(format!(
+                    "get it from {homepage}, and put it on PATH or name it in {variable}"
+                ))
+        })
+    }
+
+    /// This platform's archive.
+    pub fn download(&self) -> Option<&Download<'_>> {
+        use std::env::consts::{ARCH, OS};
+        self.downloads.iter().find(|download| (download.os, download.arch) == (OS, ARCH))
+    }
+
+    fn file_name(&self) -> PathBuf {
+        format!("{}{}", self.name, std::env::consts::EXE_SUFFIX).into()
+    }
+
+    fn home(&self, cache: &Path) -> PathBuf {
+        cache.join(format!("{}-{}-{}", self.name, self.version, std::env::consts::ARCH))
+    }
+
+    /// The cached program, if all of its files are there at their full sizes.
+    fn installed(&self, cache: &Path) -> Option<PathBuf> {
+        let home = self.home(cache);
+        let listing = fs::read(home.join(LISTING)).ok()?;
+        let files: Vec<(PathBuf, u64)> = serde_json::from_slice(&listing).ok()?;
+        let is_whole = |(path, size): &(PathBuf, u64)| {
+            fs::metadata(home.join(path)).is_ok_and(|file| file.len() == *size)
+        };
+        Some(home.join(self.file_name())).filter(|it| it.is_file() && files.iter().all(is_whole))
+    }
+
+    fn install(&self, cache: &Path) -> Result<PathBuf, Box<dyn Error>> {
+        let download = self.download().ok_or("there is no pinned build for this platform")?;
+        let home = self.home(cache);
+        let in_cache = |error: io::Error| format!("cannot write to {}: {error}", cache.display());
+        fs::create_dir_all(cache).map_err(in_cache)?;
+        let lock = File::create(home.with_added_extension("lock")).map_err(in_cache)?;
+        lock.lock().map_err(in_cache)?;
+        if let Some(program) = self.installed(cache) {
+            return Ok(program);
+        }
+
+        let (name, version, url) = (self.name, self.version, download.url);
+        // With stderr gone there is nobody to tell.
+        let _ =
+            writeln!(io::stderr(), "fetching {name} {version} from {url} into {}", home.display());
+        let archive = get(url).map_err(|error| format!("{url}: {error}"))?;
+        let found = sha256(&archive);
+        if found != download.sha256 {
+            return Err(format!("{url} has the SHA-256 {found}, not {}", download.sha256).into());
+        }
+
+        // The lock makes both folders ours: whatever is there, an interrupted run left it.
+        let staging = home.with_added_extension("partial");
+        for dir in [&staging, &home].into_iter().filter(|dir| dir.exists()) {
+            fs::remove_dir_all(dir).map_err(in_cache)?;
+        }
+        self.unpack(&archive, &staging).map_err(in_cache)?;
+        fs::rename(&staging, &home).map_err(in_cache)?;
+        Ok(self.installed(cache).ok_or(format!("{url} holds no {}/{name}", self.folder))?)
+    }
+
+    fn unpack(&self, archive: &[u8], into: &Path) -> io::Result<()> {
+        let mut archive = zip::ZipArchive::new(Cursor::new(archive))?;
+        let mut listing = Vec::new();
+        fs::create_dir_all(into)?;
+        for index in 0..archive.len() {
+            let mut entry = archive.by_index(index)?;
+            let Some(path) = entry.enclosed_name().filter(|_| !entry.is_dir()) else { continue };
+            let Ok(path) = path.strip_prefix(self.folder) else { continue };
+            fs::create_dir_all(into.join(path).parent().unwrap_or(into))?;
+            let mut options = File::options();
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o755);
+            let mut file = options.write(true).create_new(true).open(into.join(path))?;
+            listing.push((path.to_owned(), io::copy(&mut entry, &mut file)?));
+        }
+        fs::write(into.join(LISTING), serde_json::to_vec(&listing)?)
+    }
+}
+
+fn on_path(name: &Path) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH")?;
+    std::env::split_paths(&path).map(|dir| dir.join(name)).find(|program| program.is_file())
+}
+
+fn get(url: &str) -> Result<Vec<u8>, Box<dyn Error>> {
+    // The provider that rustls prefers is a long C build, for a key exchange that keeps secrets
+    // longer. A public file whose digest is pinned has none.
+    #[allow(deprecated)]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = ureq::tls::TlsConfig::builder()
+        .root_certs(ureq::tls::RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(provider)
+        .build();
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls)
+        .timeout_connect(Some(Duration::from_secs(30)))
+        .timeout_recv_response(Some(Duration::from_secs(120)))
+        .timeout_recv_body(Some(Duration::from_secs(30 * 60)));
+    let body = config.build().new_agent().get(url).call()?.into_body();
+    let progress = indicatif::ProgressBar::new(body.content_length().unwrap_or(0))
+        .with_style(indicatif::ProgressStyle::with_template("{bar:40} {bytes}/{total_bytes}")?)
+        .with_finish(indicatif::ProgressFinish::AndClear);
+    let mut bytes = Vec::new();
+    progress.wrap_read(body.into_reader().take(MAX_DOWNLOAD_BYTES)).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::BufRead;
+    use std::net::TcpListener;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+
+    /// Runs `test` on a tool whose archive a local server hands out, counting the requests.
+    fn with_tool(sha: Option<&str>, test: impl FnOnce(Tool, &Path, &AtomicUsize)) {
+        let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        let name = format!("pkg/bin/tool{}", std::env::consts::EXE_SUFFIX);
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        zip.write_all(b"program").unwrap();
+        let archive = zip.finish().unwrap().into_inner();
+        let sha256 = sha.map_or_else(|| sha256(&archive), str::to_owned);
+
+        let server = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}/tool.whl", server.local_addr().unwrap());
+        let requests = Arc::new(AtomicUsize::new(0));
+        let counter = Arc::clone(&requests);
+        std::thread::spawn(move || {
+            for mut stream in server.incoming().flatten() {
+                counter.fetch_add(1, Ordering::SeqCst);
+                io::BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
+                let head = format!("HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n", archive.len());
+                stream.write_all(&[head.as_bytes(), &archive].concat()).unwrap();
+            }
+        });
+        let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
+        let downloads = &[Download { os, arch, url: &url, sha256: &sha256 }];
+        let tool = Tool {
+            name: "tool",
+            version: "1.2",
+            variable: "",
+            folder: "pkg/bin",
+            downloads,
+            homepage: "",
+        };
+        test(tool, tempfile::tempdir().unwrap().path(), &requests);
+    }
+
+    #[test]
+    fn runs_at_once_download_once_and_a_damaged_copy_is_replaced() {
+        with_tool(None, |tool, cache, requests| {
+            fs::create_dir(tool.home(cache).with_added_extension("partial")).unwrap();
+            std::thread::scope(|scope| {
+                for _ in 0..4 {
+                    scope.spawn(|| assert!(tool.install(cache).unwrap().is_file()));
+                }
+            });
+            assert_eq!(requests.load(Ordering::SeqCst), 1);
+            fs::write(tool.installed(cache).unwrap(), "cut").unwrap();
+            assert_eq!(fs::read(tool.install(cache).unwrap()).unwrap(), b"program");
+        });
+    }
+
+    #[test]
+    fn a_wrong_digest_installs_nothing() {
+        with_tool(Some("00"), |tool, cache, _| {
+            assert!(tool.install(cache).unwrap_err().to_string().contains("SHA-256"));
+            assert!(!tool.home(cache).exists());
+        });
+    }
+}

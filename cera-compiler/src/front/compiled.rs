@@ -1,0 +1,198 @@
+//! What Slang and GLSL share: an outside compiler's output, fresh or stored, becomes a [`Unit`].
+//!
+//! Both ways go through the stored form, so the macro sees exactly what `build` checked.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::ir::{Parsed, guarded};
+use super::scan::{Scan, scan};
+use super::{Language, Options, Unit, find_include, glsl, language, preprocess, slang};
+use crate::source::{SourceFile, Span};
+use crate::store::{self, Compiled, Input, Miss, Output, Record, SourceLine};
+use crate::{Diagnostic, Diagnostics};
+
+/// A compiler's answer, still with this machine's paths.
+#[derive(Default)]
+pub(super) struct Draft {
+    pub tool: String,
+    /// Each line of the code, with its place in `files` and its line there.
+    pub code: Vec<(String, SourceLine)>,
+    /// Every file that was read, the shader first. One may stand twice.
+    pub files: Vec<PathBuf>,
+    pub bindings: Vec<(u32, u32, String)>,
+    pub renamed: BTreeMap<String, String>,
+}
+
+pub(super) fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnostics> {
+    let output = match store::open(file, options) {
+        Ok(output) => output,
+        Err(Miss::OutOfDate(error) | Miss::Newer(error)) if options.use_generated => {
+            return Err(error.into());
+        }
+        Err(_) => compile(file, options)?,
+    };
+    Ok(unit_of(&output, options)?)
+}
+
+/// Runs the compiler of `file`'s language.
+pub(crate) fn compile(file: &Arc<SourceFile>, options: &Options) -> Result<Output, Diagnostics> {
+    let language = language(file)?;
+    // Our limits and messages come first: neither compiler is quick to refuse a runaway include.
+    let includes = preprocess::outline(file, language, options)?.includes;
+    let mut attempts = 0;
+    loop {
+        let started = SystemTime::now();
+        let draft = match language {
+            Language::Glsl => glsl::compile(file, options)?,
+            _ => slang::compile(file, options)?,
+        };
+        let output = record(file, options, draft, &includes)?;
+        // An include saved meanwhile would be recorded as the source of code that is older.
+        attempts += 1;
+        if attempts == 3 || !output.files[1..].iter().any(|it| changed_since(it.path(), started)) {
+            return Ok(output);
+        }
+    }
+}
+
+/// Whether the file at `path` was written between `time` and now.
+pub(crate) fn changed_since(path: &Path, time: SystemTime) -> bool {
+    let written = std::fs::metadata(path).and_then(|file| file.modified());
+    written.is_ok_and(|written| (time..=SystemTime::now()).contains(&written))
+}
+
+/// Puts names that hold on any machine, and digests, in place of the draft's paths.
+fn record(
+    file: &Arc<SourceFile>,
+    options: &Options,
+    draft: Draft,
+    includes: &[PathBuf],
+) -> Result<Output, Diagnostic> {
+    let names: Vec<Option<String>> = (draft.files.iter())
+        .map(|path| {
+            let is_other = path.is_file() && !same_file(path, file.path());
+            is_other.then(|| portable_name(path, file.path(), options, includes)).transpose()
+        })
+        .collect::<Result<_, _>>()?;
+    let mut sorted: Vec<&String> = names.iter().flatten().collect();
+    sorted.sort();
+    sorted.dedup();
+
+    let input = |path: String, file: &SourceFile| Input {
+        path,
+        sha256: store::sha256(file.text().as_bytes()),
+    };
+    let own_name = file.path().file_name().unwrap_or_default().to_string_lossy();
+    let (mut files, mut inputs) = (vec![Arc::clone(file)], vec![input(own_name.into(), file)]);
+    for &name in &sorted {
+        let other = SourceFile::read(&find_include(name, file.path(), &options.include_dirs)?)?;
+        inputs.push(input(name.clone(), &other));
+        files.push(other);
+    }
+    let places: Vec<Option<usize>> = (names.iter().zip(&draft.files))
+        .map(|(name, path)| match name {
+            Some(name) => sorted.binary_search(&name).ok().map(|at| at + 1),
+            None => same_file(path, file.path()).then_some(0),
+        })
+        .collect();
+    let lines = draft
+        .code
+        .iter()
+        .map(|(_, line)| line.and_then(|(file, line)| Some((places.get(file).copied()??, line))));
+    let record = Record {
+        tool: draft.tool,
+        inputs,
+        defines: options.checked_defines()?,
+        bindings: draft.bindings,
+        renamed: draft.renamed,
+        lines: Record::write_lines(lines),
+    };
+    let code = draft.code.iter().flat_map(|(line, _)| [line.as_str(), "\n"]).collect();
+    Ok(Output { compiled: Compiled { record, code }, files, stored: None })
+}
+
+pub(super) fn same_file(a: &Path, b: &Path) -> bool {
+    a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+/// A relative name by which `shader` finds `path` again. The way that an `#include` spelt is
+/// preferred, since a package holds copies where a checkout has links.
+fn portable_name(
+    path: &Path,
+    shader: &Path,
+    options: &Options,
+    includes: &[PathBuf],
+) -> Result<String, Diagnostic> {
+    let beside = shader.parent().unwrap_or(Path::new(""));
+    let bases = || std::iter::once(beside).chain(options.include_dirs.iter().map(PathBuf::as_path));
+    let spelt = includes.iter().filter(|include| same_file(include, path));
+    let spelt = spelt
+        .flat_map(|it| bases().filter_map(|base| Some(it.strip_prefix(base).ok()?.to_owned())));
+    let mut resolved: Vec<PathBuf> = bases().filter_map(|base| relative(path, base)).collect();
+    resolved.sort_by_key(|name| name.components().filter(|it| *it == Component::ParentDir).count());
+    spelt
+        .chain(resolved)
+        .filter(|name| name.is_relative())
+        .filter_map(|name| Some(name.to_str()?.replace('\\', "/")))
+        .find(|name| {
+            find_include(name, shader, &options.include_dirs).is_ok_and(|it| same_file(&it, path))
+        })
+        .ok_or_else(|| {
+            let (shader, path) = (shader.display(), path.display());
+            Diagnostic::error(format!("{shader} reads {path}, which no relative path leads to"))
+                .help("move it beside the shader, or into an include folder")
+        })
+}
+
+fn relative(path: &Path, base: &Path) -> Option<PathBuf> {
+    let (path, base) = (path.canonicalize().ok()?, base.join(".").canonicalize().ok()?);
+    let (up, rest) = (0..)
+        .zip(base.ancestors())
+        .find_map(|(up, dir)| Some((up, path.strip_prefix(dir).ok()?)))?;
+    Some(std::iter::repeat_n(Path::new(".."), up).chain([rest]).collect())
+}
+
+/// The user's line behind each line of the output's code.
+pub(super) fn source_lines(output: &Output) -> impl Iterator<Item = Option<Span>> {
+    let lines = output.compiled.record.source_lines();
+    let spans =
+        lines.map(|line| line.and_then(|(input, line)| output.files.get(input)?.line_span(line)));
+    spans.chain(std::iter::repeat(None))
+}
+
+/// The IR of a compiler's output, with what the source says beside it.
+pub(crate) fn unit_of(output: &Output, options: &Options) -> Result<Unit, Diagnostic> {
+    let file = &output.files[0];
+    let language = language(file)?;
+    guarded(file, || {
+        let (module, line_map) = match language {
+            Language::Glsl => glsl::parse(output)?,
+            _ => slang::parse(output)?,
+        };
+        let read = output.files.iter().map(|file| file.path().to_owned());
+        let dependencies = read.chain(output.stored.clone()).collect();
+        let bindings = output.compiled.record.bindings.clone();
+        Parsed { module, line_map, bindings, dependencies }
+            .finish(file, scan_with_imports(output, language, options)?)
+    })
+}
+
+/// Scans the shader, after the inputs that no `#include` of it leads to: the modules it imports.
+fn scan_with_imports(
+    output: &Output,
+    language: Language,
+    options: &Options,
+) -> Result<Scan, Diagnostic> {
+    let own = preprocess::outline(&output.files[0], language, options)?;
+    let mut active = Vec::new();
+    for file in &output.files[1..] {
+        if !own.includes.iter().any(|include| same_file(include, file.path())) {
+            active.extend(preprocess::outline(file, language, options)?.active);
+        }
+    }
+    active.extend(own.active);
+    Ok(scan(&active, language))
+}

@@ -1,0 +1,75 @@
+//! Reads slangc's error messages.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::front::compiled::same_file;
+use crate::source::{SourceFile, Span};
+use crate::{Diagnostic, Diagnostics};
+
+/// The errors in `log`, at their places in `shader` and the files that it reads.
+pub(super) fn errors(log: &str, shader: &Arc<SourceFile>) -> Diagnostics {
+    let mut errors: Vec<Diagnostic> = Vec::new();
+    let mut in_error = false;
+    for line in log.lines() {
+        if let Some((level, message)) = title(line) {
+            // Once a real error is known, slangc's notice that it gave up adds nothing.
+            in_error = level.contains("error") && (errors.is_empty() || level != "fatal error");
+            errors.extend(in_error.then(|| Diagnostic::error(message)));
+        } else if let Some((place, message)) = old_style(line) {
+            errors.push(Diagnostic::error(message).label(span(shader, place.0, place.1, None), ""));
+        } else if let Some(error) = errors.last_mut().filter(|_| in_error) {
+            if let Some(place) = line.trim_start().strip_prefix("--> ") {
+                *error = error.clone().label(located(shader, place), "");
+            } else if let Some(note) = underline(line)
+                && let Some(label) = error.labels.last_mut().filter(|it| it.message.is_empty())
+            {
+                label.message = note.to_owned();
+            }
+        }
+    }
+    errors.into_iter().map(|error| crate::front::ir::placed(error, shader)).collect()
+}
+
+/// `error[E30015]: undefined identifier`
+fn title(line: &str) -> Option<(&str, &str)> {
+    let (head, message) = line.split_once(": ")?;
+    let level = head.split('[').next()?;
+    matches!(level, "error" | "fatal error" | "internal error" | "warning" | "note")
+        .then_some((level, message))
+}
+
+/// `a.slang(3): error 30015: undefined identifier`, as releases before 2026 write it.
+fn old_style(line: &str) -> Option<((&str, usize), &str)> {
+    let (place, rest) = line.split_once("): error ")?;
+    let (path, number) = place.rsplit_once('(')?;
+    Some(((path, number.parse().ok()?), rest.split_once(": ")?.1))
+}
+
+/// `  |    ^^ undefined identifier 'zz'.`
+fn underline(line: &str) -> Option<&str> {
+    let marks = line.trim_start().strip_prefix('|')?.trim_start().strip_prefix('^')?;
+    Some(marks.trim_start_matches('^').trim())
+}
+
+/// `a.slang:3:7`
+fn located(shader: &Arc<SourceFile>, place: &str) -> Option<Span> {
+    let (place, column) = place.rsplit_once(':')?;
+    let (path, line) = place.rsplit_once(':')?;
+    span(shader, path, line.parse().ok()?, column.parse().ok())
+}
+
+/// The word at `column`, or the whole line.
+fn span(shader: &Arc<SourceFile>, path: &str, line: usize, column: Option<usize>) -> Option<Span> {
+    let path = Path::new(path);
+    let is_shader = same_file(path, shader.path());
+    let file = if is_shader { Arc::clone(shader) } else { SourceFile::read(path).ok()? };
+    let whole = file.line_span(line)?;
+    let skipped = column.and_then(|column| column.checked_sub(whole.column()));
+    let Some((at, _)) = skipped.and_then(|skipped| whole.text().char_indices().nth(skipped)) else {
+        return Some(whole);
+    };
+    let word = whole.text()[at..].split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+    let start = whole.range().start + at;
+    Some(file.span(start..start + word.len().max(1)))
+}

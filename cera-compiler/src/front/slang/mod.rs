@@ -1,0 +1,55 @@
+//! Slang, through slangc's WGSL.
+
+#[cfg(feature = "slang")]
+mod library;
+#[cfg(feature = "slang")]
+mod messages;
+mod names;
+#[cfg(feature = "slang")]
+mod slangc;
+#[cfg(feature = "slang")]
+mod tidy;
+#[cfg(feature = "slang")]
+mod worker;
+
+#[cfg(feature = "slang")]
+pub use slangc::SLANGC;
+#[cfg(feature = "slang")]
+pub(super) use slangc::compile;
+#[cfg(feature = "slang")]
+pub(crate) use slangc::tool;
+#[cfg(feature = "slang")]
+pub use worker::serve_if_worker;
+
+use super::compiled::source_lines;
+use super::ir::parse_wgsl;
+use super::line_map::{LineMap, Origin};
+use crate::Diagnostic;
+use crate::store::Output;
+
+#[cfg(not(feature = "slang"))]
+pub(super) fn compile(
+    file: &crate::source::SourceFile,
+    _: &super::Options,
+) -> Result<super::compiled::Draft, Diagnostic> {
+    let path = file.path().display();
+    Err(Diagnostic::error(format!(
+        "{path} has no fresh output, and this program cannot compile Slang"
+    ))
+    .help("run `cargo cera build`, or turn on cera-compiler's feature `slang`"))
+}
+
+/// The IR of slangc's output, with the source's names.
+pub(super) fn parse(output: &Output) -> Result<(naga::Module, LineMap), Diagnostic> {
+    let code = &output.compiled.code;
+    let mut line_map = LineMap::default();
+    let mut start = 0;
+    for (line, span) in code.split_inclusive('\n').zip(source_lines(output)) {
+        line_map.push(start, Origin::Line(span));
+        start += line.len();
+    }
+    let mut module = parse_wgsl(&output.files[0], code, &line_map)
+        .map_err(|error| error.help("this is about the WGSL that slangc made of the source"))?;
+    names::restore(&mut module, output);
+    Ok((module, line_map))
+}

@@ -1,0 +1,193 @@
+//! Finds and runs slangc.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use super::tidy::{self, Raw};
+use super::{messages, worker};
+use crate::fetch::{Download, Tool};
+use crate::front::Options;
+use crate::front::compiled::Draft;
+use crate::source::SourceFile;
+use crate::{Diagnostic, Diagnostics};
+
+/// The Slang compiler. The pinned build is in its makers' `slangtorch` wheel.
+pub const SLANGC: Tool<'static> = Tool {
+    name: "slangc",
+    version: "2026.14.1",
+    variable: "SLANGC",
+    folder: "slangtorch/bin",
+    homepage: "https://github.com/shader-slang/slang/releases",
+    downloads: &[
+        Download {
+            os: "linux",
+            arch: "x86_64",
+            url: "https://files.pythonhosted.org/packages/59/db/f58a546564b8992e8e4c66b3e1b99432a87acec4317b10b1b9c7927868b9/slangtorch-1.3.22-py3-none-manylinux_2_27_x86_64.whl",
+            sha256: "7755f2f53509ebbd65839dcd8a104e7105aeaf3e3600aea9385c2bec9beb2eaa",
+        },
+        Download {
+            os: "linux",
+            arch: "aarch64",
+            url: "https://files.pythonhosted.org/packages/15/ab/62f03a0d6fdf88d09d8f5095175cff74aea2acb0d784a44f3a51feff1547/slangtorch-1.3.22-py3-none-manylinux_2_28_aarch64.whl",
+            sha256: "f4cc30da8231cdb2dd960642f1e9df512c287873eb49120074af0e49f7fc3586",
+        },
+        Download {
+            os: "windows",
+            arch: "x86_64",
+            url: "https://files.pythonhosted.org/packages/8e/e1/9d0da9dfd5b221db931ef88f5b7d8436f9ceffbe91896f0eafd11460fd06/slangtorch-1.3.22-py3-none-win_amd64.whl",
+            sha256: "377891b2ed697b3a2bc4af53c7f2ae5b580a80251f6f672b461481137f47dff5",
+        },
+    ],
+};
+
+const TIMEOUT_VAR: &str = "CERA_SLANGC_TIMEOUT";
+
+fn timeout() -> Duration {
+    let seconds = std::env::var(TIMEOUT_VAR).ok().and_then(|seconds| seconds.parse().ok());
+    seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()).unwrap_or(Duration::from_secs(60))
+}
+
+/// The name and version of the slangc that would be used, if that can be told. Nothing is fetched.
+pub(crate) fn tool() -> Option<&'static str> {
+    static TOOL: OnceLock<Option<String>> = OnceLock::new();
+    let ask = || {
+        let Some(slangc) = SLANGC.find() else {
+            return SLANGC.download().map(|_| SLANGC.version.to_owned());
+        };
+        let dir = tempfile::tempdir().ok()?;
+        let limit = timeout().min(Duration::from_secs(10));
+        let (status, log) = run(Command::new(slangc).arg("-v"), dir.path(), limit).ok()??;
+        let version = log.trim();
+        let is_version =
+            version.contains(|c: char| c.is_ascii_digit()) && !version.contains([' ', '\n']);
+        (status.success() && is_version).then(|| version.to_owned())
+    };
+    TOOL.get_or_init(|| ask().map(|version| format!("slangc {version}"))).as_deref()
+}
+
+pub(in crate::front) fn compile(
+    file: &Arc<SourceFile>,
+    options: &Options,
+) -> Result<Draft, Diagnostics> {
+    // One attempt to download serves all files and threads.
+    static PROGRAM: OnceLock<Result<PathBuf, Diagnostic>> = OnceLock::new();
+    let slangc = PROGRAM.get_or_init(|| SLANGC.get()).as_ref().map_err(Clone::clone)?;
+    let failed =
+        |why: String| Diagnostic::error(format!("slangc {why} on {}", file.path().display()));
+    let hung = || {
+        failed(format!("was stopped after {} s", timeout().as_secs_f64()))
+            .help(format!("if it needs longer, set {TIMEOUT_VAR} to the seconds"))
+    };
+
+    // An absolute path cannot be taken for a flag.
+    let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let shader = absolute(file.path());
+    // The layout is slangc's default, but not its library's.
+    let flags = "-target wgsl -line-directive-mode standard -matrix-layout-column-major";
+    let mut args: Vec<OsString> = flags.split(' ').map(Into::into).collect();
+    for dir in &options.include_dirs {
+        args.extend(["-I".into(), absolute(dir).into()]);
+    }
+    let defines = options.checked_defines()?;
+    args.extend(defines.iter().map(|(name, value)| format!("-D{name}={value}").into()));
+    args.push(shader.clone().into());
+
+    let raw = match worker::compile(slangc, &args, timeout()) {
+        worker::Answer::Compiled(raw) => raw,
+        worker::Answer::Hung => return Err(hung().into()),
+        worker::Answer::AskSlangc => {
+            let dir = tempfile::tempdir()
+                .map_err(|error| failed(format!("has no temporary folder ({error}) to work")))?;
+            let [wgsl, reflection, depfile] =
+                ["out.wgsl", "out.json", "out.d"].map(|it| dir.path().join(it));
+            let mut command = Command::new(slangc);
+            command.args(&args).arg("-o").arg(&wgsl);
+            command.arg("-reflection-json").arg(&reflection).arg("-depfile").arg(&depfile);
+            let finished = run(&mut command, dir.path(), timeout()).map_err(|error| {
+                Diagnostic::error(format!("cannot run slangc at {}: {error}", slangc.display()))
+                    .help("name a working slangc in SLANGC, or unset that to have one fetched")
+            })?;
+            let (status, log) = finished.ok_or_else(hung)?;
+            if !status.success() {
+                return Err(explain(file, options, &log, failed(format!("failed ({status})"))));
+            }
+            let read = |path: &Path| {
+                let bytes = fs::read(path).ok().filter(|bytes| !bytes.is_empty());
+                let bytes = bytes.ok_or_else(|| failed("wrote no output".to_owned()))?;
+                Ok::<_, Diagnostic>(String::from_utf8_lossy(&bytes).into_owned())
+            };
+            let (wgsl, reflection) = (read(&wgsl)?, read(&reflection)?);
+            Raw { wgsl, reflection, dependencies: prerequisites(&read(&depfile)?) }
+        }
+    };
+    Ok(tidy::draft(shader, &raw, tool().unwrap_or("slangc").to_owned()))
+}
+
+/// The errors in a failed run's `log`, or else `failure` with the log's end.
+fn explain(
+    file: &Arc<SourceFile>,
+    options: &Options,
+    log: &str,
+    failure: Diagnostic,
+) -> Diagnostics {
+    let errors = messages::errors(log, file);
+    if errors.iter().all(|error| error.labels.is_empty())
+        && !crate::front::has_entry_point(file, options)
+    {
+        return Diagnostic::error(format!("{} has no compute entry point", file.path().display()))
+            .into();
+    }
+    if errors.is_empty() {
+        let lines: Vec<&str> = log.lines().collect();
+        let last = lines[lines.len().saturating_sub(5)..].iter();
+        return last.fold(failure, |failure, line| failure.help(format!("it said: {line}"))).into();
+    }
+    errors
+}
+
+/// Runs `command`, and returns how it ended and all that it printed, or `None` if it took too long.
+/// Its output goes to a file in `dir`: a pipe could be kept open by a child of its own.
+fn run(
+    command: &mut Command,
+    dir: &Path,
+    limit: Duration,
+) -> io::Result<Option<(ExitStatus, String)>> {
+    let path = dir.join("log");
+    let log = File::create(&path)?;
+    let mut child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
+    let started = Instant::now();
+    while started.elapsed() < limit {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some((status, String::from_utf8_lossy(&fs::read(path)?).into_owned())));
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    child.kill()?;
+    child.wait()?;
+    Ok(None)
+}
+
+/// The paths after the colon of a Makefile rule.
+fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    let mut chars = rule.split_once(": ").map_or("", |(_, paths)| paths).chars().peekable();
+    let mut paths = vec![String::new()];
+    while let Some(mut c) = chars.next() {
+        match c {
+            '\n' => break,
+            ' ' | '\r' => {
+                paths.push(String::new());
+                continue;
+            }
+            '\\' => c = chars.next_if(|next| " \\#:[]".contains(*next)).unwrap_or(c),
+            '$' => c = chars.next_if_eq(&'$').unwrap_or(c),
+            _ => {}
+        }
+        paths.last_mut().into_iter().for_each(|path| path.push(c));
+    }
+    paths.into_iter().filter(|path| !path.is_empty()).map(PathBuf::from).collect()
+}

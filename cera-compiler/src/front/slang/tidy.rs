@@ -1,0 +1,105 @@
+//! Turns slangc's raw output into what is stored.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::front::Language;
+use crate::front::compiled::Draft;
+use crate::front::lex::lex;
+
+/// What one compilation gives, from slangc or from its library.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Raw {
+    /// With `#line` directives.
+    pub wgsl: String,
+    /// As JSON.
+    pub reflection: String,
+    pub dependencies: Vec<PathBuf>,
+}
+
+pub(super) fn draft(shader: PathBuf, raw: &Raw, tool: String) -> Draft {
+    let mut draft = Draft { tool, files: vec![shader], ..Draft::default() };
+    draft.files.extend(raw.dependencies.iter().cloned());
+    let reflection: Value = serde_json::from_str(&raw.reflection).unwrap_or_default();
+    let list = |key: &str| reflection[key].as_array().map_or(&[][..], Vec::as_slice);
+    draft.bindings = list("parameters").iter().filter_map(binding).collect();
+
+    let mut uses: HashMap<&str, usize> = HashMap::new();
+    for token in lex(&raw.wgsl, Language::Wgsl) {
+        *uses.entry(token.text(&raw.wgsl)).or_default() += 1;
+    }
+    // slangc leaves an entry point's name alone, even where WGSL reserves it or has a built-in
+    // of that name that the code calls.
+    for name in list("entryPoints").iter().filter_map(|entry| entry["name"].as_str()) {
+        use naga::keywords::wgsl::{BUILTIN_IDENTIFIERS, RESERVED};
+        let hides_builtin = BUILTIN_IDENTIFIERS.contains(&name) && uses.get(name) > Some(&1);
+        if RESERVED.contains(&name) || hides_builtin {
+            draft.renamed.insert(format!("{name}_entry"), name.to_owned());
+        }
+    }
+
+    let mut files: HashMap<&str, usize> = HashMap::new();
+    let (mut file, mut number) = (None, 0);
+    for line in raw.wgsl.lines() {
+        if let Some(directive) = line.strip_prefix("#line ") {
+            let (first, path) = directive.split_once(' ').unwrap_or((directive, ""));
+            number = first.parse().unwrap_or(0);
+            if !path.is_empty() {
+                file = Some(*files.entry(path).or_insert_with(|| {
+                    draft.files.push(unquote(path));
+                    draft.files.len() - 1
+                }));
+            }
+            continue;
+        }
+        // slangc's blank lines follow the source's line numbers, and would clutter every diff.
+        let mut line = line.trim_end().to_owned();
+        if !line.is_empty() {
+            // A push constant comes out as a uniform with no binding.
+            if let Some(rest) = line.strip_prefix("var<uniform>") {
+                line = format!("var<immediate>{rest}");
+            }
+            for (new, old) in &draft.renamed {
+                if let Some(rest) = line.strip_prefix(&format!("fn {old}(")) {
+                    line = format!("fn {new}({rest}");
+                }
+            }
+            if draft.code.last().is_some_and(|(last, _)| last.starts_with('}')) {
+                draft.code.push((String::new(), None));
+            }
+            draft.code.push((line, file.map(|file| (file, number))));
+        }
+        number += 1;
+    }
+    draft
+}
+
+/// The path in a `#line` directive, whose bytes beyond ASCII may be octal escapes.
+fn unquote(quoted: &str) -> PathBuf {
+    let mut rest = quoted.trim().trim_matches('"').as_bytes();
+    let mut bytes = Vec::new();
+    loop {
+        rest = match rest {
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
+                bytes.push((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'));
+                rest
+            }
+            [b'\\', byte, rest @ ..] | [byte, rest @ ..] => {
+                bytes.push(*byte);
+                rest
+            }
+            [] => return String::from_utf8_lossy(&bytes).into_owned().into(),
+        };
+    }
+}
+
+fn binding(parameter: &Value) -> Option<(u32, u32, String)> {
+    let binding = &parameter["binding"];
+    let number = |key: &str| u32::try_from(binding[key].as_u64()?).ok();
+    let is_slot = binding["kind"] == "descriptorTableSlot" && parameter["type"]["kind"] != "struct";
+    let name = parameter["name"].as_str().filter(|_| is_slot)?;
+    Some((number("space").unwrap_or(0), number("index")?, name.to_owned()))
+}
