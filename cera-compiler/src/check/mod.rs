@@ -1,9 +1,34 @@
 //! Checks the header against the code, and makes the contract.
+//!
+//! `code`, `flow`, `layout`, `constants`, `features` and `locals` only learn facts of the code. The
+//! other modules each compare one part of the header with those facts.
 
-use cera_contract::Contract;
+mod bindings;
+mod buffer;
+mod code;
+mod constants;
+mod dispatch;
+mod draft;
+mod features;
+mod flow;
+mod layout;
+mod locals;
+mod params;
+mod symbols;
+mod words;
+
+use cera_contract::{Binding, Contract, Expr};
+use code::Code;
+pub use draft::{draft, print};
+use locals::Locals;
+use symbols::Symbols;
 
 use crate::front::{Entry, Unit};
+use crate::header::{Element, Header};
 use crate::{Diagnostic, Diagnostics};
+
+/// The most findings that are reported for one entry point.
+const MAX_FINDINGS: usize = 512;
 
 /// What checking one entry point found.
 #[derive(Debug, Default)]
@@ -18,9 +43,158 @@ pub struct Checked {
 }
 
 /// Checks one entry point of `unit` against its header.
-pub fn check(_unit: &Unit, _entry: &Entry) -> Checked {
+pub fn check(unit: &Unit, entry: &Entry) -> Checked {
+    check_header(unit, entry, &Header::read(&unit.file, entry, &unit.entries))
+}
+
+fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> Checked {
+    let code = Code::new(unit, entry);
+    let mut checker = Checker {
+        code: &code,
+        header,
+        findings: header.errors.clone(),
+        has_contract: !header.is_unreadable,
+    };
+    let contract = checker.contract();
+    let mut findings = checker.findings;
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    findings.truncate(MAX_FINDINGS);
     Checked {
-        diagnostics: Diagnostic::error("the header check has not landed").into(),
-        ..Checked::default()
+        contract: checker.has_contract.then_some(contract),
+        prose: header.prose.clone(),
+        diagnostics: findings.into_iter().collect(),
+    }
+}
+
+/// One entry point's code and header, and what has been found so far.
+struct Checker<'a> {
+    code: &'a Code<'a>,
+    header: &'a Header,
+    findings: Vec<Diagnostic>,
+    has_contract: bool,
+}
+
+impl Checker<'_> {
+    fn report(&mut self, finding: Diagnostic) {
+        self.findings.push(finding);
+    }
+
+    /// Reports an error that leaves no contract to speak of.
+    fn refuse(&mut self, error: Diagnostic) {
+        self.has_contract = false;
+        self.report(error);
+    }
+
+    fn contract(&mut self) -> Contract {
+        let (code, header) = (self.code, self.header);
+        let source = params::choose(code, header);
+        let locals = Locals::new(
+            code,
+            source.as_ref().map(|source| (source.name.as_str(), &source.contents)),
+        );
+        let params = source.as_ref().map(|source| self.params(source, &locals)).unwrap_or_default();
+        let mut symbols = Symbols::new(code, header, &locals, &params);
+        let workgroup_size = self.workgroup_size(&mut symbols);
+        let mut implied = Vec::new();
+        let dispatch = self.dispatch(&workgroup_size, &mut symbols, &mut implied);
+        symbols.define_stated(&params);
+        let bindings = self.bindings(source.map(|source| source.global), &mut symbols);
+        let mut requires = self.requires(&bindings, &mut symbols);
+        implied.retain(|condition| !requires.contains(condition));
+        requires.append(&mut implied);
+
+        if header.is_empty() && header.errors.is_empty() {
+            let finding = Diagnostic::warning(format!(
+                "`{}` has no header, so lengths are not checked and the caller gives the workgroup count",
+                code.entry.name
+            ));
+            self.report(
+                finding
+                    .label(code.entry.span.clone(), "")
+                    .help("`cargo cera draft` prints a header to start from"),
+            );
+        }
+        // What follows from a header that cannot be read would only hide the cause.
+        if self.has_contract {
+            self.findings.append(&mut symbols.findings);
+        }
+        let stem = code.unit.file.path().file_stem().filter(|_| code.entry.name == "main");
+        let contract = Contract {
+            name: stem.map_or(code.entry.name.clone(), |stem| stem.to_string_lossy().into_owned()),
+            entry: code.entry.name.clone(),
+            workgroup_size,
+            bindings,
+            overrides: symbols.settable(),
+            host: symbols.host,
+            definitions: symbols.definitions,
+            params: params.params,
+            requires,
+            dispatch,
+            features: features::needed(code),
+        };
+        if contract.dispatch.is_none()
+            && contract
+                .arguments()
+                .iter()
+                .filter(|argument| argument.field.name == "workgroups")
+                .count()
+                > 1
+        {
+            let finding =
+                Diagnostic::error("`workgroups` names both a param and the workgroup count")
+                    .label(code.entry.span.clone(), "");
+            self.report(
+                finding.help(
+                    "rename the param, or add a line such as `Dispatch: workgroups workgroups`",
+                ),
+            );
+        }
+        contract
+    }
+
+    /// The conditions that concern this entry point.
+    fn requires(&mut self, bindings: &[Binding], symbols: &mut Symbols<'_>) -> Vec<Expr> {
+        let mut requires = Vec::new();
+        for condition in &self.header.requires {
+            let mut applies = true;
+            for leaf in condition.value.leaves() {
+                let Expr::Len(name) = leaf else { continue };
+                match bindings.iter().find(|binding| binding.name == *name) {
+                    Some(binding) if binding.buffer().is_some() => {}
+                    // It is a buffer of another entry point.
+                    None if name != "params"
+                        && self.header.bindings.iter().any(|line| line.name == *name) =>
+                    {
+                        applies = false
+                    }
+                    _ if self.header.is_unreadable => applies = false,
+                    _ => {
+                        let buffers: Vec<_> = bindings
+                            .iter()
+                            .filter(|binding| binding.buffer().is_some())
+                            .map(|binding| format!("`{}`", binding.name))
+                            .collect();
+                        let finding = Diagnostic::error(format!("there is no buffer `{name}`"))
+                            .label(symbols::narrow(&condition.span, name), "");
+                        self.report(
+                            finding.help(format!("the buffers are {}", buffers.join(", "))),
+                        );
+                        applies = false;
+                    }
+                }
+            }
+            if applies {
+                let resolved = symbols.resolve_condition(&condition.value, &condition.span);
+                if symbols.constant(&resolved) == Some(0) {
+                    let finding = Diagnostic::error(format!("`{resolved}` is never true"))
+                        .label(condition.span.clone(), "");
+                    self.report(finding.help(
+                        "no launch could meet it: change the condition, or the constants in it",
+                    ));
+                }
+                requires.push(resolved);
+            }
+        }
+        requires
     }
 }

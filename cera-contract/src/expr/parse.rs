@@ -137,9 +137,9 @@ impl<'a> Parser<'a> {
         let after = rest.strip_prefix(['x', 'X'])?;
         let alone =
             word(rest).len() == 1 && after.trim_start().starts_with(|c| c == '(' || is_word(c));
-        let between_digits = after.starts_with(|c: char| c.is_ascii_digit())
-            && self.text[self.at..].starts_with(['x', 'X']);
-        (alone || between_digits).then_some((Op::Mul, 1))
+        let after_number =
+            after.starts_with(is_word) && self.text[self.at..].starts_with(['x', 'X']);
+        (alone || after_number).then_some((Op::Mul, 1))
     }
 
     fn expression(&mut self, least: u8) -> Result<Expr, ParseError> {

@@ -1,0 +1,272 @@
+//! Prints headers: a contract's own, and a first one for a shader that has none.
+
+use std::fmt::Write;
+
+use cera_contract::{Access, Binding, Contract, Expr, Field, Op, Params, Resource, Scalar, Type};
+use naga::{GlobalVariable, Handle};
+
+use super::code::{Code, slot};
+use super::layout::{self, Contents};
+use super::{check_header, params};
+use crate::Diagnostics;
+use crate::front::{Entry, Unit};
+use crate::header::{Header, limits};
+use crate::source::SourceFile;
+
+/// A header for `entries` of `unit`, made from the code alone.
+///
+/// It holds what the code shows, and leaves the shapes and the dispatch to the author. If the entry
+/// points cannot share one header, it is a block for each, to be put above it.
+pub fn draft(unit: &Unit, entries: &[Entry]) -> Result<String, Diagnostics> {
+    let mut each = Vec::new();
+    for entry in entries {
+        let checked = check_header(unit, entry, &Header::default());
+        match checked.contract {
+            Some(contract) if !checked.diagnostics.has_errors() => {
+                each.push((Code::new(unit, entry), contract))
+            }
+            _ => return Err(checked.diagnostics),
+        }
+    }
+    let shared = draft_block(&each);
+    let header = Header::alone(&SourceFile::new("draft", &shared));
+    let fits = |(code, own): &(Code<'_>, Contract)| {
+        let checked = check_header(unit, code.entry, &header);
+        let has_field = |field: &Field| {
+            checked
+                .contract
+                .iter()
+                .flat_map(Contract::param_fields)
+                .any(|other| (other.offset, &other.ty) == (field.offset, &field.ty))
+        };
+        !checked.diagnostics.has_errors() && own.param_fields().iter().all(has_field)
+    };
+    if each.len() == 1 || each.iter().all(fits) {
+        return Ok(shared);
+    }
+    let blocks = each.chunks(1).map(|one| {
+        format!("// Put this block above `{}`.\n//\n{}", one[0].1.entry, draft_block(one))
+    });
+    Ok(blocks.collect::<Vec<_>>().join("\n"))
+}
+
+/// One block for several entry points.
+fn draft_block(each: &[(Code<'_>, Contract)]) -> String {
+    let mut bindings: Vec<Binding> = Vec::new();
+    let mut merged: Option<(Params, &Code<'_>)> = None;
+    for (code, contract) in each {
+        for (handle, global) in code.globals() {
+            let Some(binding) = contract
+                .bindings
+                .iter()
+                .find(|binding| slot(global) == Some((binding.group, binding.index)))
+            else {
+                continue;
+            };
+            let access = used_access(code, handle);
+            match bindings
+                .iter_mut()
+                .find(|known| (known.group, known.index) == (binding.group, binding.index))
+            {
+                Some(known) if known.access != access => known.access = Access::ReadWrite,
+                Some(_) => {}
+                None => bindings.push(Binding { access, ..binding.clone() }),
+            }
+        }
+        match (&mut merged, &contract.params) {
+            (Some((merged, _)), Some(params)) => {
+                merged.size = merged.size.max(params.size);
+                let is_new =
+                    |field: &&Field| merged.fields.iter().all(|known| known.offset != field.offset);
+                merged
+                    .fields
+                    .extend(params.fields.iter().filter(is_new).cloned().collect::<Vec<_>>());
+            }
+            (None, Some(params)) => merged = Some((params.clone(), code)),
+            (_, None) => {}
+        }
+    }
+    let params = merged
+        .as_ref()
+        .and_then(|(params, code)| Some((params, params_text(code, params, &Header::default())?)));
+    let mut text = binding_lines(&bindings, params);
+    let size = each
+        .first()
+        .map_or([1, 1, 1].map(Expr::Int), |(_, contract)| contract.workgroup_size.clone());
+    if !text.is_empty() {
+        text.push_str("//\n");
+    }
+    text + &format!(
+        "// To finish this header, end each buffer's line with its shape, such as [rows][cols], and add\n\
+         // a line like \"{}\".\n",
+        example_dispatch(&size)
+    )
+}
+
+/// The header that states all of a kernel's contract, in the documented spelling.
+pub fn print(kernel: &crate::Kernel) -> String {
+    let (unit, contract) = (kernel.unit(), kernel.contract());
+    let code = Code::new(unit, kernel.entry());
+    let header = Header::read(&unit.file, kernel.entry(), &unit.entries);
+    let params = contract
+        .params
+        .as_ref()
+        .and_then(|params| Some((params, params_text(&code, params, &header)?)));
+    let mut text = binding_lines(&contract.bindings, params) + "//\n";
+    let is_override = |name: &String| {
+        unit.module.overrides.iter().any(|(_, item)| item.name.as_ref() == Some(name))
+    };
+    let definitions =
+        contract.definitions.iter().filter(|definition| !is_override(&definition.name));
+    let lines = (contract.host.iter().map(|name| format!("Host: {name}")))
+        .chain(
+            definitions
+                .map(|definition| format!("Where: {} = {}", definition.name, definition.value)),
+        )
+        .chain(contract.requires.iter().map(|condition| format!("Requires: {condition}")));
+    let dispatch = match &contract.dispatch {
+        Some([x, y, z]) => format!(
+            "Dispatch: ({x}, {y}, {z}) workgroups of {}",
+            size_text(&contract.workgroup_size)
+        ),
+        None => "Dispatch: by the caller".to_owned(),
+    };
+    for line in lines.chain([dispatch]) {
+        let _ = writeln!(text, "// {line}");
+    }
+    text
+}
+
+/// What follows `params`: a struct's name, or the words.
+fn params_text(code: &Code<'_>, params: &Params, header: &Header) -> Option<String> {
+    let source = params::choose(code, header)?;
+    let mut ty = match source.contents {
+        Contents::Fixed(ty) => ty,
+        Contents::Runtime { element: ty @ Type::Struct(_), stride, .. }
+            if params.size == stride =>
+        {
+            ty
+        }
+        Contents::Runtime { element, stride, .. } => {
+            Type::Array { element: Box::new(element), len: params.size / stride, stride }
+        }
+    };
+    while let Some(inner @ (Type::Struct(_) | Type::Array { .. })) = layout::sole_member(&ty) {
+        ty = inner.clone();
+    }
+    let is_words = match &ty {
+        Type::Struct(whole) => !params.fields.iter().all(|field| whole.fields.contains(field)),
+        other => !super::words::is_one_value(other),
+    };
+    let mut scalars = Vec::new();
+    layout::scalars(&ty, 0, limits::WORDS, &mut scalars);
+    Some(if is_words { tuple(&params.fields, &scalars, true) } else { ty.to_string() })
+}
+
+/// The tuple for `fields`, among the words at `scalars`. It ends at the last field unless `pad`.
+pub(super) fn tuple(fields: &[Field], scalars: &[(u32, Scalar)], pad: bool) -> String {
+    let last = fields.iter().map(|field| field.offset).max().unwrap_or(0);
+    let words =
+        scalars.iter().filter(|(offset, _)| pad || *offset <= last).map(|&(offset, declared)| {
+            match fields.iter().find(|field| field.offset == offset) {
+                Some(field) if field.ty == Type::Scalar(Scalar::F32) && declared != Scalar::F32 => {
+                    format!("{}_bits", field.name)
+                }
+                // That suffix would make an integer a float.
+                Some(field) => field
+                    .name
+                    .strip_suffix("_bits")
+                    .map_or(field.name.clone(), |stem| format!("{stem}_nbits")),
+                None => "_".to_owned(),
+            }
+        });
+    format!("({})", words.collect::<Vec<_>>().join(", "))
+}
+
+/// The lines of the bindings and the params, in columns.
+fn binding_lines(bindings: &[Binding], params: Option<(&Params, String)>) -> String {
+    let mut rows: Vec<_> = bindings
+        .iter()
+        .map(|binding| ((binding.group, binding.index), binding.name.clone(), describe(binding)))
+        .collect();
+    let mut immediates = String::new();
+    if let Some((params, words)) = params {
+        let mut name = "params".to_owned();
+        while bindings.iter().any(|binding| binding.name == name) {
+            name.push('_');
+        }
+        match params.location.slot() {
+            Some(slot) => rows.push((slot, name, words)),
+            None if words.starts_with('(') => immediates = format!("//   params: {words}\n"),
+            None => {}
+        }
+    }
+    rows.sort();
+    let width = rows.iter().map(|(_, name, _)| name.chars().count()).max().unwrap_or(0);
+    let lines = rows.iter().map(|&((group, index), ref name, ref rest)| {
+        format!("//   {}: {name:width$}  {rest}\n", slot_text(group, index))
+    });
+    lines.chain([immediates]).collect()
+}
+
+fn describe(binding: &Binding) -> String {
+    let access = binding.access;
+    match &binding.resource {
+        Resource::Buffer(layout) => {
+            let ty = layout
+                .head
+                .as_ref()
+                .filter(|_| layout.code_stride == Some(layout.stride))
+                .map_or(layout.element.to_string(), |head| head.name.clone());
+            // The header would read `array<f32, 4>` as a buffer of `f32`.
+            let ty = if matches!(layout.element, Type::Array { .. }) {
+                String::new()
+            } else {
+                ty + ", "
+            };
+            layout
+                .shape
+                .as_ref()
+                .map_or(format!("{ty}{access}"), |shape| format!("{ty}{access}  {shape}"))
+        }
+        Resource::Texture(_) => format!("texture, {access}"),
+        Resource::Sampler { .. } => "sampler".to_owned(),
+    }
+}
+
+pub(super) fn binding_line(binding: &Binding) -> String {
+    format!("{}: {} {}", slot_text(binding.group, binding.index), binding.name, describe(binding))
+}
+
+pub(super) fn slot_text(group: u32, index: u32) -> String {
+    if group == 0 { format!("binding {index}") } else { format!("group {group} binding {index}") }
+}
+
+/// The access that says what the entry point does.
+pub(super) fn used_access(code: &Code<'_>, global: Handle<GlobalVariable>) -> Access {
+    match (code.reads(global), code.writes(global)) {
+        (true, true) => Access::ReadWrite,
+        (false, true) => Access::Write,
+        (_, false) => Access::Read,
+    }
+}
+
+/// A workgroup size as a header gives it: `256` or `(8, 8)`.
+pub(super) fn size_text(size: &[Expr; 3]) -> String {
+    match size {
+        [x, Expr::Int(1), Expr::Int(1)] => x.to_string(),
+        [x, y, Expr::Int(1)] => format!("({x}, {y})"),
+        [x, y, z] => format!("({x}, {y}, {z})"),
+    }
+}
+
+pub(super) fn example_dispatch(size: &[Expr; 3]) -> String {
+    let groups =
+        |name, axis: usize| Expr::binary(Op::CeilDiv, Expr::symbol(name), size[axis].clone());
+    let count = if size[1] == Expr::Int(1) {
+        groups("n", 0).to_string()
+    } else {
+        format!("({}, {})", groups("cols", 0), groups("rows", 1))
+    };
+    format!("Dispatch: {count} workgroups of {}", size_text(size))
+}

@@ -1,0 +1,214 @@
+//! The IR's types as the contract's, without the wrappers that compilers add.
+
+use cera_contract::{Field, Scalar, Struct, Type};
+use naga::{ArraySize, Handle, Module, ScalarKind, TypeInner};
+
+/// The most members that one type may have, nested ones included.
+const MAX_MEMBERS: usize = 4096;
+/// The deepest that types may nest.
+const MAX_DEPTH: usize = 32;
+
+/// The type of a whole buffer.
+#[derive(Clone, Debug)]
+pub(super) enum Contents {
+    Fixed(Type),
+    Runtime {
+        /// The fields before the array, if there are any.
+        head: Option<Struct>,
+        element: Type,
+        stride: u32,
+    },
+}
+
+impl Contents {
+    /// Reflects a buffer's type. The error says what about it is not supported.
+    pub fn of(module: &Module, ty: Handle<naga::Type>) -> Result<Self, String> {
+        let mut reflector = Reflector { module, members: 0 };
+        let (mut inner, mut fields, mut offset) = (&module.types[ty].inner, Vec::new(), 0);
+        if let TypeInner::Struct { members, .. } = inner
+            && let Some((last, before)) = members.split_last()
+            && module.types[last.ty].inner.is_dynamically_sized(&module.types)
+        {
+            fields = reflector.fields(before, 0)?;
+            (inner, offset) = (&module.types[last.ty].inner, last.offset);
+        }
+        let TypeInner::Array { base, size: ArraySize::Dynamic, stride } = *inner else {
+            return reflector.reflect(ty, 0).map(Contents::Fixed);
+        };
+        let head =
+            (offset > 0).then(|| Struct { name: type_name(module, ty), size: offset, fields });
+        Ok(Contents::Runtime { head, element: reflector.reflect(base, 0)?, stride })
+    }
+
+    /// The fewest bytes that it can be bound to.
+    pub fn min_size(&self) -> u32 {
+        match self {
+            Contents::Fixed(ty) => ty.size(),
+            Contents::Runtime { head, stride, .. } => {
+                stride.saturating_add(head.as_ref().map_or(0, |head| head.size))
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for Contents {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Contents::Fixed(ty) => write!(f, "{ty}"),
+            Contents::Runtime { head: Some(head), .. } => f.write_str(&head.name),
+            Contents::Runtime { element, .. } => write!(f, "array<{element}>"),
+        }
+    }
+}
+
+struct Reflector<'a> {
+    module: &'a Module,
+    members: usize,
+}
+
+impl Reflector<'_> {
+    fn reflect(&mut self, ty: Handle<naga::Type>, depth: usize) -> Result<Type, String> {
+        self.members += 1;
+        if self.members > MAX_MEMBERS || depth > MAX_DEPTH {
+            return Err(format!(
+                "its type has more than {MAX_MEMBERS} members or {MAX_DEPTH} levels"
+            ));
+        }
+        let unsupported = || "its type cannot be shared with the host".to_owned();
+        let known = |of| scalar(of).ok_or_else(unsupported);
+        Ok(match self.module.types[ty].inner {
+            TypeInner::Scalar(of) | TypeInner::Atomic(of) => Type::Scalar(known(of)?),
+            TypeInner::Vector { size, scalar } => {
+                Type::Vector { scalar: known(scalar)?, len: size.into() }
+            }
+            TypeInner::Matrix { columns, rows, scalar } => {
+                Type::Matrix { scalar: known(scalar)?, columns: columns.into(), rows: rows.into() }
+            }
+            TypeInner::Array { base, size: ArraySize::Constant(len), stride } => Type::Array {
+                element: Box::new(self.reflect(base, depth + 1)?),
+                len: len.get(),
+                stride,
+            },
+            TypeInner::Struct { ref members, span } => {
+                let whole = Struct {
+                    name: type_name(self.module, ty),
+                    size: span,
+                    fields: self.fields(members, depth)?,
+                };
+                unwrap_slang(&whole).unwrap_or(Type::Struct(whole))
+            }
+            TypeInner::BindingArray { .. } => {
+                return Err("arrays of bindings are not supported".to_owned());
+            }
+            _ => return Err(unsupported()),
+        })
+    }
+
+    fn fields(
+        &mut self,
+        members: &[naga::StructMember],
+        depth: usize,
+    ) -> Result<Vec<Field>, String> {
+        let fields = members.iter().enumerate().map(|(index, member)| {
+            let name = member.name.clone().unwrap_or_else(|| format!("member{index}"));
+            Ok(Field { name, ty: self.reflect(member.ty, depth + 1)?, offset: member.offset })
+        });
+        fields.collect()
+    }
+}
+
+fn type_name(module: &Module, ty: Handle<naga::Type>) -> String {
+    module.types[ty]
+        .name
+        .clone()
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| format!("Struct{}", ty.index()))
+}
+
+/// The array or matrix that Slang has put in a struct, with each element widened to its stride.
+/// Only the struct's name still has the source's type: `_Array_std140_float3`, `_MatrixStorage_float3x4`.
+fn unwrap_slang(wrapper: &Struct) -> Option<Type> {
+    let [Field { ty: Type::Array { element, len, stride }, offset: 0, .. }] = &wrapper.fields[..]
+    else {
+        return None;
+    };
+    let digit = |text: &str| text.chars().next()?.to_digit(10);
+    let array =
+        |element| Some(Type::Array { element: Box::new(element), len: *len, stride: *stride });
+    if let Some(name) = wrapper.name.strip_prefix("_MatrixStorage_") {
+        let Type::Vector { scalar, .. } = **element else { return None };
+        let (before, after) = name.split_once('x')?;
+        let rows = if name.contains("ColMajor") {
+            digit(before.get(before.len().checked_sub(1)?..)?)
+        } else {
+            digit(after)
+        }?;
+        let matrix = Type::Matrix { scalar, columns: *len, rows };
+        return if matrix.size() == wrapper.size {
+            Some(matrix)
+        } else {
+            array(Type::Vector { scalar, len: rows })
+        };
+    }
+    let (_, name) = wrapper.name.strip_prefix("_Array_")?.split_once('_')?;
+    match **element {
+        Type::Vector { scalar, .. } if name.starts_with("vector") => {
+            array(Type::Vector { scalar, len: digit(name.split_once("x2C")?.1)? })
+        }
+        Type::Vector { scalar, .. } => array(Type::Scalar(scalar)),
+        _ => array((**element).clone()),
+    }
+}
+
+pub(super) fn scalar(scalar: naga::Scalar) -> Option<Scalar> {
+    Some(match (scalar.kind, scalar.width) {
+        (ScalarKind::Bool, _) => Scalar::Bool,
+        (ScalarKind::Uint, 2) => Scalar::U16,
+        (ScalarKind::Uint, 4) => Scalar::U32,
+        (ScalarKind::Uint, 8) => Scalar::U64,
+        (ScalarKind::Sint, 2) => Scalar::I16,
+        (ScalarKind::Sint, 4) => Scalar::I32,
+        (ScalarKind::Sint, 8) => Scalar::I64,
+        (ScalarKind::Float, 2) => Scalar::F16,
+        (ScalarKind::Float, 4) => Scalar::F32,
+        (ScalarKind::Float, 8) => Scalar::F64,
+        _ => return None,
+    })
+}
+
+/// The one member of a struct that has no other, as a GLSL block often is.
+pub(super) fn sole_member(ty: &Type) -> Option<&Type> {
+    match ty {
+        Type::Struct(Struct { fields, .. }) if fields.len() == 1 && fields[0].offset == 0 => {
+            Some(&fields[0].ty)
+        }
+        _ => None,
+    }
+}
+
+/// Adds the offset and type of each scalar of `ty`, which starts at `base`, until there are `limit`.
+pub(super) fn scalars(ty: &Type, base: u32, limit: usize, found: &mut Vec<(u32, Scalar)>) {
+    let mut repeat = |element: &Type, len: u32, stride: u32| {
+        for index in 0..len {
+            if found.len() >= limit {
+                break;
+            }
+            scalars(element, base.saturating_add(index.saturating_mul(stride)), limit, found);
+        }
+    };
+    match *ty {
+        Type::Vector { scalar, len } => repeat(&Type::Scalar(scalar), len, scalar.size()),
+        Type::Matrix { scalar, columns, rows } => repeat(
+            &Type::Vector { scalar, len: rows },
+            columns,
+            rows.next_power_of_two() * scalar.size(),
+        ),
+        Type::Array { ref element, len, stride } => repeat(element, len, stride),
+        Type::Struct(ref whole) => whole
+            .fields
+            .iter()
+            .for_each(|field| scalars(&field.ty, base.saturating_add(field.offset), limit, found)),
+        Type::Scalar(scalar) if found.len() < limit => found.push((base, scalar)),
+        Type::Scalar(_) => {}
+    }
+}

@@ -1,0 +1,433 @@
+//! The free text after a binding's type: its access, and whatever could be its shape.
+//!
+//! Text alone cannot tell `(rows)` from `(optional)`. So this module lists candidates, each with
+//! how sure its spelling makes it, and the check picks one once it knows the symbols.
+
+use cera_contract::{Access, Expr, Op, Shape};
+
+use super::cursor::{Cursor, is_any, is_word, mentions};
+use super::types::is_packed_format;
+use crate::Diagnostic;
+use crate::source::Span;
+
+const FORM: &str = "a shape reads `[rows][cols]`, or `len >= n` for a minimum";
+/// The most axes of one shape.
+const MAX_AXES: usize = 16;
+
+/// Nouns that count something other than a buffer's elements.
+const OTHER_UNITS: [&str; 18] = [
+    "bytes", "bits", "blocks", "rows", "columns", "cols", "tiles", "pairs", "frames", "complex",
+    "vectors", "vec2s", "vec4s", "groups", "halves", "stride", "apart", "wide",
+];
+/// Words after which a bracket holds a range, an index or the size of a part.
+const NOT_AFTER: [&str; 11] =
+    ["in", "range", "within", "each", "per", "of", "at", "to", "into", "over", "or"];
+
+/// What a binding line says after the type.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Description {
+    pub access: Option<(Access, Span)>,
+    pub shapes: Vec<Candidate>,
+    /// Why the text in the shape's place cannot be read.
+    pub error: Option<Diagnostic>,
+    /// Whether it speaks of packed or quantised data.
+    pub is_packed: bool,
+    /// Whether a stand-in may be bound, so that the buffer has no one length.
+    pub is_optional: bool,
+}
+
+/// Something that may be a shape.
+#[derive(Clone, Debug)]
+pub(crate) struct Candidate {
+    pub shape: Shape,
+    pub certainty: Certainty,
+    pub unit: Counted,
+    pub span: Span,
+}
+
+/// How sure a spelling makes a [`Candidate`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Certainty {
+    /// It is the documented spelling.
+    Firm,
+    /// It is a shape unless it is made of buffers or floats, as `(x * scale)` is.
+    Likely,
+    /// It is a shape only if all its symbols are known.
+    Possible,
+}
+
+/// What a shape counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Counted {
+    /// The type that the line names.
+    Elements,
+    /// `n floats`
+    Floats,
+    /// `n words`
+    Words,
+}
+
+/// Reads an access word.
+pub(super) fn access(cursor: &mut Cursor<'_>) -> Option<Access> {
+    cursor.attempt(|cursor| {
+        let both = [
+            "read - write",
+            "read_write",
+            "read / write",
+            "read + write",
+            "read & write",
+            "read and write",
+            "read , write",
+            "read write",
+            "read – write",
+            "read - modify - write",
+            "readwrite",
+            "rw",
+            "r / w",
+            "inout",
+            "in / out",
+            "in - out",
+        ];
+        let access = if cursor.eat_any(&both) {
+            Access::ReadWrite
+        } else if cursor.eat_any(&[
+            "read - only",
+            "read only",
+            "read_only",
+            "readonly",
+            "ro",
+            "read",
+        ]) {
+            Access::Read
+        } else if cursor.eat_any(&[
+            "write - only",
+            "write only",
+            "write_only",
+            "writeonly",
+            "wo",
+            "write",
+        ]) {
+            Access::Write
+        } else {
+            return None;
+        };
+        // "read back by the host" is said of an output.
+        (!cursor.sees(&["back", "- back", "by"])).then_some(access)
+    })
+}
+
+/// Reads everything after a binding's type.
+pub(super) fn describe(mut cursor: Cursor<'_>) -> Description {
+    let text = cursor.rest();
+    let mut found = Description {
+        is_packed: mentions(
+            text,
+            &["packed", "quantized", "quantised", "nibbles", "bit", "f16", "half"],
+        ) || text.split(|c| !is_word(c)).any(is_packed_format),
+        ..Description::default()
+    };
+    // Only punctuation and access words have come so far, so a shape here is in its usual place.
+    let mut leading = true;
+    let mut clause_start = true;
+    let mut previous = "";
+    while !cursor.is_done() {
+        let start = cursor;
+        if clause_start && let Some(access) = access(&mut cursor) {
+            found.access.get_or_insert((access, cursor.span_since(start)));
+            continue;
+        }
+        if clause_start && cursor.eat_any(&["storage", "uniform", "shape"]) {
+            continue;
+        }
+        let is_index = cursor.touches() && !leading && !previous.is_empty();
+        let read = if cursor.sees(&["["]) {
+            let is_part = is_index || is_any(previous, &NOT_AFTER);
+            let read = brackets(&mut cursor, leading);
+            if is_part { Ok(None) } else { read }
+        } else if clause_start || cursor.sees(&["("]) {
+            let is_part = is_index || is_any(previous, &NOT_AFTER);
+            if is_part { Ok(None) } else { count(&mut cursor, leading) }
+        } else {
+            Ok(None)
+        };
+        match read {
+            Ok(candidate) => found.shapes.extend(candidate),
+            Err(error) => drop(found.error.get_or_insert(error.help(FORM))),
+        }
+        if cursor.position() > start.position() {
+            (leading, clause_start, previous) = (false, true, "");
+            continue;
+        }
+        previous = cursor.peek_word();
+        let is_dash = cursor.sees(&["-"]) && !cursor.touches();
+        // After a colon stands what the word before it names: `stride: n`.
+        clause_start = (cursor.ends_clause() || is_dash) && (leading || !cursor.sees(&[":", "."]));
+        leading &= clause_start;
+        cursor.skip();
+    }
+    found.is_optional = mentions(text, &["dummy", "placeholder"]);
+    if found.is_optional {
+        found.shapes.clear();
+    }
+    found
+}
+
+/// Reads `[a][b]` or `[a, b]`. It always moves on.
+fn brackets(cursor: &mut Cursor<'_>, leading: bool) -> Result<Option<Candidate>, Diagnostic> {
+    let start = *cursor;
+    let (mut axes, mut listed) = (Vec::new(), false);
+    loop {
+        let open = *cursor;
+        cursor.skip();
+        let read = list(cursor).and_then(|list| {
+            unit(cursor);
+            if cursor.eat("]") { Ok(list) } else { Err(cursor.expected("an operator or `]`")) }
+        });
+        match read {
+            Ok(list) => {
+                listed |= list.len() > 1;
+                axes.extend(list);
+            }
+            Err(error) => {
+                *cursor = open;
+                let inside = cursor.group().map_or("", |inside| inside.rest());
+                if cursor.position() == open.position() {
+                    cursor.skip();
+                }
+                let is_layout = inside.contains(['|', '…', ',', ':']) || inside.contains("..");
+                while cursor.touches() && cursor.group().is_some() {}
+                return if leading && !is_layout { Err(error) } else { Ok(None) };
+            }
+        }
+        if cursor.sees(&["× [", "x [", "* ["]) {
+            cursor.skip();
+        } else if !cursor.sees(&["["]) || (!cursor.touches() && !next_is_axis(*cursor)) {
+            break;
+        }
+    }
+    if axes.len() > MAX_AXES {
+        return Err(start.error(format!("a shape has more than {MAX_AXES} axes")));
+    }
+    let span = cursor.span_since(start);
+    let is_range = listed && axes[0].constant().is_some_and(|low| low <= 0);
+    let unit = unit(cursor);
+    if is_range
+        || is_part(cursor)
+        || cursor.sees(&["+", "×", "*", "="])
+        || cursor.sees(&["bytes", "bits", "blocks"])
+    {
+        return Ok(None);
+    }
+    let certainty = match (leading, listed) {
+        (true, false) => Certainty::Firm,
+        (true, true) if axes.iter().any(reads_as_size) => Certainty::Likely,
+        (false, false) if axes.len() > 1 || reads_as_size(&axes[0]) => Certainty::Likely,
+        _ => Certainty::Possible,
+    };
+    let unit = unit.unwrap_or(Counted::Elements);
+    Ok(Some(Candidate { shape: Shape { axes, at_least: false }, certainty, unit, span }))
+}
+
+fn next_is_axis(mut cursor: Cursor<'_>) -> bool {
+    cursor.group().is_some_and(|mut inside| inside.expr().is_ok() && inside.is_done())
+}
+
+fn list(cursor: &mut Cursor<'_>) -> Result<Vec<Expr>, Diagnostic> {
+    let mut list = Vec::new();
+    loop {
+        let start = *cursor;
+        let expr = cursor.expr()?;
+        if expr.is_condition() {
+            return Err(start.error("expected a count, found a condition"));
+        }
+        list.push(expr);
+        if !cursor.eat(",") {
+            return Ok(list);
+        }
+    }
+}
+
+/// Reads a count that starts a clause: `(a · b)`, `a × b floats`, `length n`, `len >= n`.
+fn count(cursor: &mut Cursor<'_>, leading: bool) -> Result<Option<Candidate>, Diagnostic> {
+    let start = *cursor;
+    let mut ahead = start;
+    let named = !ahead.sees(&["len ("]) && ahead.eat_any(&["length", "len", "size"]);
+    let sign = ahead.eat_any(&[">=", "≥"]);
+    let at_least = sign || ahead.eat_any(&["at least"]);
+    if named && !at_least {
+        ahead.eat_any(&["==", "=", ":"]);
+    }
+    if named && sign {
+        let expr = ahead.expr()?;
+        *cursor = ahead;
+        let (shape, span) = (Shape { axes: vec![expr], at_least }, cursor.span_since(start));
+        let unit = unit(cursor).unwrap_or(Counted::Elements);
+        let counts_elements = !is_any(cursor.peek_word(), &OTHER_UNITS);
+        return Ok(counts_elements.then_some(Candidate {
+            shape,
+            certainty: Certainty::Firm,
+            unit,
+            span,
+        }));
+    }
+    if ahead.sees(&["("]) && !named {
+        let mut after = ahead;
+        let Some(mut inside) = after.group() else {
+            return if leading { Err(ahead.error("this `(` is never closed")) } else { Ok(None) };
+        };
+        let has_access = mentions(
+            inside.rest(),
+            &["read", "write", "read_write", "readonly", "rw", "ro", "wo", "inout", "out"],
+        );
+        match list(&mut inside).ok().filter(|_| inside.is_done() && !has_access) {
+            Some(axes) if axes.len() > 1 => {
+                *cursor = after;
+                let is_shape =
+                    axes.len() <= MAX_AXES && axes[0].constant().is_none() && !is_part(cursor);
+                let (shape, span) = (Shape { axes, at_least }, cursor.span_since(start));
+                let candidate = Candidate {
+                    shape,
+                    certainty: Certainty::Possible,
+                    unit: Counted::Elements,
+                    span,
+                };
+                return Ok(is_shape.then_some(candidate));
+            }
+            Some(_) => {}
+            // The clauses inside are read one by one.
+            None => return Ok(None),
+        }
+    }
+    let enclosed = ahead.sees(&["("]);
+    let Some(expr) = ahead.expr().ok().or_else(|| enclosed.then(|| parenthesised(&mut ahead))?)
+    else {
+        // `size` may itself be the symbol.
+        return Ok(None);
+    };
+    let span = ahead.span_since(start);
+    let unit = unit(&mut ahead);
+    let is_whole =
+        unit.is_some() || enclosed || ahead.ends_clause() || access(&mut { ahead }).is_some();
+    let is_product = matches!(expr, Expr::Binary(Op::Mul, ..));
+    if expr.is_condition()
+        || is_part(&ahead)
+        || (unit.is_none() && is_any(ahead.peek_word(), &OTHER_UNITS))
+        || (sign && unit.is_none())
+        || ahead.sees(&["=", ":"])
+        || !(is_whole || is_product)
+        || (expr.constant().is_some() && !(named || unit.is_some() || (enclosed && leading)))
+        || expr.constant().is_some_and(|count| count <= 0)
+    {
+        // Its inner parentheses must not be tried as shapes of their own.
+        if matches!(expr, Expr::Binary(..)) && span.text().contains('(') {
+            *cursor = ahead;
+        }
+        return Ok(None);
+    }
+    *cursor = ahead;
+    let is_announced = named || unit.is_some() || is_product || (enclosed && leading);
+    let certainty = if is_whole && is_announced && reads_as_size(&expr) {
+        Certainty::Likely
+    } else {
+        Certainty::Possible
+    };
+    let mut axes = Vec::new();
+    factors(expr, &mut axes);
+    Ok(Some(Candidate {
+        shape: Shape { axes, at_least },
+        certainty,
+        unit: unit.unwrap_or(Counted::Elements),
+        span,
+    }))
+}
+
+/// Reads `(n)` alone, where what follows it, such as a dash and prose, spoils a longer expression.
+fn parenthesised(cursor: &mut Cursor<'_>) -> Option<Expr> {
+    cursor.attempt(|cursor| cursor.group()?.expr().ok().filter(|_| cursor.sees(&["-"])))
+}
+
+fn factors(expr: Expr, axes: &mut Vec<Expr>) {
+    match expr {
+        Expr::Binary(Op::Mul, left, right) => {
+            factors(*left, axes);
+            axes.push(*right);
+        }
+        other => axes.push(other),
+    }
+}
+
+fn unit(cursor: &mut Cursor<'_>) -> Option<Counted> {
+    if cursor.eat_any(&["elements", "element", "elems", "elem", "values", "entries", "items"]) {
+        Some(Counted::Elements)
+    } else if cursor.eat_any(&["floats", "float", "f32s", "f32 values", "f32"]) {
+        Some(Counted::Floats)
+    } else {
+        cursor
+            .eat_any(&["words", "word", "u32s", "u32 words", "u32", "uints"])
+            .then_some(Counted::Words)
+    }
+}
+
+/// Whether what follows makes a count that of a part, or one of several.
+fn is_part(cursor: &Cursor<'_>) -> bool {
+    cursor.sees(&[
+        "each", "per", "apiece", "or", ", or", "/", "for each", "plus", "followed", ", then",
+    ])
+}
+
+/// Whether an expression looks like arithmetic on sizes, and not like words such as `in-place`.
+fn reads_as_size(expr: &Expr) -> bool {
+    match expr {
+        Expr::Int(_) => true,
+        Expr::Len(_) => false,
+        Expr::Symbol(name) => {
+            !name.contains('.') && (name.contains('_') || (name.len() == 1 && name != "a"))
+        }
+        Expr::Binary(Op::Mul | Op::CeilDiv, ..) => true,
+        Expr::Binary(_, left, right) => reads_as_size(left) && reads_as_size(right),
+    }
+}
+
+/// Finds shapes that a sentence gives to named buffers: "q/k are each [t, d]", `y[m] = A[m, k] × x[k]`.
+pub(super) fn in_prose(mut cursor: Cursor<'_>) -> Vec<(String, Candidate)> {
+    let mut said = Vec::new();
+    let mut formula = Vec::new();
+    let is_formula = cursor.rest().contains("] =");
+    let mut names: Vec<&str> = Vec::new();
+    while !cursor.is_done() {
+        let Some(name) = cursor.name() else {
+            names.clear();
+            cursor.skip();
+            continue;
+        };
+        names.push(name);
+        if cursor.touches() && cursor.sees(&["["]) {
+            formula.push(
+                brackets(&mut cursor.take(cursor.rest().find(']').map_or(1, |end| end + 1)), false)
+                    .ok()
+                    .flatten()
+                    .map(|found| (name.to_owned(), found)),
+            );
+        } else if cursor.eat_any(&["are", "is"]) {
+            cursor.eat_any(&["each", "both", "all"]);
+            if cursor.sees(&["["])
+                && let Ok(Some(found)) = brackets(&mut cursor, false)
+            {
+                said.extend(
+                    names.iter().take(MAX_AXES).map(|name| ((*name).to_owned(), found.clone())),
+                );
+            }
+        } else if cursor.eat_any(&["/", ", and", ",", "and"]) {
+            continue;
+        }
+        names.clear();
+    }
+    // Only a contraction such as `A[m, k] × x[k]` is written with extents. Others hold indices.
+    let formula: Vec<_> = formula.into_iter().collect::<Option<_>>().unwrap_or_default();
+    if is_formula && formula.iter().any(|(_, found)| found.shape.axes.len() > 1) {
+        said.extend(formula);
+    }
+    said.retain(|(_, found)| found.shape.axes.iter().any(|axis| axis.constant().is_none()));
+    said.iter_mut().for_each(|(_, found)| found.certainty = Certainty::Possible);
+    said
+}

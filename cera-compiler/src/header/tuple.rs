@@ -1,0 +1,189 @@
+//! The params' words: `(n, eps_bits, _, _)`, alone or in rows.
+
+use cera_contract::Expr;
+
+use super::cursor::{Cursor, is_any};
+use super::{shape, types};
+use crate::Diagnostic;
+use crate::source::Span;
+
+const FORM: &str = "params read `binding 2: params (n, scale_bits, _, _)`";
+
+/// The words of the params, in order.
+#[derive(Clone, Debug)]
+pub(crate) struct Tuple {
+    pub words: Vec<Word>,
+    pub span: Span,
+}
+
+/// One item of a [`Tuple`].
+#[derive(Clone, Debug)]
+pub(crate) struct Word {
+    /// Its name without `_bits`. Padding and literals have none.
+    pub name: Option<String>,
+    /// Whether it holds the bits of a float.
+    pub is_float: bool,
+    /// What the launcher sets it to, as in `total = rows*cols`.
+    pub value: Option<Expr>,
+    /// The `1` of `[1] = (…)`, on the first word of that row.
+    pub row: Option<u32>,
+    pub span: Span,
+}
+
+/// Reads the tuples that come next, if any do. `typed` says that the line has given a type, so
+/// that a remark in parentheses may follow it.
+pub(super) fn read(mut cursor: Cursor<'_>, typed: bool) -> Option<Result<Tuple, Diagnostic>> {
+    skip_qualifiers(&mut cursor);
+    let start = cursor;
+    let mut words: Vec<Word> = Vec::new();
+    loop {
+        let mut ahead = cursor;
+        let separated = ahead.eat_any(&[",", ";", "+"]) || ahead.at_line_start();
+        let row = row_label(&mut ahead);
+        let first = words.is_empty();
+        if row.is_none() && !ahead.sees(&["(", "[", "{"]) {
+            break;
+        }
+        let opening = ahead;
+        match items(&mut ahead) {
+            Ok(mut more) if first || row.is_some() || separated || more.len() > 1 => {
+                more[0].row = row;
+                words.append(&mut more);
+                cursor = ahead;
+            }
+            Err(error) if row.is_some() || (first && !typed) || starts_list(opening) => {
+                return Some(Err(error.help(FORM)));
+            }
+            _ => break,
+        }
+        // A remark may stand between one row and the next.
+        let mut ahead = cursor;
+        while row.is_some() && !ahead.is_done() {
+            if (ahead.at_line_start() || ahead.sees(&[",", ";"])) && next_row(ahead) {
+                cursor = ahead;
+                break;
+            }
+            ahead.skip();
+        }
+    }
+    (!words.is_empty()).then(|| Ok(Tuple { words, span: cursor.span_since(start) }))
+}
+
+fn next_row(mut cursor: Cursor<'_>) -> bool {
+    cursor.eat_any(&[",", ";"]);
+    row_label(&mut cursor).is_some()
+}
+
+/// Passes what may stand between the type and the words: `, read`, `(uniform)`, `[2]`, `:`.
+fn skip_qualifiers(cursor: &mut Cursor<'_>) {
+    let qualifier = |cursor: &mut Cursor<'_>| {
+        shape::access(cursor).is_some()
+            || cursor.eat_any(&["uniform", "storage", ",", ":", "=", "--", "-", "—", "–"])
+    };
+    let group = |cursor: &mut Cursor<'_>| {
+        let is_length =
+            cursor.sees(&["["]) && row_label(&mut { *cursor }).is_none_or(|row| row > 0);
+        let mut inside = cursor.group()?;
+        while qualifier(&mut inside) || (is_length && inside.number().is_some()) {}
+        inside.is_done().then_some(())
+    };
+    while qualifier(cursor) || cursor.attempt(group).is_some() {}
+}
+
+/// Reads `[1] =` or `p[1] =`.
+pub(super) fn row_label(cursor: &mut Cursor<'_>) -> Option<u32> {
+    cursor.attempt(|cursor| {
+        cursor.name();
+        cursor.eat("[").then_some(())?;
+        cursor.number().filter(|_| cursor.eat("]") && cursor.eat_any(&["=", ":"]))
+    })
+}
+
+/// Whether a bracket opens with `name,`, as a list does and a remark does not.
+fn starts_list(mut cursor: Cursor<'_>) -> bool {
+    cursor.skip();
+    cursor.name().is_some() && cursor.eat(",")
+}
+
+/// Reads one bracketed list, or the single word of a row such as `[0] = n`. It is never empty.
+fn items(cursor: &mut Cursor<'_>) -> Result<Vec<Word>, Diagnostic> {
+    let brackets = [("(", ")"), ("[", "]"), ("{", "}")];
+    let Some((_, close)) = brackets.into_iter().find(|(open, _)| cursor.eat(open)) else {
+        return Ok(vec![bare_word(cursor)?]);
+    };
+    let mut words = Vec::new();
+    loop {
+        words.push(word(cursor, words.len())?);
+        let comma = cursor.eat_any(&[",", ";"]);
+        if cursor.eat(close) {
+            return Ok(words);
+        }
+        if !comma {
+            return Err(cursor.expected(&format!("`,` or `{close}`")));
+        }
+    }
+}
+
+fn word(cursor: &mut Cursor<'_>, position: usize) -> Result<Word, Diagnostic> {
+    // In `(x = rows, y = cols)` the letters are the vector's components.
+    cursor.attempt(|cursor| {
+        cursor.eat(".");
+        let labelled =
+            cursor.eat(["x", "y", "z", "w"][position % 4]) && cursor.eat_any(&["=", ":"]);
+        let mut ahead = *cursor;
+        let is_type = types::read(&mut { ahead }).is_some_and(|ty| ty.is_builtin());
+        ahead.skip();
+        (labelled && !is_type && ahead.sees(&[",", ")"])).then_some(())
+    });
+    let mut word = bare_word(cursor)?;
+    let start = *cursor;
+    if cursor.eat_any(&[":", "as"]) {
+        types::read(cursor).ok_or_else(|| cursor.expected("a type"))?;
+        cursor.eat("bits");
+    }
+    cursor.attempt(|cursor| cursor.sees(&["("]).then(|| cursor.group())?);
+    word.is_float |= super::cursor::mentions(cursor.since(start), &["f32", "float"]);
+    if cursor.eat("=") {
+        let value = cursor.expr()?;
+        // `n = count` only explains the name.
+        word.value = (!matches!(value, Expr::Symbol(_))).then_some(value);
+    }
+    Ok(word)
+}
+
+fn bare_word(cursor: &mut Cursor<'_>) -> Result<Word, Diagnostic> {
+    let start = *cursor;
+    let (mut name, mut value, mut is_float) = (None, None, false);
+    if let Some(number) = cursor.number() {
+        value = (number != 0).then(|| number.into());
+    } else if !cursor.eat_any(&["< unused >", "< pad >", "< padding >", "< reserved >", "-", "—"])
+    {
+        let whole =
+            cursor.name().ok_or_else(|| start.expected("a param's name, or `_` for padding"))?;
+        let stem = whole.split_at_checked(whole.len().saturating_sub(5));
+        let stem =
+            stem.filter(|(stem, suffix)| !stem.is_empty() && suffix.eq_ignore_ascii_case("_bits"));
+        is_float = stem.is_some() || cursor.eat_any(&[". to_bits ( )"]);
+        name = Some(stem.map_or(whole, |(stem, _)| stem)).filter(|name| !is_padding(name));
+    }
+    Ok(Word {
+        name: name.map(str::to_owned),
+        is_float,
+        value,
+        row: None,
+        span: cursor.span_since(start),
+    })
+}
+
+/// Whether a name says that its word is padding: `_`, `_pad1`, `unused`.
+pub(crate) fn is_padding(name: &str) -> bool {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    let bare = stem.trim_start_matches('_');
+    is_any(bare, &["", "unused"]) || (bare != stem && may_be_padding(bare))
+}
+
+/// Whether a name is padding's if the code does not use it. A convolution's `pad` is a real param.
+pub(crate) fn may_be_padding(name: &str) -> bool {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+    name.starts_with('_') || is_any(stem, &["pad", "padding", "reserved", "unused"])
+}
