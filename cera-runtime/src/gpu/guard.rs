@@ -47,6 +47,9 @@ impl Shared {
     /// Runs wgpu calls that may fail.
     pub fn guard<T>(&self, subject: &str, work: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
         let (value, error) = capture(&self.device, || work(&self.device));
+        if error.is_some() {
+            self.probe();
+        }
         self.alive()?;
         match error {
             None => Ok(value),
@@ -57,6 +60,24 @@ impl Shared {
                 let message = error.to_string().trim().to_owned();
                 Err(Error::Backend { subject: subject.into(), message })
             }
+        }
+    }
+
+    /// Finds out whether the device is lost, which wgpu reports only as faults of other objects.
+    ///
+    /// A lost device alone hands out a buffer that cannot be mapped without raising an error.
+    fn probe(&self) {
+        let (mapped, error) = capture(&self.device, || {
+            let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size: 4,
+                usage: wgpu::BufferUsages::MAP_WRITE,
+                mapped_at_creation: true,
+            });
+            buffer.get_mapped_range_mut(..).is_ok()
+        });
+        if !mapped && error.is_none() {
+            self.lost.get_or_init(|| "it was destroyed, or its driver failed".into());
         }
     }
 
@@ -80,7 +101,6 @@ impl Shared {
                 }
             })?;
         if mapped_at_creation {
-            // A lost device raises no error: it hands out buffers that cannot be mapped.
             let view = buffer.get_mapped_range_mut(..);
             let mut view = view.map_err(|_| Error::DeviceLost("it gave no memory".into()))?;
             let mut start = 0;

@@ -28,6 +28,8 @@ use crate::{Gpu, Input, Misuse, Pod, Result};
 
 /// What errors call the buffer of an indirect dispatch.
 const COUNTS: &str = "the workgroup count";
+/// The launch cache counts entries, so launches with very large params stay out of it.
+const LARGEST_KEY: usize = 2048;
 
 impl Gpu {
     /// Validates a launch and queues it.
@@ -119,7 +121,7 @@ impl Gpu {
         let prepared = Arc::new(prepare::prepare(self, request, key.as_deref())?);
         let mut stream = self.shared.stream()?;
         stream.sweep(&self.shared);
-        if let Some(key) = key {
+        if let Some(key) = key.filter(|key| key.len() <= LARGEST_KEY) {
             stream.launches.insert(key, Arc::clone(&prepared));
         }
         Ok((stream, prepared))

@@ -1,0 +1,7 @@
+#include "seed.wgsl.inc"
+
+#ifdef LOUD
+const SCALED = SEED * 100u;
+#else
+const SCALED = SEED;
+#endif

@@ -1,0 +1,114 @@
+//! Devices that are small, lack features, or fail.
+
+use cera_runtime::contract::Feature;
+use cera_runtime::{Error, GpuOptions, wgpu};
+
+use crate::*;
+
+/// Which limit a call ran into, and by how much.
+#[track_caller]
+fn limit(result: Result<()>) -> (&'static str, u64, u64) {
+    match result {
+        Err(Error::Limit { limit, needs, allows, .. }) => (limit, needs, allows),
+        other => panic!("expected a limit, got {other:?}"),
+    }
+}
+
+#[test]
+fn a_missing_feature_is_known_beforehand() -> Result<()> {
+    let plain = GpuOptions::new().without_features(wgpu::Features::all()).open()?;
+    assert!(plain.supports(Affine::kernel()) && gpu().supports(Halves::kernel()));
+    for (kernel, needed) in [
+        (Halves::kernel(), Feature::F16),
+        (Vote::kernel(), Feature::Subgroups),
+        (Spread::kernel(), Feature::Immediates),
+    ] {
+        let error = plain.check_support(kernel);
+        assert!(matches!(error, Err(Error::Unsupported { feature, .. }) if feature == needed));
+    }
+    let launch = Halves { values: &mut plain.zeros(2)?, params: HalvesParams { n: 2 } };
+    assert!(refusal(plain.launch(launch)).starts_with("halves: needs the feature SHADER_F16"));
+    Ok(())
+}
+
+#[test]
+fn each_limit_is_named() -> Result<()> {
+    let limits = wgpu::Limits {
+        max_storage_buffer_binding_size: 1024,
+        max_storage_buffers_per_shader_stage: 2,
+        // wgpu raises the limit above to these.
+        max_storage_buffers_in_vertex_stage: 2,
+        max_storage_buffers_in_fragment_stage: 2,
+        max_bind_groups: 2,
+        max_immediate_size: 8,
+        ..Default::default()
+    };
+    let gpu = GpuOptions::new().limits(limits).open()?;
+    let refused = bump(&gpu, &mut gpu.zeros(257)?, 1);
+    assert_eq!(
+        refusal(refused),
+        "bump: the byte size of counts is 1028, but the device allows 1024 \
+         (max_storage_buffer_binding_size)"
+    );
+    let support = |kernel| limit(gpu.check_support(kernel));
+    assert_eq!(support(Pool::kernel()), ("max_storage_buffers_per_shader_stage", 3, 2));
+    assert_eq!(support(Spread::kernel()), ("max_bind_groups", 3, 2));
+
+    let (mut lanes, one) = (gpu.zeros(1)?, TunedParams { n: 1, ..Default::default() });
+    let mut tuned = |params| limit(gpu.launch(Tuned { lanes: &mut lanes, params }));
+    let (wide, deep) = (TunedParams { LANES: 257, ..one }, TunedParams { SCRATCH: 8192, ..one });
+    assert_eq!(tuned(wide), ("max_compute_workgroup_size_x", 257, 256));
+    assert_eq!(tuned(deep), ("max_compute_workgroup_storage_size", 32768, 16384));
+    Ok(())
+}
+
+#[test]
+fn a_dispatch_beyond_the_limit_is_folded() -> Result<()> {
+    let gpu = GpuOptions::new().limits(wgpu::Limits::default()).open()?;
+    let mut marks = gpu.zeros::<u32>(70_001)?;
+    for n in [70_001, 65_535, 65_536] {
+        let mut marks = marks.slice_mut(..n as usize)?;
+        gpu.launch(Grid { marks: &mut marks, params: GridParams { n } })?;
+        assert!(gpu.download(&marks)?.into_iter().eq(n..2 * n), "{n} workgroups");
+    }
+    Ok(())
+}
+
+#[test]
+fn an_adapter_that_does_not_exist() {
+    let message = refusal(GpuOptions::new().adapter_name("abacus").open());
+    assert!(message.starts_with("cannot open a GPU: no adapter's name contains \"abacus\""));
+}
+
+#[test]
+fn a_shader_that_the_backend_refuses() -> Result<()> {
+    let mut program = Bump::kernel().program().clone();
+    program.plain = "not WGSL".into();
+    let (gpu, kernel) = (gpu(), cera_runtime::Kernel::new(program));
+    let mut counts = gpu.zeros(1)?;
+    let bindings = [cera_runtime::Bound::output(&mut counts)];
+    let refused =
+        gpu.launch(cera_runtime::Call::new(&kernel, &[1, 0, 0, 0, 1, 0, 0, 0], &bindings));
+    assert!(matches!(refused, Err(Error::Backend { .. })), "{refused:?}");
+    bump(&gpu, &mut counts, 3)?;
+    assert_eq!(gpu.download(&counts)?, [3]);
+    Ok(())
+}
+
+#[test]
+fn a_lost_device_is_an_error() -> Result<()> {
+    for borrowed in [false, true] {
+        let own = Gpu::new()?;
+        let gpu = match borrowed {
+            true => Gpu::from_wgpu(own.device().clone(), own.queue().clone()),
+            false => own,
+        };
+        let mut counts = gpu.zeros(1)?;
+        bump(&gpu, &mut counts, 1)?;
+        gpu.device().destroy();
+        for result in [gpu.download(&counts).map(drop), gpu.upload(&[1]).map(drop), gpu.wait()] {
+            assert!(matches!(result, Err(Error::DeviceLost(_))), "{borrowed}: {result:?}");
+        }
+    }
+    Ok(())
+}

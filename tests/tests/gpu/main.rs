@@ -1,0 +1,65 @@
+//! The runtime and the generated launchers, on a real adapter. The shaders are in `tests/shaders`.
+
+// Generated code must pass under these.
+#![forbid(unsafe_code)]
+#![deny(warnings, missing_docs)]
+
+mod devices;
+mod hygiene;
+mod interop;
+mod launches;
+mod refusals;
+mod stream;
+mod textures;
+mod types;
+
+use std::sync::LazyLock;
+
+use cera_runtime::{Gpu, Result, kernel};
+
+#[kernel("affine.wgsl")]
+struct Affine;
+
+#[kernel("pool.wgsl")]
+struct Pool;
+
+#[kernel("counter.wgsl", entry = "bump")]
+struct Bump;
+
+#[kernel("counter.wgsl", entry = "merge")]
+struct Merge;
+
+#[kernel("tuned.wgsl")]
+struct Tuned;
+
+#[kernel("bare.wgsl")]
+struct Bare;
+
+#[kernel("grid.wgsl")]
+struct Grid;
+
+#[kernel("halves.wgsl")]
+struct Halves;
+
+#[kernel("spread.wgsl")]
+struct Spread;
+
+#[kernel("vote.wgsl")]
+struct Vote;
+
+/// A queue of its own, on a device that the tests share.
+fn gpu() -> Gpu {
+    static SHARED: LazyLock<Gpu> = LazyLock::new(|| Gpu::new().expect("the tests need an adapter"));
+    Gpu::from_wgpu(SHARED.device().clone(), SHARED.queue().clone())
+}
+
+fn bump(gpu: &Gpu, counts: &mut dyn cera_runtime::Output<u32>, step: u32) -> Result<()> {
+    let params = BumpParams { n: counts.len() as u32, step };
+    gpu.launch(Bump { counts, params })
+}
+
+/// The message of a call that must fail.
+#[track_caller]
+fn refusal<T: std::fmt::Debug>(result: Result<T>) -> String {
+    result.expect_err("the call should be refused").to_string()
+}

@@ -1,0 +1,95 @@
+//! Storage textures, sampled textures and samplers.
+
+use cera_runtime::wgpu::{self, TextureDimension, TextureFormat, TextureUsages};
+
+use crate::*;
+
+#[kernel("texels.wgsl", entry = "paint")]
+struct Paint;
+
+#[kernel("texels.wgsl", entry = "centre")]
+struct Centre;
+
+#[kernel("texels.wgsl", entry = "shrink")]
+struct Shrink;
+
+const CANVAS: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {
+    label: None,
+    size: wgpu::Extent3d { width: 2, height: 2, depth_or_array_layers: 1 },
+    mip_level_count: 2,
+    sample_count: 1,
+    dimension: TextureDimension::D2,
+    format: TextureFormat::Rgba8Unorm,
+    usage: TextureUsages::STORAGE_BINDING.union(TextureUsages::TEXTURE_BINDING),
+    view_formats: &[],
+    texture_binding_view_dimension: None,
+};
+
+fn level(texture: &wgpu::Texture, base_mip_level: u32) -> wgpu::TextureView {
+    let mip_level_count = Some(1);
+    texture.create_view(&wgpu::TextureViewDescriptor {
+        base_mip_level,
+        mip_level_count,
+        ..Default::default()
+    })
+}
+
+fn paint(gpu: &Gpu, canvas: &wgpu::TextureView) -> Result<()> {
+    gpu.launch(Paint { canvas, params: PaintParams { workgroups: [2, 2, 1] } })
+}
+
+fn centre(gpu: &Gpu, picture: &wgpu::TextureView) -> Result<[f32; 4]> {
+    let mag_filter = wgpu::FilterMode::Linear;
+    let descriptor =
+        wgpu::SamplerDescriptor { mag_filter, min_filter: mag_filter, ..Default::default() };
+    let (blend, mut colour) = (gpu.device().create_sampler(&descriptor), gpu.zeros(1)?);
+    let params = CentreParams { workgroups: [1; 3] };
+    gpu.launch(Centre { picture, blend: &blend, colour: &mut colour, params })?;
+    Ok(gpu.download(&colour)?[0].map(|channel| (channel * 10.0).round() / 10.0))
+}
+
+#[test]
+fn one_kernel_stores_texels_and_another_samples_them() -> Result<()> {
+    let gpu = gpu();
+    let view = level(&gpu.device().create_texture(&CANVAS), 0);
+    paint(&gpu, &view)?;
+    assert_eq!(centre(&gpu, &view)?, [0.5, 0.5, 0.0, 1.0]);
+    Ok(())
+}
+
+#[test]
+fn one_texture_may_be_read_and_written_only_at_different_levels() -> Result<()> {
+    let gpu = gpu();
+    let texture = gpu.device().create_texture(&CANVAS);
+    let (large, small) = (level(&texture, 0), level(&texture, 1));
+    let shrink = |picture, canvas| {
+        gpu.launch(Shrink { picture, canvas, params: ShrinkParams { workgroups: [1; 3] } })
+    };
+    paint(&gpu, &large)?;
+    let message = "shrink: canvas is written, and shares its allocation with picture";
+    assert_eq!(refusal(shrink(&large, &large)), message);
+    let same_level = level(&texture, 0);
+    assert!(refusal(shrink(&large, &same_level)).starts_with("shrink: "));
+    shrink(&large, &small)?;
+    assert_eq!(centre(&gpu, &small)?, [1.0, 1.0, 0.0, 1.0]);
+    Ok(())
+}
+
+#[test]
+fn a_texture_of_the_wrong_kind() {
+    let gpu = gpu();
+    let view = |descriptor| level(&gpu.device().create_texture(&descriptor), 0);
+    let integers = view(wgpu::TextureDescriptor { format: TextureFormat::R32Uint, ..CANVAS });
+    let volume = view(wgpu::TextureDescriptor { dimension: TextureDimension::D3, ..CANVAS });
+    let sampled = view(wgpu::TextureDescriptor { usage: TextureUsages::TEXTURE_BINDING, ..CANVAS });
+    for (view, message) in [
+        (&integers, "paint: canvas is a texture of format r32uint, needs rgba8unorm"),
+        (&volume, "paint: canvas is a D3 texture, needs a D2 view"),
+        (&sampled, "paint: canvas was created without the usage STORAGE_BINDING"),
+    ] {
+        assert_eq!(refusal(paint(&gpu, view)), message);
+    }
+    assert!(
+        refusal(centre(&gpu, &integers)).ends_with("a float format that this device can filter")
+    );
+}
