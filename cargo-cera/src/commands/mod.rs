@@ -2,6 +2,7 @@
 
 mod build;
 mod check;
+mod draft;
 mod explain;
 
 use crate::report::Reporter;
@@ -14,6 +15,8 @@ pub enum Command {
     Build(build::Args),
     /// Prints a kernel's contract as it is understood.
     Explain(explain::Args),
+    /// Prints a header for a shader that has none.
+    Draft(draft::Args),
 }
 
 impl Command {
@@ -22,6 +25,7 @@ impl Command {
             Command::Check(args) => check::run(&args, reporter),
             Command::Build(args) => build::run(&args, reporter),
             Command::Explain(args) => explain::run(&args, reporter),
+            Command::Draft(args) => draft::run(&args, reporter),
         }
     }
 }

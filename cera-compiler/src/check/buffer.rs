@@ -80,6 +80,7 @@ impl Checker<'_> {
             _ => 0,
         };
         let stated = subject.line.and_then(|line| line.ty.as_ref());
+        let findings = self.findings.len();
         let chosen = stated
             .map_or(Some(default), |stated| self.view(subject, stated, &contents, &views, default));
         let mut view = &views[chosen.unwrap_or(default)];
@@ -142,12 +143,16 @@ impl Checker<'_> {
                 }
             }
         }
+        let was_refused = chosen.is_none() && self.findings.len() > findings;
         if shape.is_none()
+            && !was_refused
             && !self.header.is_unreadable
             && !self.header.is_empty()
             && subject.line.is_none_or(|line| line.description.error.is_none())
         {
-            let help = if is_packed {
+            let help = if (is_packed || chosen.is_none())
+                && matches!(view.0, Type::Scalar(Scalar::U32 | Scalar::I32))
+            {
                 "for packed data, give a shape that says what it counts, such as `[n] words`"
             } else {
                 "give it a shape in the header, such as `[rows][cols]` or `len >= n`"
@@ -281,11 +286,8 @@ impl Checker<'_> {
             }
         }
         let is_float = matches!(element, Type::Scalar(scalar) if scalar.integer_range().is_none());
-        let lines = self
-            .header
-            .prose_shapes
-            .iter()
-            .filter(|line| is_float && line.iter().all(|(_, shape)| symbols.accepts(shape)));
+        let lines =
+            self.header.prose_shapes.iter().filter(|line| is_float && symbols.is_whole_story(line));
         let shapes = lines
             .flatten()
             .filter(|(name, _)| name.eq_ignore_ascii_case(&subject.name))

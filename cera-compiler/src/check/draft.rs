@@ -202,9 +202,11 @@ fn binding_lines(bindings: &[Binding], params: Option<(&Params, String)>) -> Str
         }
     }
     rows.sort();
+    let slots = rows.iter().map(|&((group, index), ..)| slot_text(group, index).len());
+    let slot_width = slots.max().unwrap_or(0) + 1;
     let width = rows.iter().map(|(_, name, _)| name.chars().count()).max().unwrap_or(0);
     let lines = rows.iter().map(|&((group, index), ref name, ref rest)| {
-        format!("//   {}: {name:width$}  {rest}\n", slot_text(group, index))
+        format!("//   {:slot_width$} {name:width$}  {rest}\n", slot_text(group, index) + ":")
     });
     lines.chain([immediates]).collect()
 }

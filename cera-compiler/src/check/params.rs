@@ -1,6 +1,6 @@
 //! Which variable holds the params, and what its fields are.
 
-use cera_contract::{Field, Params, ParamsLocation, Type};
+use cera_contract::{Field, Params, ParamsLocation, Scalar, Type};
 use naga::{AddressSpace, GlobalVariable, Handle};
 
 use super::code::{Code, slot};
@@ -96,6 +96,9 @@ fn claim(
         line.description.shapes.iter().any(|shape| shape.certainty == header::Certainty::Firm)
     });
     let is_float = matches!(ty, Type::Scalar(scalar) if scalar.integer_range().is_none());
+    let is_words =
+        matches!(ty, Type::Scalar(Scalar::U32) | Type::Vector { scalar: Scalar::U32, .. })
+            || matches!(ty, Type::Array { element, .. } if **element == Type::Scalar(Scalar::U32));
     let names_type = matches!(ty, Type::Struct(whole) if is_named_params(&whole.name));
     let is_used = matches!(ty, Type::Struct(whole) if whole.fields.iter().any(|field| header.mentions(&field.name)));
     Some(match () {
@@ -113,6 +116,7 @@ fn claim(
         _ if is_named_params(&source.name) || names_type => 5,
         _ if is_uniform && is_record => 4,
         _ if is_fixed && is_record && !matches!(ty, Type::Scalar(_)) && line.is_none() => 3,
+        _ if line.is_none() && is_words && !is_indexed && code.touch(source.global).extent > 4 => 2,
         _ => return None,
     })
 }

@@ -264,6 +264,16 @@ impl<'a> Symbols<'a> {
         all_unknown && self.accepts(candidate)
     }
 
+    /// Whether the shapes in a line of prose can be trusted. An integer param that they leave out
+    /// may be an offset or a stride, and then they describe the mathematics, not the buffers.
+    pub fn is_whole_story(&self, line: &[(String, Candidate)]) -> bool {
+        let used = || line.iter().flat_map(|(_, found)| &found.shape.axes).flat_map(Expr::symbols);
+        let is_covered = |field: &Field| {
+            field.ty == Type::Scalar(Scalar::F32) || used().any(|name| name == field.name)
+        };
+        line.iter().all(|(_, found)| self.accepts(found)) && self.fields.iter().all(is_covered)
+    }
+
     /// Reads `MxK` as `M × K`.
     fn as_product(&self, name: &str) -> Option<Expr> {
         let is_known = |part: &str| {

@@ -87,7 +87,10 @@ pub(super) fn slot(cursor: &mut Cursor<'_>, in_list: bool, mid_sentence: bool) -
                     || (ty.span.text().starts_with(char::is_uppercase) && ahead.ends_clause())
             })
         };
-        let params = name.is_some_and(|name| is_any(name, &["params"])) && ahead.sees(&["("]);
+        let params = name.is_some_and(|name| is_any(name, &["params"]))
+            && (ahead.sees(&["("])
+                || tuple::row_label(&mut { ahead }).is_some()
+                || (colon && ahead.is_done()));
         (firm || params || (name.is_some() && typed())).then_some(slot)
     })
 }

@@ -296,7 +296,9 @@ impl<'a> Reader<'a> {
             Kind::Dispatch => dispatch::read(body).map(|dispatch| {
                 stays_prose |= dispatch::sentence_length(body.rest()) + 1 < body.rest().len();
                 match &header.dispatch {
-                    _ if opening.tentative => drop(header.implied_dispatch.get_or_insert(dispatch)),
+                    _ if opening.tentative => {
+                        header.implied_dispatch = header.implied_dispatch.take().or(Some(dispatch))
+                    }
                     Some(first) => header.errors.push(twice(
                         "the dispatch",
                         dispatch.span.clone(),

@@ -87,13 +87,13 @@ pub(super) fn read(start: Cursor<'_>) -> Result<Dispatch, Diagnostic> {
         if clause_start || cursor.sees(&["(", "ceil"]) {
             match grid(&mut cursor, clause_start) {
                 Ok(Some(grid @ Grid::Threads(_))) => {
-                    drop(threads.get_or_insert((grid, at, cursor)))
+                    threads = threads.or(Some((grid, at, cursor)));
                 }
                 Ok(Some(grid)) => return finish(grid, sentence, at, cursor, one_thread_each),
                 Ok(None) => {}
                 // Reading on inside a formula that has a fault would find only a part of it.
                 Err(error) if at.sees(&["ceil"]) || is_formula(at) => return Err(error.help(FORM)),
-                Err(error) => drop(first_error.get_or_insert(error)),
+                Err(error) => first_error = first_error.or(Some(error)),
             }
             if cursor.position() > at.position() {
                 clause_start = false;
@@ -185,8 +185,8 @@ fn grid(cursor: &mut Cursor<'_>, clause_start: bool) -> Result<Option<Grid>, Dia
         Some(Grid::Bare(factors))
     } else {
         let is_whole = ahead.is_done()
-            || ahead.sees(&[";", "(", ")", "—", "of", "folded"])
-            || ahead.sees(&[","]);
+            || ahead.sees(&[",", ";", "(", ")", "—", "folded"])
+            || (has_ceil && ahead.sees(&["of"]));
         let is_words = !has_ceil
             && (is_plain || matches!(factors[0], Expr::Binary(Op::Sub, ..)) || !cursor.at_colon());
         (is_whole && !is_words).then_some(Grid::Bare(factors))

@@ -191,7 +191,8 @@ impl Header {
         ];
         match too_many.iter().find(|(_, _, span)| span.is_some()).copied() {
             Some((what, limit, span)) => {
-                let errors = vec![limits::exceeded(what, limit, span.cloned())];
+                let error = limits::exceeded(what, limit, span.cloned());
+                let errors = self.errors.iter().cloned().chain([error]).collect();
                 Header { errors, is_unreadable: true, ..Header::default() }
             }
             None => self,

@@ -152,7 +152,7 @@ pub(super) fn describe(mut cursor: Cursor<'_>) -> Description {
         };
         match read {
             Ok(candidate) => found.shapes.extend(candidate),
-            Err(error) => drop(found.error.get_or_insert(error.help(FORM))),
+            Err(error) => found.error = found.error.or(Some(error.help(FORM))),
         }
         if cursor.position() > start.position() {
             (leading, clause_start, previous) = (false, true, "");
@@ -299,9 +299,7 @@ fn count(cursor: &mut Cursor<'_>, leading: bool) -> Result<Option<Candidate>, Di
         }
     }
     let enclosed = ahead.sees(&["("]);
-    let Some(expr) = ahead.expr().ok().or_else(|| enclosed.then(|| parenthesised(&mut ahead))?)
-    else {
-        // `size` may itself be the symbol.
+    let Some(expr) = before_remark(&mut ahead).or_else(|| ahead.expr().ok()) else {
         return Ok(None);
     };
     let span = ahead.span_since(start);
@@ -341,9 +339,14 @@ fn count(cursor: &mut Cursor<'_>, leading: bool) -> Result<Option<Candidate>, Di
     }))
 }
 
-/// Reads `(n)` alone, where what follows it, such as a dash and prose, spoils a longer expression.
-fn parenthesised(cursor: &mut Cursor<'_>) -> Option<Expr> {
-    cursor.attempt(|cursor| cursor.group()?.expr().ok().filter(|_| cursor.sees(&["-"])))
+/// Reads the `(n)` of `(n) - the result`, whose dash is no minus.
+fn before_remark(cursor: &mut Cursor<'_>) -> Option<Expr> {
+    cursor.attempt(|cursor| {
+        let expr = cursor.group()?.expr().ok()?;
+        let mut ahead = *cursor;
+        let has_word = ahead.eat("-") && ahead.name().is_some();
+        (has_word && unit(&mut ahead).is_none() && ahead.name().is_some()).then_some(expr)
+    })
 }
 
 fn factors(expr: Expr, axes: &mut Vec<Expr>) {
@@ -370,9 +373,10 @@ fn unit(cursor: &mut Cursor<'_>) -> Option<Counted> {
 
 /// Whether what follows makes a count that of a part, or one of several.
 fn is_part(cursor: &Cursor<'_>) -> bool {
-    cursor.sees(&[
-        "each", "per", "apiece", "or", ", or", "/", "for each", "plus", "followed", ", then",
-    ])
+    !cursor.sees(&["per -"])
+        && cursor.sees(&[
+            "each", "per", "apiece", "or", ", or", "/", "for each", "plus", "followed", ", then",
+        ])
 }
 
 /// Whether an expression looks like arithmetic on sizes, and not like words such as `in-place`.

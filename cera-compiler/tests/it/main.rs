@@ -1,0 +1,3 @@
+//! The compiler, tested through its public interface.
+
+mod header;
