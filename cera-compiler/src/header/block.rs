@@ -95,7 +95,7 @@ impl<'a> Reader<'a> {
         let text = self.comment.line(line);
         self.is_prose[line]
             && !self.comment.is_blank(line)
-            && text.ends_with(|c: char| c.is_alphanumeric() || ",`".contains(c))
+            && !text.ends_with(['.', ':', ';', '!', '?', ')', ']'])
     }
 
     /// The line's first word, after any bullet.

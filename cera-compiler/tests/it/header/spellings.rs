@@ -168,6 +168,7 @@ fn dispatches() {
         ("Dispatch (metal): q groups\nDispatch (wgsl): p groups", "p, 1, 1"),
         ("One workgroup of 64 per row.", "none"),
         ("Dispatch order does not matter.", "none"),
+        ("All is done in one ✅\ndispatch: nothing else is fast.", "none"),
         ("Dispatch: by the caller", "none"),
         ("Dispatch: one workgroup per row", "error"),
         ("Dispatch: lots of workgroups", "error"),
