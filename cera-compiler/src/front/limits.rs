@@ -12,7 +12,7 @@ pub(super) const INCLUDES: usize = 4096;
 /// Macros within macros, and brackets within brackets.
 pub(super) const NESTING: usize = 64;
 /// Tokens read from files and made by macros, for one shader.
-pub(super) const TOKENS: usize = 1_000_000;
+pub(super) const TOKENS: usize = 300_000;
 /// Bytes of those tokens and the files that hold them.
 pub(super) const BYTES: usize = 16 << 20;
 /// Operators on one path through an expression, or branches of one `else if` chain.

@@ -1,3 +1,4 @@
 //! The compiler, tested through its public interface.
 
+mod front;
 mod header;

@@ -1,0 +1,74 @@
+//! GLSL, through shaderc.
+
+use super::Tree;
+
+#[cfg(not(feature = "glsl"))]
+#[test]
+fn without_the_feature_the_error_says_how_to_get_it() {
+    let error = Tree::new(&[("a.comp", "#version 450\nvoid main() {}")]).error("a.comp");
+    assert!(error.help[0].contains("--features glsl"), "{error}");
+}
+
+#[cfg(feature = "glsl")]
+mod with_shaderc {
+    use cera_compiler::naga::{ArraySize, Expression, Handle, Override, TypeInner};
+
+    use super::super::{declared, locals, place, stores};
+    use super::Tree;
+
+    #[test]
+    fn specialisation_constants_stay_settable() {
+        let source = r#"#version 450
+#include "x.glsl"
+#include "x.glsl"
+layout(local_size_x_id = 0, local_size_y = 2, local_size_z_id = 5) in;
+layout(constant_id = 0) const uint WIDTH = 64;
+layout(constant_id = 1) const int K = 3;
+const int K2 = K * 2 + 1;
+layout(set = 1, binding = 1) writeonly buffer Y { float y[]; } result;
+layout(push_constant) uniform Params { uint n; float scale; };
+shared float tile[gl_WorkGroupSize.x];
+float scaled(float v) { return v * scale * K2; }
+void main() {
+    uint i = gl_WorkGroupID.x * gl_WorkGroupSize.x + WIDTH;
+    result.y[i] = scaled(x[i]) + tile[0] + K2;
+}"#;
+        let include = "#pragma once\nlayout(binding = 0) readonly buffer X { float x[]; };";
+        let unit = Tree::new(&[("a.comp", source), ("x.glsl", include)]).load("a.comp");
+        assert_eq!(unit.dependencies.len(), 2);
+        assert_eq!(declared(&unit), ["0.0 x@2", "1.1 result@8"]);
+        assert_eq!(locals(&unit)[0], ": K2 = K * 2 + 1");
+        assert!(stores(&unit).iter().any(|line| line.starts_with("result.y[i] =")));
+
+        let module = &unit.module;
+        let name = |handle: Handle<Override>| module.overrides[handle].name.as_deref().unwrap();
+        let entry = &module.entry_points[0];
+        let size = entry.workgroup_size_overrides.unwrap().map(|axis| {
+            let Expression::Override(handle) = module.global_expressions[axis?] else { panic!() };
+            Some(name(handle))
+        });
+        assert_eq!(
+            (size, entry.workgroup_size[1]),
+            ([Some("WIDTH"), None, Some("local_size_z")], 2)
+        );
+        assert_eq!(module.overrides.len(), 3);
+        assert!(module.types.iter().any(|(_, ty)| matches!(
+            ty.inner,
+            TypeInner::Array { size: ArraySize::Pending(length), .. } if name(length) == "WIDTH"
+        )));
+    }
+
+    #[test]
+    fn errors_point_at_the_source() {
+        let tree = Tree::new(&[
+            ("a.comp", "#version 450\n#include \"b.glsl\"\nvoid main() {}"),
+            ("b.glsl", "\n  int f() { return missing; }"),
+            (
+                "c.comp",
+                "#version 450\nlayout(constant_id = 0) const int K = 1;\nshared int t[K * 2];\nvoid main() { t[0] = 1; }",
+            ),
+        ]);
+        assert_eq!(place(&tree.error("a.comp")), "b.glsl:2:3");
+        assert!(tree.error("c.comp").message.contains("expression of specialisation constants"));
+    }
+}

@@ -1,0 +1,68 @@
+//! Slang, through the real slangc.
+
+use cera_compiler::naga::{AddressSpace, TypeInner};
+
+use super::{Tree, declared, locals, place, stores};
+
+const SOURCE: &str = r#"import util;
+#include "inc lude.h"
+struct Push { uint count_; float scale_0; uint a__b; };
+[[vk::binding(0, 0)]] StructuredBuffer<Particle> src;
+[[vk::binding(1, 0)]] RWStructuredBuffer<float> dst1;
+[[vk::binding(2, 1)]] RWStructuredBuffer<float> unused : register(u2);
+[[vk::push_constant]] ConstantBuffer<Push> push;
+[vk::constant_id(3)] const uint TILE = 8;
+[shader("compute")] [numthreads(64, 1, 1)]
+void first(uint3 id : SV_DispatchThreadID) {
+    uint n = push.count_, dropped = n / SIZE;
+    dst1[n] = twice(src[id.x].mass) * push.scale_0 + TILE + push.a__b;
+}
+[shader("compute")] [numthreads(32, 1, 1)]
+void filter(uint3 id : SV_DispatchThreadID) {
+    dst1[id.x] = WaveActiveSum(1.0);
+}"#;
+
+const UTIL: &str = "struct Particle { float3 position; float mass; };
+static const float TWO = 2.0;
+float twice(float x) { return TWO * x; }";
+
+#[test]
+fn the_unit_has_the_sources_names_and_lines() {
+    let tree =
+        Tree::new(&[("-a.slang", SOURCE), ("util.slang", UTIL), ("inc lude.h", "#define SIZE 4")]);
+    let unit = tree.load("-a.slang");
+    assert_eq!(unit.dependencies, ["-a.slang", "inc lude.h", "util.slang"].map(|it| tree.path(it)));
+    assert_eq!(declared(&unit), ["0.0 src@4", "0.1 dst1@5", "1.2 unused@6"]);
+    let expected =
+        [": TWO = 2.0", ": SIZE = 4", "first: n = push.count_", "first: dropped = n / SIZE"];
+    assert_eq!(locals(&unit), expected);
+    let entries =
+        unit.entries.iter().map(|it| (&*it.name, it.workgroup_size.as_ref().unwrap().text()));
+    assert!(entries.eq([("first", "numthreads(64, 1, 1)"), ("filter", "numthreads(32, 1, 1)")]));
+    assert_eq!(stores(&unit).last().unwrap(), "dst1[id.x] = WaveActiveSum(1.0);");
+
+    let module = &unit.module;
+    let (_, push) =
+        module.global_variables.iter().find(|(_, it)| it.space == AddressSpace::Immediate).unwrap();
+    assert_eq!(
+        (push.name.as_deref(), module.types[push.ty].name.as_deref()),
+        (Some("push"), Some("Push"))
+    );
+    let TypeInner::Struct { members, .. } = &module.types[push.ty].inner else { panic!() };
+    assert!(members.iter().flat_map(|it| &it.name).eq(["count_", "scale_0", "a__b"]));
+    let (_, tile) = module.overrides.iter().next().unwrap();
+    assert_eq!((tile.name.as_deref(), tile.id), (Some("TILE"), Some(3)));
+}
+
+#[test]
+fn slangcs_errors_point_at_the_source() {
+    let tree = Tree::new(&[
+        ("a.slang", "[numthreads(1, 1, 1)]\nvoid main() {\n\tint x = missing;\n}"),
+        ("b.slang", "import bad;\n[numthreads(1, 1, 1)] void main() {}"),
+        ("bad.slang", "\nint f() { return nothing; }"),
+        ("module.slang", "int f() { return 1; }"),
+    ]);
+    assert_eq!(place(&tree.error("a.slang")), "a.slang:3:10");
+    assert_eq!(place(&tree.error("b.slang")), "bad.slang:2:18");
+    assert!(tree.error("module.slang").message.contains("no compute entry point"));
+}

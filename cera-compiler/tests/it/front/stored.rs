@@ -1,0 +1,60 @@
+//! Loading from `generated/`, as the macro does. The fixture was written in format 1 and must
+//! never be regenerated: later releases have to open it as it is.
+
+use cera_compiler::front::Options;
+
+use super::{Tree, declared};
+
+const OUTPUT: &str = "generated/scale.slang.wgsl";
+const FILES: [&str; 5] =
+    ["scale.slang", "scale.comp", "gain.h", OUTPUT, "generated/scale.comp.spvtxt"];
+
+fn fixture() -> Tree {
+    let tree = Tree::new(&[]);
+    let dir = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+    for name in FILES {
+        tree.write(name, std::fs::read_to_string(dir.join(name)).unwrap().replace('\r', ""));
+    }
+    tree
+}
+
+fn stored() -> Options {
+    Options { use_generated: true, ..Options::default() }
+}
+
+#[test]
+fn format_1_opens_whatever_the_line_ends() {
+    let tree = fixture();
+    for _ in 0..2 {
+        let unit = tree.load_with("scale.slang", &stored()).unwrap();
+        assert_eq!(declared(&unit), ["0.0 x@10", "0.1 params@11"]);
+        assert_eq!(unit.dependencies, ["scale.slang", "gain.h", OUTPUT].map(|it| tree.path(it)));
+        assert_eq!(declared(&tree.load_with("scale.comp", &stored()).unwrap()), ["0.0 x@11"]);
+        for name in FILES {
+            tree.write(name, format!("\u{feff}{}", tree.read(name).replace('\n', "\r\n")));
+        }
+    }
+}
+
+#[test]
+fn anything_but_a_fresh_output_is_one_error_that_names_the_command() {
+    let edit = |name, from, to| {
+        let tree = fixture();
+        tree.write(name, tree.read(name).replace(from, to));
+        tree
+    };
+    let missing = fixture();
+    std::fs::remove_file(missing.path(OUTPUT)).unwrap();
+    for (tree, message) in [
+        (missing, "missing"),
+        (edit("scale.slang", "*=", "+="), "stale: scale.slang has changed"),
+        (edit("gain.h", "2.0", "3.0"), "stale: gain.h has changed"),
+        (edit(OUTPUT, "2.0f", "3.0f"), "damaged"),
+        (edit(OUTPUT, "cera-generated 1", "cera-generated 99"), "format 99, which is newer"),
+    ] {
+        let errors = tree.load_with("scale.slang", &stored()).unwrap_err();
+        let [error] = &errors[..] else { panic!("{errors}") };
+        assert!(error.message.contains(message), "{error}");
+        assert!(error.help[0].contains("cargo cera build"), "{error}");
+    }
+}
