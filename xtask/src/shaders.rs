@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use cera_compiler::build;
 
 use crate::cargo;
 
@@ -12,12 +13,22 @@ pub struct Args {
     /// Writes nothing, and fails if `shaders/generated/` is out of date.
     #[arg(long)]
     check: bool,
+    /// Compiles everything afresh, GLSL included.
+    #[arg(long)]
+    force: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let mut line: Vec<OsString> = ["cargo-cera", "build", "--deny-warnings"].map(Into::into).into();
     line.push(cargo::root().join("shaders").into());
     line.extend(args.check.then(|| "--check".into()));
+    line.extend(args.force.then(|| "--force".into()));
+    let mut options = build::Options::default();
+    options.force = args.force;
+    if build::needs_glsl(&cargo::root().join("shaders"), &options) {
+        let with_glsl = "run --quiet --package cargo-cera --no-default-features --features glsl --";
+        return cargo::run(cargo::command().args(with_glsl.split(' ')).args(&line[1..]));
+    }
     ensure!(cargo_cera::main(line) == ExitCode::SUCCESS, "the shaders did not build");
     Ok(())
 }

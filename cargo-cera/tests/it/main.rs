@@ -1,0 +1,3 @@
+//! The command line's tests, in one binary.
+
+mod build;
