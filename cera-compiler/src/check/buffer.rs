@@ -67,13 +67,13 @@ impl Checker<'_> {
             views.iter().take_while(|(ty, _)| layout::sole_member(ty).is_some()).count();
         let default = match code_stride {
             None if is_array(&views[unwrapped]) && unwrapped + 1 < views.len() => unwrapped + 1,
-            None if !self
+            None if self
                 .code
                 .unit
                 .file
                 .path()
                 .extension()
-                .is_some_and(|end| end == "wgsl" || end == "slang") =>
+                .is_none_or(|end| end != "wgsl" && end != "slang") =>
             {
                 unwrapped
             }

@@ -238,9 +238,13 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// The bytes of a value, or of what a pointer points to.
+    /// The bytes of a value, or of what a pointer points to. A runtime array has no end.
     pub fn size(&self, module: &'a Module, expression: Handle<Expression>) -> u32 {
-        self.value_type(module, expression).try_size(module.to_ctx()).unwrap_or(0)
+        let ty = self.value_type(module, expression);
+        if ty.is_dynamically_sized(&module.types) {
+            return u32::MAX;
+        }
+        ty.try_size(module.to_ctx()).unwrap_or(0)
     }
 
     /// The offset of the part `index` of a value, or of what a pointer points to.

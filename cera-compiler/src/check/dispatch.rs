@@ -11,6 +11,9 @@ use crate::source::Span;
 /// The most workgroups along one axis on every device.
 const AXIS_LIMIT: u32 = 65535;
 
+/// The workgroup size that the header gives, and where.
+type StatedSize = (Vec<Expr>, Span);
+
 impl Checker<'_> {
     pub(super) fn workgroup_size(&mut self, symbols: &mut Symbols<'_>) -> [Expr; 3] {
         let (module, entry) = (self.code.module, self.code.entry);
@@ -86,7 +89,7 @@ impl Checker<'_> {
         dispatch: &Dispatch,
         size: &[Expr; 3],
         symbols: &Symbols<'_>,
-    ) -> Option<(Vec<Expr>, Option<(Vec<Expr>, Span)>)> {
+    ) -> Option<(Vec<Expr>, Option<StatedSize>)> {
         let mut stated_size = dispatch.size.clone();
         let is_grid = |factors: &[Expr]| {
             (2..=3).contains(&factors.len()) && !dispatch.folded && flow::reads_grid_y(self.code)
