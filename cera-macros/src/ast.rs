@@ -25,8 +25,6 @@ pub struct Item {
     pub attrs: Vec<Attribute>,
     pub vis: Visibility,
     pub name: Ident,
-    /// Why it is not a plain unit struct. It is kept so that a stub can still take the name.
-    pub fault: Option<Error>,
 }
 
 impl Item {
@@ -35,24 +33,21 @@ impl Item {
         let syn::Item::Struct(item) = syn::parse2(tokens.clone())? else {
             return Err(Error::new_spanned(tokens, FORM));
         };
-        let fault = if !item.fields.is_empty() {
-            Some(Error::new_spanned(
-                &item.fields,
-                format!("{FORM}: its fields come from the shader"),
-            ))
-        } else if !item.generics.params.is_empty() {
-            Some(Error::new_spanned(&item.generics, format!("{FORM}: it cannot be generic")))
-        } else {
-            None
-        };
-        Ok(Item { attrs: item.attrs, vis: item.vis, name: item.ident, fault })
+        if !item.fields.is_empty() {
+            let message = format!("{FORM}: its fields come from the shader");
+            return Err(Error::new_spanned(&item.fields, message));
+        }
+        if !item.generics.params.is_empty() {
+            return Err(Error::new_spanned(&item.generics, format!("{FORM}: it is not generic")));
+        }
+        Ok(Item { attrs: item.attrs, vis: item.vis, name: item.ident })
     }
 }
 
 impl Parse for Options {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         if !input.peek(LitStr) {
-            return Err(input.error("name the shader first: `#[kernel(\"scale.wgsl\")]`"));
+            return Err(Error::new(input.span(), "name the shader: `#[kernel(\"scale.wgsl\")]`"));
         }
         let file = input.parse()?;
         let mut options =

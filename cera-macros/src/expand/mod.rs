@@ -9,7 +9,6 @@ mod launcher;
 mod names;
 mod params;
 mod structs;
-mod stub;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -23,25 +22,21 @@ use quote::{ToTokens, quote};
 use crate::ast::{Item, Options};
 use crate::valid::{self, Valid};
 
-/// The whole expansion, or one error and a stub.
+/// The whole expansion, or one error.
+///
+/// An error comes with no stub of the launcher, whose fields could only be guessed. rustc does not
+/// report names that a failed macro might have defined, so the launcher's uses add no errors.
 pub fn kernel(
     attribute: TokenStream,
     item: TokenStream,
     manifest_dir: Option<&Path>,
 ) -> TokenStream {
-    let mut item = match Item::parse(item.clone()) {
-        Ok(item) => item,
-        Err(error) => return [error.into_compile_error(), item].into_iter().collect(),
-    };
-    let mut shader = None;
-    let options = item.fault.take().map_or_else(|| syn::parse2::<Options>(attribute), Err);
-    let expansion = options.and_then(|options| {
-        let config = valid::config(&options, manifest_dir)?;
-        shader = Some(config.shaders.join(options.file.value()));
-        let valid = valid::check(&options, &config)?;
+    let expansion = Item::parse(item).and_then(|item| {
+        let options = syn::parse2::<Options>(attribute)?;
+        let valid = valid::check(&options, &valid::config(&options, manifest_dir)?)?;
         Ok(Context::new(&item, &options, &valid).expand())
     });
-    expansion.unwrap_or_else(|error| stub::expand(&item, &error, shader.as_deref()))
+    expansion.unwrap_or_else(syn::Error::into_compile_error)
 }
 
 /// What every part of the expansion draws on.
