@@ -34,6 +34,14 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// A model could not be fetched.
+    #[error("cannot get the model {model}: {problem}")]
+    Hub {
+        /// The model's id.
+        model: String,
+        /// What went wrong.
+        problem: String,
+    },
     /// A setting is out of range, or disagrees with another.
     #[error("{0}")]
     Setting(String),

@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod audio;
+mod denoise;
 mod encoder;
 mod error;
 mod file;
@@ -29,8 +30,10 @@ mod runner;
 mod spectrogram;
 mod stft;
 pub mod tables;
+pub mod whisper;
 
 pub use audio::{AudioReader, Clip};
+pub use denoise::Denoiser;
 pub use encoder::{Encoder, EncoderSize, EncoderWeights};
 pub use error::{Error, Result};
 pub use mel::{Mel, MelSettings};

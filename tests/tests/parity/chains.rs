@@ -20,7 +20,7 @@ const LIBROSA: [(u32, u32, u32, &[u8]); 4] = [
     (441, 441, 23, include_bytes!("../../fixtures/speech_441_441_23.npy")),
 ];
 
-fn speech() -> Outcome<Clip> {
+pub fn speech() -> Outcome<Clip> {
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, SPEECH)?;
     Ok(Clip::read(&file)?)

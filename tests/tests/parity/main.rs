@@ -6,7 +6,10 @@
 mod argmax;
 mod chains;
 mod conv;
+mod denoise;
 mod reference;
 mod rows;
 mod spectral;
 mod support;
+mod transformer;
+mod whisper;

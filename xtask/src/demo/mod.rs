@@ -11,7 +11,8 @@ use crate::{cargo, shaders, vulkan};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An audio file to use in place of the generated clip.
+    /// An audio file to use in place of the generated clip. It is also transcribed, which
+    /// downloads whisper-tiny (150 MB) the first time.
     clip: Option<PathBuf>,
 }
 
@@ -44,5 +45,8 @@ pub fn run(args: &Args) -> Result<()> {
     cargo::run(&mut audio("encode"))?;
     cargo::run(audio("roundtrip").arg(&wav))?;
     println!("\nSpectrogram:          {}\nResynthesised audio:  {}", png.display(), wav.display());
+    if args.clip.is_some() {
+        cargo::run(audio("transcribe").arg("--times"))?;
+    }
     Ok(())
 }

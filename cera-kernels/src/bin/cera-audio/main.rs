@@ -1,10 +1,12 @@
 //! `cera-audio`: the audio pipelines on the command line, one module a command.
 
+mod denoise;
 mod encode;
 mod mel;
 mod options;
 mod report;
 mod roundtrip;
+mod transcribe;
 
 use std::process::ExitCode;
 
@@ -20,6 +22,10 @@ enum Command {
     Encode(encode::Args),
     /// Takes audio to its spectrum and back.
     Roundtrip(roundtrip::Args),
+    /// Removes steady noise from speech.
+    Denoise(denoise::Args),
+    /// Turns speech into text with Whisper.
+    Transcribe(transcribe::Args),
 }
 
 fn main() -> ExitCode {
@@ -27,6 +33,8 @@ fn main() -> ExitCode {
         Command::Mel(args) => mel::run(&args),
         Command::Encode(args) => encode::run(&args),
         Command::Roundtrip(args) => roundtrip::run(&args),
+        Command::Denoise(args) => denoise::run(&args),
+        Command::Transcribe(args) => transcribe::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -3,6 +3,7 @@
 
 pub mod network;
 pub mod signal;
+pub mod transformer;
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()

@@ -1,0 +1,78 @@
+//! Spectral gating: turns down the parts of a spectrum that steady noise dominates.
+
+use cera_runtime::{Buffer, Gpu};
+
+use crate::kernels::*;
+use crate::{Framing, Result, Runner, Spectrum, Stft};
+
+/// The frame lengths to choose from, which all have a fast FFT.
+const FRAMES: [u32; 8] = [128, 256, 384, 512, 768, 1024, 1536, 2048];
+/// The frames that cover each sample.
+const OVERLAP: u32 = 4;
+/// Long enough to resolve a voice's harmonics, and shorter than a syllable.
+const FRAME_SECONDS: f64 = 0.07;
+/// A frame that stands no higher than this above the noise counts as a pause.
+const PAUSE_LEVEL: f32 = 1.1;
+/// How often the pauses are found again from the last estimate of the noise.
+const ROUNDS: usize = 12;
+/// If fewer frames than this are left, they are weak speech, and the clip has no steady noise.
+const FEWEST_PAUSES: u32 = 6;
+/// A later block with fewer frames than this may have no pause, and keeps the last estimate.
+const FEWEST_FRAMES: u32 = 500;
+/// The noise is overstated by this factor, since its power scatters around its mean.
+const STRENGTH: f32 = 1.6;
+/// The lowest gain: -26 dB.
+const LEAST_GAIN: f32 = 0.05;
+
+/// Removes steady noise from speech. It learns the noise from the clip's own pauses.
+pub struct Denoiser {
+    stft: Stft,
+}
+
+impl Denoiser {
+    /// A denoiser for audio of `rate` samples a second.
+    pub fn new(gpu: &Gpu, rate: u32) -> Result<Self> {
+        let fits = |n_fft: &u32| f64::from(*n_fft) <= FRAME_SECONDS * f64::from(rate);
+        let n_fft = FRAMES.into_iter().rfind(fits).unwrap_or(FRAMES[0]);
+        Ok(Self { stft: Stft::new(gpu, Framing { n_fft, hop: n_fft / OVERLAP })? })
+    }
+
+    /// The signal with less noise. It has the same length and alignment.
+    pub fn denoise(&self, run: &Runner, samples: &[f32]) -> Result<Vec<f32>> {
+        let n_bins = self.stft.framing().n_bins();
+        let mut known = None;
+        self.stft.filter(run, samples, |spectrum: &mut Spectrum| {
+            let (power, n_frames) = (self.stft.power(run, spectrum)?, spectrum.n_frames);
+            let noise = match known.take() {
+                Some(noise) if n_frames < FEWEST_FRAMES => noise,
+                _ => run.stage("noise floor", |gpu| estimate(gpu, &power, n_frames, n_bins))?,
+            };
+            let noise = known.insert(noise);
+            run.stage("gate", |gpu| {
+                let params =
+                    SpectralGateParams { n_frames, n_bins, strength: STRENGTH, least: LEAST_GAIN };
+                Ok(gpu.launch(SpectralGate {
+                    power: &power,
+                    noise,
+                    spectrum: &mut spectrum.values,
+                    params,
+                })?)
+            })
+        })
+    }
+}
+
+/// Starts from the mean of every frame that is not digital silence, and then leaves out the frames
+/// that stand above the mean of the rest, until only pauses remain.
+fn estimate(gpu: &Gpu, power: &Buffer<f32>, n_frames: u32, n_bins: u32) -> Result<Buffer<f32>> {
+    let mut noise = gpu.upload(&vec![1.0; n_bins as usize])?;
+    let mut level = gpu.zeros(n_frames as usize)?;
+    for limit in [f32::MAX].into_iter().chain([PAUSE_LEVEL; ROUNDS]) {
+        let params = FrameLevelParams { n_frames, n_bins };
+        gpu.launch(FrameLevel { power, noise: &noise, level: &mut level, params })?;
+        let params =
+            NoiseFloorParams { n_frames, n_bins, reach: OVERLAP, fewest: FEWEST_PAUSES, limit };
+        gpu.launch(NoiseFloor { power, level: &level, noise: &mut noise, params })?;
+    }
+    Ok(noise)
+}

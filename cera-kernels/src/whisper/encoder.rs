@@ -1,0 +1,94 @@
+//! The audio encoder: two convolutions, then a transformer over all positions at once.
+
+use cera_runtime::{Buffer, Gpu};
+
+use super::config::{Config, HEAD};
+use super::layers::{Conv, Dense, In, Loader, Norm};
+use crate::Result;
+use crate::kernels::{AddAssign, AddAssignParams, Attention, AttentionParams};
+
+pub(super) struct Encoder {
+    conv1: Conv,
+    conv2: Conv,
+    places: Buffer<f32>,
+    blocks: Vec<Block>,
+    norm: Norm,
+    rows: u32,
+    width: u32,
+    hidden: u32,
+}
+
+struct Block {
+    attention_norm: Norm,
+    qkv: Dense,
+    attention_out: Dense,
+    mlp_norm: Norm,
+    fc1: Dense,
+    fc2: Dense,
+}
+
+impl Encoder {
+    pub fn load(from: &Loader, config: &Config) -> Result<Self> {
+        let (rows, width, hidden) =
+            (config.max_source_positions, config.d_model, config.encoder_ffn_dim);
+        let block = |index| {
+            let from = from.within("layers").within(index);
+            let attention = from.within("self_attn");
+            Ok(Block {
+                attention_norm: from.norm("self_attn_layer_norm", width)?,
+                qkv: attention.stacked(&["q_proj", "k_proj", "v_proj"], width, width)?,
+                attention_out: attention.dense("out_proj", width, width)?,
+                mlp_norm: from.norm("final_layer_norm", width)?,
+                fc1: from.dense("fc1", width, hidden)?,
+                fc2: from.dense("fc2", hidden, width)?,
+            })
+        };
+        Ok(Self {
+            conv1: from.conv("conv1", config.num_mel_bins, width, 1)?,
+            conv2: from.conv("conv2", width, width, 2)?,
+            places: from.tensor("embed_positions.weight", &[rows, width])?,
+            blocks: (0..config.encoder_layers).map(block).collect::<Result<_>>()?,
+            norm: from.norm("layer_norm", width)?,
+            rows,
+            width,
+            hidden,
+        })
+    }
+
+    /// Takes `[2 * rows][n_mel]` features to `[rows][width]` states.
+    pub fn forward(&self, gpu: &Gpu, features: In) -> Result<Buffer<f32>> {
+        let Self { rows, width, hidden, .. } = *self;
+        let floats = |columns: u32| rows as usize * columns as usize;
+        // `x` is the residual stream. `y` and `wide` hold what one layer hands to the next.
+        let mut x = gpu.zeros(floats(width))?;
+        let mut y = gpu.zeros(floats(width))?;
+        let mut wide = gpu.zeros(floats(hidden.max(3 * width)))?;
+
+        let mut stem = wide.slice_mut(..floats(2 * width))?;
+        self.conv1.gelu(gpu, features, &mut stem)?;
+        self.conv2.gelu(gpu, &stem, &mut x)?;
+        gpu.launch(AddAssign {
+            x: &self.places,
+            y: &mut x,
+            params: AddAssignParams { n: rows * width },
+        })?;
+
+        for block in &self.blocks {
+            let mut qkv = wide.slice_mut(..floats(3 * width))?;
+            block.attention_norm.rows(gpu, &x, &mut y)?;
+            block.qkv.rows(gpu, &y, &mut qkv)?;
+            let params = AttentionParams { rows, heads: width / HEAD };
+            gpu.launch(Attention { qkv: &qkv, y: &mut y, params })?;
+            block.attention_out.rows_add(gpu, &y, &mut x)?;
+
+            let mut inner = wide.slice_mut(..floats(hidden))?;
+            block.mlp_norm.rows(gpu, &x, &mut y)?;
+            block.fc1.rows_gelu(gpu, &y, &mut inner)?;
+            block.fc2.rows_add(gpu, &inner, &mut x)?;
+            // The GPU starts on this block while the host records the next.
+            gpu.flush()?;
+        }
+        self.norm.rows(gpu, &x, &mut y)?;
+        Ok(y)
+    }
+}

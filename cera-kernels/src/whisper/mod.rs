@@ -1,0 +1,41 @@
+//! Speech to text with OpenAI's Whisper models.
+//!
+//! ```no_run
+//! use cera_kernels::whisper::{Hub, Whisper};
+//! use cera_kernels::{AudioReader, Runner};
+//! use cera_runtime::Gpu;
+//!
+//! # fn main() -> cera_kernels::Result<()> {
+//! let gpu = Gpu::new()?;
+//! let whisper = Whisper::load(&gpu, Hub::from_env()?.fetch("openai/whisper-tiny")?)?;
+//! for path in ["monday.mp3", "tuesday.flac"] {
+//!     for segment in whisper.segments(&Runner::new(&gpu), AudioReader::open(path)?, None)? {
+//!         println!("{}", segment?.text);
+//!     }
+//! }
+//! # Ok(()) }
+//! ```
+
+mod cache;
+mod checkpoint;
+mod config;
+mod decoder;
+mod encoder;
+mod greedy;
+mod hub;
+mod layers;
+mod model;
+mod transcript;
+mod vocabulary;
+mod windows;
+
+pub use hub::Hub;
+pub use model::{Decoded, Whisper};
+pub use transcript::{Segment, Transcript};
+
+/// The samples a second that the models take.
+pub const RATE: u32 = 16_000;
+
+/// The files in a model's folder.
+const FILES: [&str; 4] =
+    ["config.json", "generation_config.json", "tokenizer.json", "model.safetensors"];

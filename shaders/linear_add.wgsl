@@ -1,0 +1,41 @@
+// A linear layer over many rows, added to a residual: `y += x · weightᵀ + bias`.
+//
+//   binding 0: x       f32, read        [rows][n_in]
+//   binding 1: weight  f32, read        [n_out][n_in]
+//   binding 2: bias    f32, read        [n_out]
+//   binding 3: y       f32, read-write  [rows][n_out]
+//   binding 4: params  (rows, n_in, n_out)
+//
+// Requires: n_in % 4 == 0, n_out % 4 == 0
+// Dispatch: (ceil(n_out / 64), ceil(rows / 96), 1) workgroups of 256
+
+#include "include/matmul.wgsl"
+
+struct Params {
+    rows: u32,
+    n_in: u32,
+    n_out: u32,
+}
+
+@group(0) @binding(0) var<storage, read> x: array<vec4<f32>>;
+@group(0) @binding(1) var<storage, read> weight: array<vec4<f32>>;
+@group(0) @binding(2) var<storage, read> bias: array<vec4<f32>>;
+@group(0) @binding(3) var<storage, read_write> y: array<vec4<f32>>;
+@group(0) @binding(4) var<uniform> params: Params;
+
+fn left(row: u32, k_quad: u32) -> vec4<f32> {
+    return x[row * (params.n_in / 4u) + k_quad];
+}
+
+fn right(col: u32, k_quad: u32) -> vec4<f32> {
+    return weight[col * (params.n_in / 4u) + k_quad];
+}
+
+fn store(row: u32, col_quad: u32, sum: vec4<f32>) {
+    y[row * (params.n_out / 4u) + col_quad] += sum + bias[col_quad];
+}
+
+@compute @workgroup_size(256)
+fn linear_add(@builtin(workgroup_id) tile: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    matmul(tile.xy, thread, params.rows, params.n_out, params.n_in / 4u);
+}

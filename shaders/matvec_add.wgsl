@@ -1,0 +1,32 @@
+// A linear layer on one vector, added to a residual: `y += weight · x + bias`.
+//
+//   binding 0: x       f32, read        [n_in]
+//   binding 1: weight  f32, read        [n_out][n_in]
+//   binding 2: bias    f32, read        [n_out]
+//   binding 3: y       f32, read-write  [n_out]
+//   binding 4: params  (n_in, n_out)
+//
+// Requires: n_in % 4 == 0
+// Dispatch: ceil(n_out / 4) workgroups of 64
+
+#include "include/matvec.wgsl"
+
+struct Params {
+    n_in: u32,
+    n_out: u32,
+}
+
+@group(0) @binding(0) var<storage, read> x: array<vec4<f32>>;
+@group(0) @binding(1) var<storage, read> weight: array<vec4<f32>>;
+@group(0) @binding(2) var<storage, read> bias: array<f32>;
+@group(0) @binding(3) var<storage, read_write> y: array<f32>;
+@group(0) @binding(4) var<uniform> params: Params;
+
+@compute @workgroup_size(64)
+fn matvec_add(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    let products = four_products(thread, group.x * 4u, params.n_out);
+    let row = group.x * 4u + thread;
+    if thread < 4u && row < params.n_out {
+        y[row] += products[thread] + bias[row];
+    }
+}
