@@ -89,7 +89,7 @@ pub struct NormalizeRows;
 #[kernel("overlap_add.slang")]
 pub struct OverlapAdd;
 
-#[kernel("power_spectrum.wgsl")]
+#[kernel("power_spectrum.comp")]
 pub struct PowerSpectrum;
 
 #[kernel("relu.wgsl")]
