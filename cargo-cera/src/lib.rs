@@ -2,9 +2,11 @@
 //!
 //! It exits with 0 when all is fine, 1 on a finding or a refusal, and 2 on wrong usage.
 
-#![forbid(unsafe_code)]
-
+#[cfg(feature = "gpu")]
+mod arrays;
 mod commands;
+#[cfg(feature = "gpu")]
+mod launch;
 mod report;
 mod select;
 mod set;

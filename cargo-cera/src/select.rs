@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cera_compiler::{Diagnostics, Kernel, Shader, config, front};
+use cera_compiler::{Diagnostics, Shader, config, front};
 
 /// Flags shared by every command that compiles shaders.
 #[derive(clap::Args)]
@@ -57,7 +57,8 @@ impl Selection {
     }
 
     /// Compiles the file and checks the chosen entry point.
-    pub fn kernel(&self) -> Result<Kernel, Diagnostics> {
+    #[cfg(feature = "gpu")]
+    pub fn kernel(&self) -> Result<cera_compiler::Kernel, Diagnostics> {
         let shader = self.shader()?;
         shader.kernel(shader.entry(self.compile.entry.as_deref())?)
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cera_contract::{Contract, Program};
+use cera_contract::{Contract, Expr, Program, Sanitized};
 
 use crate::check::{self, Checked};
 use crate::front::{self, Entry, Unit};
@@ -170,6 +170,22 @@ impl Kernel {
     /// Runs the passes and writes the texts that the runtime launches.
     pub fn program(&self) -> Result<Program, Diagnostic> {
         crate::passes::program(self).map_err(|error| self.blame(error))
+    }
+
+    /// The kernel with the sanitizer's checks compiled in.
+    pub fn sanitized(&self) -> Result<Sanitized, Diagnostic> {
+        crate::passes::sanitize(self).map_err(|error| self.blame(error))
+    }
+
+    /// Lists of conditions. Every loop ends in a validated, direct launch that meets all of one list.
+    ///
+    /// There is no list if that cannot be shown, and an empty one if every launch will do.
+    pub fn loops_end_if(&self) -> Vec<Vec<Expr>> {
+        let module = crate::passes::lower(self).ok();
+        module
+            .and_then(|module| crate::loops::end_if(&module, &self.contract))
+            .into_iter()
+            .collect()
     }
 
     /// Points an error of a late stage, which knows no source, at the entry point.

@@ -15,6 +15,7 @@ pub mod front;
 pub mod header;
 mod ir;
 mod kernel;
+mod loops;
 mod passes;
 pub mod source;
 mod store;

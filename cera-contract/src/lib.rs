@@ -22,6 +22,7 @@ mod error;
 mod expr;
 mod plan;
 mod program;
+mod sanitized;
 mod scope;
 mod types;
 
@@ -34,5 +35,6 @@ pub use error::{Error, Violation};
 pub use expr::{Env, EvalError, Expr, Op, ParseError};
 pub use plan::Plan;
 pub use program::{Folded, Program, Specialisable, Word};
+pub use sanitized::{Sanitized, Site, state};
 pub use scope::Scope;
 pub use types::{Field, Scalar, Struct, Type};

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Contract;
 
 /// A checked kernel, ready to launch: its contract and its shader in each form that a launch may need.
@@ -10,7 +12,7 @@ use crate::Contract;
 /// declares exactly the contract's bindings and params, a storage buffer as `read` unless its
 /// [`Access`](crate::Access) writes, and gives each override its `@id`. None says
 /// `enable subgroups;`, which naga refuses: a host adds that line for a browser.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Program {
     /// The contract.
     pub contract: Contract,
@@ -25,7 +27,7 @@ pub struct Program {
 }
 
 /// A shader that runs on a grid of any shape, and shows the user's code the grid that was asked for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Folded {
     /// The text.
     pub wgsl: Cow<'static, str>,
@@ -52,7 +54,7 @@ impl Folded {
 }
 
 /// A shader in which each integer word of the params can be fixed when the pipeline is made.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Specialisable {
     /// The text. With no added override set, it behaves as [`Program::plain`] does.
     pub wgsl: Cow<'static, str>,
@@ -61,7 +63,7 @@ pub struct Specialisable {
 }
 
 /// A word of the params that a [`Specialisable`] shader can take from overrides instead.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Word {
     /// Its first byte in the params.
     pub offset: u32,

@@ -11,8 +11,8 @@ use crate::ast::Options;
 
 /// A kernel that can be expanded.
 pub struct Valid {
+    pub kernel: Kernel,
     pub program: Program,
-    pub prose: String,
     /// Every struct in the kernel's interface, each after those that it holds.
     pub structs: Vec<Struct>,
     /// The files whose change must rebuild the crate.
@@ -57,7 +57,7 @@ pub fn check(options: &Options, config: &Config) -> Result<Valid> {
         }
     }
     let files = config.files.iter().chain(kernel.dependencies()).cloned().collect();
-    Ok(Valid { program, prose: kernel.prose().to_owned(), structs, files })
+    Ok(Valid { kernel, program, structs, files })
 }
 
 /// All errors as one, since rustc can point only at the attribute.

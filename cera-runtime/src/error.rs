@@ -54,6 +54,12 @@ pub enum Error {
         /// What is wrong with it.
         misuse: Misuse,
     },
+    /// The sanitizer found a fault. Unlike a refused launch, this one has run.
+    #[error(transparent)]
+    Sanitizer(Box<crate::Fault>),
+    /// The sanitizer was asked for, and cannot run.
+    #[error("cannot sanitize: {0}")]
+    NoSanitizer(String),
     /// The device ran out of memory.
     #[error("{subject}: the device is out of memory")]
     #[non_exhaustive]

@@ -29,6 +29,7 @@ mod error;
 mod gpu;
 mod launch;
 mod memory;
+mod sanitize;
 
 pub use bytemuck::{self, Pod};
 pub use cera_contract as contract;
@@ -36,8 +37,9 @@ pub use cera_macros::kernel;
 pub use error::{Error, Misuse, Result};
 pub use gpu::{Gpu, GpuOptions};
 pub use half::f16;
-pub use launch::{Bound, Call, Kernel, Launch};
+pub use launch::{Bound, Call, Kernel, Launch, Route};
 pub use memory::{
     Buffer, Contents, Headed, Input, Output, Padded, Padding, SLICE_ALIGNMENT, Slice, SliceMut,
 };
+pub use sanitize::{Fault, FaultKind};
 pub use wgpu;

@@ -23,34 +23,56 @@ pub struct Source {
     pub folded: Option<(&'static str, u32)>,
     /// [`Program::specialisable`]: its text and words.
     pub specialisable: Option<(&'static str, &'static [Word])>,
+    /// With the feature `sanitize`: the instrumented kernel as JSON, or why there is none.
+    pub sanitized: Option<Result<&'static str, &'static str>>,
 }
 
 /// A kernel in a `static`. It costs nothing until it is first used.
 pub struct Embedded {
     source: Source,
+    loops_end_if: &'static [&'static [&'static str]],
     kernel: OnceLock<Kernel>,
 }
 
 impl Embedded {
     /// Keeps `source` for later.
-    pub const fn new(source: Source) -> Self {
-        Embedded { source, kernel: OnceLock::new() }
+    ///
+    /// # Safety
+    /// That of [`Kernel::with_ending_loops`], whose conditions are given here as text.
+    pub const unsafe fn new(
+        source: Source,
+        loops_end_if: &'static [&'static [&'static str]],
+    ) -> Self {
+        Embedded { source, loops_end_if, kernel: OnceLock::new() }
     }
 
     /// The kernel.
     pub fn get(&self) -> &Kernel {
+        self.kernel.get_or_init(|| self.load())
+    }
+
+    fn load(&self) -> Kernel {
         const LOCKSTEP: &str = "the macro and the runtime share one version of the contract";
-        let Source { contract, workgroup_memory, plain, folded, specialisable } = self.source;
-        self.kernel.get_or_init(|| {
-            Kernel::new(Program {
-                contract: serde_json::from_str(contract).expect(LOCKSTEP),
-                workgroup_memory: workgroup_memory.parse().expect(LOCKSTEP),
-                plain: Cow::Borrowed(plain),
-                folded: folded.map(|(wgsl, index)| Folded { wgsl: wgsl.into(), index }),
-                specialisable: specialisable
-                    .map(|(wgsl, words)| Specialisable { wgsl: wgsl.into(), words: words.into() }),
-            })
-        })
+        let Source { contract, workgroup_memory, plain, folded, specialisable, .. } = self.source;
+        let program = Program {
+            contract: serde_json::from_str(contract).expect(LOCKSTEP),
+            workgroup_memory: workgroup_memory.parse().expect(LOCKSTEP),
+            plain: Cow::Borrowed(plain),
+            folded: folded.map(|(wgsl, index)| Folded { wgsl: wgsl.into(), index }),
+            specialisable: specialisable
+                .map(|(wgsl, words)| Specialisable { wgsl: wgsl.into(), words: words.into() }),
+        };
+        let parse =
+            |conditions: &&[&str]| conditions.iter().map(|text| text.parse().ok()).collect();
+        let loops_end_if = self.loops_end_if.iter().filter_map(parse).collect();
+        // SAFETY: the caller of `new` has vouched for these conditions and this program.
+        let kernel = unsafe { Kernel::with_ending_loops(program, loops_end_if) };
+        #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+        if let Some(sanitized) = self.source.sanitized {
+            let sanitized = sanitized.map(|json| serde_json::from_str(json).expect(LOCKSTEP));
+            return kernel.with_sanitized(sanitized.map_err(str::to_owned));
+        }
+        kernel
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use cera_compiler::source::SourceFile;
-use cera_compiler::{Diagnostics, Shader, header};
+use cera_compiler::{Diagnostics, Shader, build, header};
 
 use crate::report::{Reporter, count};
 use crate::select::Compile;
@@ -25,7 +25,7 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     reporter.deny_warnings(args.deny_warnings);
     let mut files = Vec::new();
     for path in &args.paths {
-        collect(path, &mut files)?;
+        files.extend(if path.is_dir() { build::sources(path)? } else { vec![path.clone()] });
     }
     let mut kernels = 0;
     for file in &files {
@@ -38,26 +38,6 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     }
     let (kernels, files) = (count(kernels, "kernel"), count(files.len(), "file"));
     reporter.status(&format!("checked {kernels} in {files}: {}", reporter.tally()));
-    Ok(())
-}
-
-fn collect(path: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
-    if !path.is_dir() {
-        files.push(path.to_owned());
-        return Ok(());
-    }
-    let entries =
-        std::fs::read_dir(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut entries = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    entries.sort();
-    for entry in entries {
-        let shader = entry
-            .extension()
-            .is_some_and(|e| ["wgsl", "slang", "comp", "glsl"].iter().any(|k| e == *k));
-        if shader || (entry.is_dir() && !entry.ends_with("generated")) {
-            collect(&entry, files)?;
-        }
-    }
     Ok(())
 }
 

@@ -3,7 +3,11 @@
 mod build;
 mod check;
 mod draft;
+#[cfg(feature = "gpu")]
+mod doctor;
 mod explain;
+#[cfg(feature = "gpu")]
+mod run;
 
 use crate::report::Reporter;
 
@@ -17,6 +21,12 @@ pub enum Command {
     Explain(explain::Args),
     /// Prints a header for a shader that has none.
     Draft(draft::Args),
+    /// Launches a kernel once, on buffers from files.
+    #[cfg(feature = "gpu")]
+    Run(run::Args),
+    /// Shows the adapters, their features and the tools, and how to get what is missing.
+    #[cfg(feature = "gpu")]
+    Doctor(doctor::Args),
 }
 
 impl Command {
@@ -26,6 +36,10 @@ impl Command {
             Command::Build(args) => build::run(&args, reporter),
             Command::Explain(args) => explain::run(&args, reporter),
             Command::Draft(args) => draft::run(&args, reporter),
+            #[cfg(feature = "gpu")]
+            Command::Run(args) => run::run(&args, reporter),
+            #[cfg(feature = "gpu")]
+            Command::Doctor(args) => doctor::run(&args, reporter),
         }
     }
 }

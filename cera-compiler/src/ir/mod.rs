@@ -1,11 +1,13 @@
 //! Tools for reading and rewriting naga IR, shared by the passes and the back ends.
 
+mod link;
 mod operands;
 mod rewrite;
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Expression, Function, Handle, Literal, Module, Scalar, Span, Type, TypeInner};
 
+pub(crate) use link::link;
 pub(crate) use rewrite::{Body, Rewrite, rewrite};
 
 use crate::Diagnostic;
@@ -92,6 +94,7 @@ pub(crate) fn integer(module: &Module, expression: &Expression) -> Option<i128> 
 /// The offset and type of part `index` of a value of type `ty`.
 pub(crate) fn part(module: &Module, ty: &TypeInner, index: u32) -> Option<(u32, TypeInner)> {
     match *ty {
+        _ if ty.components().is_some_and(|len| index >= len) => None,
         TypeInner::Vector { scalar, .. } => {
             Some((index.checked_mul(scalar.width.into())?, TypeInner::Scalar(scalar)))
         }
@@ -147,4 +150,14 @@ pub(crate) fn global_at(
         None => global.space == naga::AddressSpace::Immediate,
     });
     found.map(|(handle, _)| handle)
+}
+
+/// The lowest index of group 0 that neither `module` nor `contract` uses.
+pub(crate) fn free_index(module: &Module, contract: &cera_contract::Contract) -> u32 {
+    let params = contract.params.as_ref().and_then(|params| params.location.slot());
+    let taken = |slot: (u32, u32)| {
+        let listed = contract.bindings.iter().any(|binding| (binding.group, binding.index) == slot);
+        listed || params == Some(slot) || global_at(module, Some(slot)).is_some()
+    };
+    (0..).take_while(|&index| taken((0, index))).count() as u32
 }

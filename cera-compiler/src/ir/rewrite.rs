@@ -4,8 +4,8 @@
 //! copies the function in the order of execution and adds what it needs on the way.
 
 use naga::{
-    Arena, BinaryOperator, Block, Expression, Function, Handle, Literal, Scalar, Span, Statement,
-    SwitchCase,
+    Arena, BinaryOperator, Binding, Block, BuiltIn, Expression, Function, FunctionArgument, Handle,
+    Literal, Module, Scalar, Span, Statement, SwitchCase, Type, TypeInner,
 };
 
 use super::operands;
@@ -76,6 +76,33 @@ impl Body {
 
     pub fn convert(&mut self, expr: Handle<Expression>, target: Scalar) -> Handle<Expression> {
         self.add(Expression::As { expr, target })
+    }
+
+    /// A built-in input of an entry point, which gains an argument for it if it has none.
+    pub fn builtin(
+        &mut self,
+        module: &Module,
+        name: &str,
+        ty: Handle<Type>,
+        which: BuiltIn,
+    ) -> Handle<Expression> {
+        let binding = Some(Binding::BuiltIn(which));
+        let arguments = &mut self.function.arguments;
+        let found = arguments.iter().enumerate().find_map(|(position, argument)| {
+            match &module.types[argument.ty].inner {
+                TypeInner::Struct { members, .. } => Some((
+                    position,
+                    Some(members.iter().position(|member| member.binding == binding)?),
+                )),
+                _ => (argument.binding == binding).then_some((position, None)),
+            }
+        });
+        let (position, member) = found.unwrap_or_else(|| {
+            arguments.push(FunctionArgument { name: Some(name.to_owned()), ty, binding });
+            (arguments.len() - 1, None)
+        });
+        let argument = self.add(Expression::FunctionArgument(position as u32));
+        member.map_or(argument, |member| self.part(argument, member as u32))
     }
 
     /// Evaluates here a tree of the module's `global_expressions`.

@@ -7,8 +7,8 @@
 use cera_contract::Contract;
 use naga::BinaryOperator::{Add, Divide, GreaterEqual, Modulo, Multiply};
 use naga::{
-    Binding, BuiltIn, Expression, Function, FunctionArgument, Handle, Module, Scalar, Span,
-    Statement, Type, TypeInner, VectorSize,
+    Binding, BuiltIn, Expression, Function, Handle, Module, Scalar, Span, Statement, Type,
+    TypeInner, VectorSize,
 };
 
 use crate::ir::{self, Body};
@@ -24,7 +24,7 @@ pub(super) fn fold(module: &Module, contract: &Contract) -> Option<(Module, u32)
         return None;
     }
     let mut module = module.clone();
-    let (grid, index) = add_grid(&mut module, contract)?;
+    let (grid, index) = add_grid(&mut module, contract);
     let uvec3 = ir::uvec(&mut module, VectorSize::Tri);
 
     let entry = &mut module.entry_points[0];
@@ -47,17 +47,8 @@ pub(super) fn fold(module: &Module, contract: &Contract) -> Option<(Module, u32)
 }
 
 /// Declares the uniform that holds the grid that was asked for, at a free index of group 0.
-fn add_grid(
-    module: &mut Module,
-    contract: &Contract,
-) -> Option<(Handle<naga::GlobalVariable>, u32)> {
-    let params = contract.params.as_ref().and_then(|params| params.location.slot());
-    let index = (0..).find(|&index| {
-        let slot = Some((0, index));
-        let listed =
-            contract.bindings.iter().any(|binding| (binding.group, binding.index) == (0, index));
-        !listed && params != slot && ir::global_at(module, slot).is_none()
-    })?;
+fn add_grid(module: &mut Module, contract: &Contract) -> (Handle<naga::GlobalVariable>, u32) {
+    let index = ir::free_index(module, contract);
     let grid = naga::GlobalVariable {
         name: Some("cera_grid".to_owned()),
         space: naga::AddressSpace::Uniform,
@@ -66,7 +57,7 @@ fn add_grid(
         init: None,
         memory_decorations: naga::MemoryDecorations::empty(),
     };
-    Some((module.global_variables.append(grid, Span::UNDEFINED), index))
+    (module.global_variables.append(grid, Span::UNDEFINED), index)
 }
 
 struct Wrapper<'a> {
@@ -89,8 +80,8 @@ impl<'a> Wrapper<'a> {
         let pointer = body.add(Expression::GlobalVariable(grid));
         let grid = body.add(Expression::Load { pointer });
         let [nx, ny, nz] = [0, 1, 2].map(|axis| body.part(grid, axis));
-        let id = builtin(&mut body, "dispatched_id", uvec3, BuiltIn::WorkGroupId);
-        let count = builtin(&mut body, "dispatched_count", uvec3, BuiltIn::NumWorkGroups);
+        let id = body.builtin(module, "dispatched_id", uvec3, BuiltIn::WorkGroupId);
+        let count = body.builtin(module, "dispatched_count", uvec3, BuiltIn::NumWorkGroups);
 
         let mut number = body.part(id, 2);
         for axis in [1, 0] {
@@ -127,12 +118,16 @@ impl<'a> Wrapper<'a> {
             (Some(Binding::BuiltIn(BuiltIn::GlobalInvocationId)), _) => {
                 let size = self.workgroup_size();
                 let first = self.body.binary(Multiply, self.id, size);
-                let local =
-                    builtin(&mut self.body, "local_id", self.uvec3, BuiltIn::LocalInvocationId);
+                let local = self.body.builtin(
+                    self.module,
+                    "local_id",
+                    self.uvec3,
+                    BuiltIn::LocalInvocationId,
+                );
                 self.body.binary(Add, first, local)
             }
             (Some(Binding::BuiltIn(other)), _) => {
-                builtin(&mut self.body, name.as_deref().unwrap_or("input"), ty, *other)
+                self.body.builtin(self.module, name.as_deref().unwrap_or("input"), ty, *other)
             }
             (None, TypeInner::Struct { members, .. }) => {
                 let components = members
@@ -158,15 +153,4 @@ impl<'a> Wrapper<'a> {
         let components = components.collect();
         self.body.add(Expression::Compose { ty: self.uvec3, components })
     }
-}
-
-/// The entry point's argument for `which`, added if it has none yet.
-fn builtin(body: &mut Body, name: &str, ty: Handle<Type>, which: BuiltIn) -> Handle<Expression> {
-    let (arguments, binding) = (&mut body.function.arguments, Some(Binding::BuiltIn(which)));
-    let position =
-        arguments.iter().position(|argument| argument.binding == binding).unwrap_or_else(|| {
-            arguments.push(FunctionArgument { name: Some(name.to_owned()), ty, binding });
-            arguments.len() - 1
-        });
-    body.add(Expression::FunctionArgument(position as u32))
 }

@@ -4,11 +4,13 @@ mod fold;
 mod isolate;
 mod memory;
 mod narrow;
+mod sanitize;
 mod specialise;
 
-use cera_contract::{Folded, Program, Specialisable};
+use cera_contract::{Contract, Folded, Program, Specialisable};
 use naga::Module;
 
+pub(crate) use self::sanitize::sanitize;
 use crate::back::wgsl;
 use crate::{Diagnostic, Kernel};
 
@@ -23,18 +25,23 @@ pub(crate) fn lower(kernel: &Kernel) -> Result<Module, Diagnostic> {
 
 /// Every form of the kernel that the runtime may launch.
 pub(crate) fn program(kernel: &Kernel) -> Result<Program, Diagnostic> {
-    let contract = kernel.contract();
     let module = lower(kernel)?;
-    let folded = fold::fold(&module, contract)
+    let specialisable =
+        specialise::specialise(&module, kernel.contract())?.map(|(general, words)| {
+            Ok(Specialisable { wgsl: wgsl::write(&general)?.into(), words: words.into() })
+        });
+    Ok(Program { specialisable: specialisable.transpose()?, ..write(&module, kernel.contract())? })
+}
+
+/// `module` as it is, and folded.
+fn write(module: &Module, contract: &Contract) -> Result<Program, Diagnostic> {
+    let folded = fold::fold(module, contract)
         .map(|(folded, index)| Ok(Folded { wgsl: wgsl::write(&folded)?.into(), index }));
-    let specialisable = specialise::specialise(&module, contract)?.map(|(general, words)| {
-        Ok(Specialisable { wgsl: wgsl::write(&general)?.into(), words: words.into() })
-    });
     Ok(Program {
         contract: contract.clone(),
-        plain: wgsl::write(&module)?.into(),
+        plain: wgsl::write(module)?.into(),
         folded: folded.transpose()?,
-        specialisable: specialisable.transpose()?,
-        workgroup_memory: memory::workgroup_memory(&module, contract),
+        specialisable: None,
+        workgroup_memory: memory::workgroup_memory(module, contract),
     })
 }

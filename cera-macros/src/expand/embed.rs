@@ -27,6 +27,25 @@ impl Context<'_> {
             });
             quote!((#wgsl, &[#(#words),*]))
         }));
+        let sanitized =
+            option(cfg!(feature = "sanitize").then(|| match self.valid.kernel.sanitized() {
+                Ok(sanitized) => {
+                    let json =
+                        text(&serde_json::to_string(&sanitized).expect("it has only string keys"));
+                    quote!(::core::result::Result::Ok(#json))
+                }
+                Err(error) => {
+                    let reason = error.message;
+                    quote!(::core::result::Result::Err(#reason))
+                }
+            }));
+        let loops_end_if = self.valid.kernel.loops_end_if().into_iter().map(|conditions| {
+            let conditions = conditions.iter().map(ToString::to_string);
+            quote!(&[#(#conditions),*])
+        });
+        // The `unsafe` below vouches for these conditions, which the compiler has just derived from
+        // the kernel whose texts stand beside them. docs/fast-path.md has the argument.
+        //
         // A macro cannot name its inputs to cargo on stable Rust, but these built-in ones do.
         let files = self.valid.files.iter().filter_map(|path| std::path::absolute(path).ok());
         let files = files.filter_map(|path| path.into_os_string().into_string().ok());
@@ -36,14 +55,19 @@ impl Context<'_> {
                 #(let _ = ::core::include_bytes!(#files);)*
                 #(let _ = ::core::option_env!(#vars);)*
             };
-            static __KERNEL: #rt::__private::Embedded =
-                #rt::__private::Embedded::new(#rt::__private::Source {
-                    contract: #contract,
-                    workgroup_memory: #memory,
-                    plain: #plain,
-                    folded: #folded,
-                    specialisable: #specialisable,
-                });
+            static __KERNEL: #rt::__private::Embedded = unsafe {
+                #rt::__private::Embedded::new(
+                    #rt::__private::Source {
+                        contract: #contract,
+                        workgroup_memory: #memory,
+                        plain: #plain,
+                        folded: #folded,
+                        specialisable: #specialisable,
+                        sanitized: #sanitized,
+                    },
+                    &[#(#loops_end_if),*],
+                )
+            };
             __KERNEL.get()
         }
     }

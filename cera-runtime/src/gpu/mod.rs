@@ -3,6 +3,7 @@
 mod cache;
 mod guard;
 mod open;
+mod settings;
 mod stream;
 
 use std::fmt;
@@ -36,6 +37,7 @@ pub(crate) struct Shared {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
+    pub settings: settings::Settings,
     /// The params of one batch. Every batch reuses it, as the queue orders each write after the
     /// batch before.
     pub ring: wgpu::Buffer,
@@ -51,6 +53,14 @@ pub(crate) struct Shared {
 impl Gpu {
     /// Runs on your own device. Kernels can use the features and limits that you gave it.
     pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self::with_settings(device, queue, settings::Choices::default().settle())
+    }
+
+    fn with_settings(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        settings: settings::Settings,
+    ) -> Self {
         let (ring, _) = guard::capture(&device, || {
             // A ring that could not be made is reported by the first launch that binds it.
             device.create_buffer(&wgpu::BufferDescriptor {
@@ -62,6 +72,7 @@ impl Gpu {
         });
         let shared = Shared {
             limits: device.limits(),
+            settings,
             device,
             queue,
             ring,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cera_contract::Feature;
 use wgpu::Features;
 
+use super::settings::Choices;
 use crate::{Error, Gpu, Result};
 
 /// How to open a [`Gpu`].
@@ -29,6 +30,7 @@ pub struct GpuOptions {
     limits: Option<wgpu::Limits>,
     with: Features,
     without: Features,
+    choices: Choices,
 }
 
 /// Each optional feature of kernels, as wgpu names it.
@@ -92,6 +94,29 @@ impl GpuOptions {
         Self { without: self.without | features, ..self }
     }
 
+    /// With `false`, every kernel keeps wgpu's loop counters, also one whose loops are shown to end.
+    /// `CERA_FAST_PATH=0` makes that the default.
+    pub fn fast_path(mut self, on: bool) -> Self {
+        self.choices.fast_path = Some(on);
+        self
+    }
+
+    /// With `true`, each launch runs instrumented, is waited for, and returns what went wrong in it
+    /// as [`Error::Sanitizer`]. `CERA_SANITIZE=1` makes that the default. It needs the feature `sanitize`.
+    pub fn sanitize(mut self, on: bool) -> Self {
+        self.choices.sanitize = Some(on);
+        self
+    }
+
+    /// As [`Gpu::from_wgpu`], with these switches. The options that choose a device have no effect.
+    pub fn adopt(self, device: wgpu::Device, queue: wgpu::Queue) -> Result<Gpu> {
+        let settings = self.choices.settle();
+        if settings.sanitize {
+            crate::sanitize::available()?;
+        }
+        Ok(Gpu::with_settings(device, queue, settings))
+    }
+
     /// Opens the device.
     #[cfg(not(target_family = "wasm"))]
     pub fn open(self) -> Result<Gpu> {
@@ -106,7 +131,7 @@ impl GpuOptions {
         let mut descriptor = wgpu::DeviceDescriptor {
             label: Some("cera"),
             required_features: features,
-            required_limits: self.limits.unwrap_or_else(|| adapter.limits()),
+            required_limits: self.limits.clone().unwrap_or_else(|| adapter.limits()),
             ..Default::default()
         };
         if features.contains(Features::EXPERIMENTAL_COOPERATIVE_MATRIX) {
@@ -117,7 +142,7 @@ impl GpuOptions {
         let (device, queue) = adapter.request_device(&descriptor).await.map_err(|error| {
             Error::NoDevice(format!("{} gave no device: {error}", adapter.get_info().name))
         })?;
-        let gpu = Gpu::from_wgpu(device, queue);
+        let gpu = self.adopt(device, queue)?;
         // A device has one such callback, so we set it only on a device of our own.
         let lost = Arc::clone(&gpu.shared.lost);
         gpu.device().set_device_lost_callback(move |reason, message| {

@@ -6,6 +6,7 @@
 mod bind;
 mod buffers;
 mod call;
+mod kernel;
 mod layout;
 mod pipeline;
 mod prepare;
@@ -16,10 +17,14 @@ use std::sync::{Arc, MutexGuard};
 
 pub(crate) use bind::{BindGroups, PARAMS_USAGE};
 use call::Resource;
-pub use call::{Bound, Call, Kernel, Launch};
+pub use call::{Bound, Call, Launch};
+pub use kernel::Kernel;
 pub(crate) use pipeline::Pipelines;
-pub(crate) use prepare::Prepared;
-use prepare::{Request, Target};
+pub use pipeline::Route;
+use prepare::Target;
+#[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+pub(crate) use prepare::Validated;
+pub(crate) use prepare::{Prepared, Request};
 
 use crate::error::Place;
 use crate::gpu::Stream;
@@ -71,9 +76,30 @@ impl Gpu {
         launch.call(&mut |call| self.record(pass, call, Some(workgroups.region())))
     }
 
+    /// Validates a launch and says how it would run now. It queues nothing.
+    pub fn route(&self, launch: impl Launch) -> Result<Route> {
+        let mut route = Route::default();
+        launch.call(&mut |call| {
+            let (_, prepared) =
+                self.prepared(&Request { call, indirect: None, target: Target::Stream })?;
+            route = prepared.dispatch.as_ref().map(|dispatch| dispatch.route()).unwrap_or_default();
+            Ok(())
+        })?;
+        Ok(route)
+    }
+
     fn enqueue(&self, call: Call<'_>, indirect: Option<Region<'_>>) -> Result<()> {
         let request = Request { call, indirect, target: Target::Stream };
-        let (mut stream, prepared) = self.prepared(&request)?;
+        if self.shared.settings.sanitize {
+            crate::sanitize::available()?;
+            #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+            return crate::sanitize::launch(self, &request);
+        }
+        self.queue_launch(&request)
+    }
+
+    pub(crate) fn queue_launch(&self, request: &Request<'_>) -> Result<()> {
+        let (mut stream, prepared) = self.prepared(request)?;
         stream.launch(&self.shared, prepared, request.regions())
     }
 

@@ -16,7 +16,18 @@ pub(super) enum Form {
     Folded,
 }
 
+/// How a launch runs. [`Gpu::route`](crate::Gpu::route) tells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Route {
+    /// Its workgroups are beyond the device's limit, and are spread over another grid.
+    pub folded: bool,
+    /// Its loops are known to end, and run without wgpu's counters.
+    pub fast_path: bool,
+}
+
 pub(super) struct Pipeline {
+    pub route: Route,
     pub raw: wgpu::ComputePipeline,
     /// wgpu shares equal layouts, so a bind group suits every pipeline of one kernel and form.
     pub layout: Layout,
@@ -25,7 +36,7 @@ pub(super) struct Pipeline {
 /// A place in the cache. Its own lock makes threads that want one pipeline wait for one compile.
 type Entry = Arc<Mutex<Option<Arc<Pipeline>>>>;
 
-/// The pipelines of one device, by kernel, form and override values.
+/// The pipelines of one device, by kernel, route and override values.
 #[derive(Default)]
 pub(crate) struct Pipelines(Mutex<Cache<Entry>>);
 
@@ -35,11 +46,12 @@ impl Pipelines {
         &self,
         gpu: &Shared,
         kernel: &Kernel,
-        form: Form,
+        route: Route,
         arguments: &[u8],
         check: impl FnOnce() -> Result<()>,
     ) -> Result<Arc<Pipeline>> {
-        let mut key = [&kernel.id.to_le_bytes()[..], &[form as u8]].concat();
+        let mut key =
+            [&kernel.id.to_le_bytes()[..], &[route.folded.into(), route.fast_path.into()]].concat();
         for (_, offset) in kernel.contract().override_slots() {
             key.extend_from_slice(&arguments[offset as usize..][..4]);
         }
@@ -54,14 +66,15 @@ impl Pipelines {
             Some(pipeline) => Ok(Arc::clone(pipeline)),
             missing => {
                 check()?;
-                let pipeline = Arc::new(compile(gpu, kernel, form, arguments)?);
+                let pipeline = Arc::new(compile(gpu, kernel, route, arguments)?);
                 Ok(Arc::clone(missing.insert(pipeline)))
             }
         }
     }
 }
 
-fn compile(gpu: &Shared, kernel: &Kernel, form: Form, arguments: &[u8]) -> Result<Pipeline> {
+fn compile(gpu: &Shared, kernel: &Kernel, route: Route, arguments: &[u8]) -> Result<Pipeline> {
+    let form = if route.folded { Form::Folded } else { Form::Plain };
     let (program, name) = (kernel.program(), kernel.contract().name.as_str());
     let wgsl = match (&program.folded, form) {
         (Some(folded), Form::Folded) => &folded.wgsl,
@@ -71,10 +84,15 @@ fn compile(gpu: &Shared, kernel: &Kernel, form: Form, arguments: &[u8]) -> Resul
     let constants = constants(&program.contract, arguments)?;
     let constants: Vec<_> = constants.iter().map(|(id, value)| (id.as_str(), *value)).collect();
     let raw = gpu.guard(name, |device| {
-        let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-            label: Some(name),
-            source: wgpu::ShaderSource::Wgsl(wgsl.as_ref().into()),
-        });
+        let source = wgpu::ShaderSource::Wgsl(wgsl.as_ref().into());
+        let descriptor = wgpu::ShaderModuleDescriptor { label: Some(name), source };
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: !route.fast_path,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: only the loop counters can be off, and only in the pipeline of launches for which
+        // the caller of `Kernel::with_ending_loops` has vouched that every loop of this text ends.
+        let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
         device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: Some(name),
             layout: Some(&layout.raw),
@@ -87,7 +105,7 @@ fn compile(gpu: &Shared, kernel: &Kernel, form: Form, arguments: &[u8]) -> Resul
             cache: None,
         })
     })?;
-    Ok(Pipeline { raw, layout })
+    Ok(Pipeline { route, raw, layout })
 }
 
 /// Each override's `@id` and value.

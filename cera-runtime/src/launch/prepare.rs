@@ -6,7 +6,7 @@ use cera_contract::{Folded, ParamsLocation, Plan, Resource as Declared, Scope};
 
 use super::bind::{self, BindGroups};
 use super::layout::Uniforms;
-use super::pipeline::{Form, Pipeline};
+use super::pipeline::{Form, Pipeline, Route};
 use super::{COUNTS, Call, Resource, buffers, support, textures};
 use crate::error::{Place, within_limit};
 use crate::gpu::lock;
@@ -15,14 +15,14 @@ use crate::{Gpu, Misuse, Result};
 
 /// Where a launch is recorded.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Target {
+pub(crate) enum Target {
     /// In our own queue, with its params in the ring.
     Stream,
     /// In the caller's pass, with its params in a buffer that never changes.
     Pass,
 }
 
-pub(super) struct Request<'a> {
+pub(crate) struct Request<'a> {
     pub call: Call<'a>,
     pub indirect: Option<Region<'a>>,
     pub target: Target,
@@ -57,9 +57,24 @@ impl<'a> Request<'a> {
         true
     }
 
+    /// Checks the resources, the contract and aliasing.
+    pub fn validate(&self, gpu: &Gpu) -> Result<Validated> {
+        let lens = check_resources(gpu, self)?;
+        let plan = Scope::new(self.call.kernel.contract(), self.call.arguments, &lens).plan()?;
+        check_aliasing(self)?;
+        Ok(Validated { lens, plan })
+    }
+
     pub fn place(&self, name: &'a str) -> Place<'a> {
         Place { subject: &self.call.kernel.contract().name, name }
     }
+}
+
+/// What checking a request against its contract gives.
+pub(crate) struct Validated {
+    /// The buffers' element counts.
+    pub lens: Vec<u64>,
+    pub plan: Plan,
 }
 
 /// A launch that passed every check.
@@ -86,6 +101,10 @@ enum Grid {
 }
 
 impl Dispatch {
+    pub fn route(&self) -> Route {
+        self.pipeline.route
+    }
+
     /// Sets the pipeline and its bindings, with the uniforms at `offset` of their buffer.
     pub fn bind(&self, pass: &mut wgpu::ComputePass<'_>, offset: u32) {
         pass.set_pipeline(&self.pipeline.raw);
@@ -109,19 +128,21 @@ impl Dispatch {
 pub(super) fn prepare(gpu: &Gpu, request: &Request<'_>, key: Option<&[u8]>) -> Result<Prepared> {
     let Call { kernel, arguments, .. } = request.call;
     let (shared, contract) = (&gpu.shared, kernel.contract());
-    let lens = check_resources(gpu, request)?;
+    let Validated { lens, plan } = request.validate(gpu)?;
     let scope = Scope::new(contract, arguments, &lens);
-    let plan = scope.plan()?;
-    check_aliasing(request)?;
     let buffers: Box<[u64]> = request.regions().map(|region| region.allocation.id).collect();
     let Some((form, grid)) = grid(gpu, request, &plan)? else {
         gpu.check_support(kernel)?;
         return Ok(Prepared { dispatch: None, buffers });
     };
     let sizes = buffers::binding_sizes(gpu, request, &scope)?;
+    // An indirect count comes from the device, so nothing has validated it.
+    let fast_path =
+        shared.settings.fast_path && request.indirect.is_none() && kernel.loops_end(&scope);
+    let route = Route { folded: form == Form::Folded, fast_path };
     let pipeline = shared
         .pipelines
-        .get(shared, kernel, form, arguments, || support::check(gpu, kernel, form, &scope))?;
+        .get(shared, kernel, route, arguments, || support::check(gpu, kernel, form, &scope))?;
 
     let uniforms = Uniforms::of(kernel.program(), form, &shared.limits).pack(&plan);
     let create = || bind::create(gpu, request, &pipeline.layout, &sizes, &uniforms).map(Arc::new);

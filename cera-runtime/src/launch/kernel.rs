@@ -1,0 +1,78 @@
+//! A kernel as the runtime holds it.
+
+use cera_contract::{Contract, Expr, Program};
+
+/// A compiled and checked kernel. Each [`Gpu`](crate::Gpu) makes its pipelines on first use.
+///
+/// `#[kernel]` embeds one, which `Name::kernel()` returns. [`Kernel::new`] makes one at run time.
+#[derive(Debug)]
+pub struct Kernel {
+    pub(super) id: u64,
+    program: Program,
+    /// Whether the shader may ask how long a binding is, so that padding one would show.
+    pub(super) sees_lengths: bool,
+    /// Every loop of `program` ends in a launch that meets all the conditions of one of these lists.
+    loops_end_if: Vec<Vec<Expr>>,
+    #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+    sanitizer: Option<Result<Box<crate::sanitize::Sanitizer>, String>>,
+}
+
+impl Kernel {
+    /// A kernel from what the compiler produced. Keep it for as long as you launch it: pipelines
+    /// are cached for each `Kernel`, not for each text.
+    pub fn new(program: Program) -> Self {
+        Kernel {
+            id: crate::gpu::unique_id(),
+            sees_lengths: program.plain.contains("arrayLength"),
+            program,
+            loops_end_if: Vec::new(),
+            #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+            sanitizer: None,
+        }
+    }
+
+    /// As [`new`](Self::new), for a kernel that may run without wgpu's loop counters. The bounds and
+    /// division checks stay on.
+    ///
+    /// # Safety
+    /// In each text of `program`, every loop must end in any direct launch that its contract accepts
+    /// and that meets all the conditions of one list in `loops_end_if`, whatever the buffers hold.
+    /// GPU compilers assume that loops end, and may delete the bounds checks around one that does not.
+    pub unsafe fn with_ending_loops(program: Program, loops_end_if: Vec<Vec<Expr>>) -> Self {
+        Kernel { loops_end_if, ..Kernel::new(program) }
+    }
+
+    /// Adds the form that runs under the sanitizer, or the reason why there is none.
+    #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+    #[must_use]
+    pub fn with_sanitized(self, sanitized: Result<cera_contract::Sanitized, String>) -> Self {
+        let sanitizer =
+            sanitized.map(|sanitized| Box::new(crate::sanitize::Sanitizer::new(sanitized)));
+        Kernel { sanitizer: Some(sanitizer), ..self }
+    }
+
+    #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+    pub(crate) fn sanitizer(&self) -> crate::Result<&crate::sanitize::Sanitizer> {
+        let reason = match &self.sanitizer {
+            Some(Ok(sanitizer)) => return Ok(sanitizer),
+            Some(Err(reason)) => reason,
+            None => "it was made without `Kernel::with_sanitized`",
+        };
+        Err(crate::Error::NoSanitizer(format!("{}: {reason}", self.contract().name)))
+    }
+
+    /// What its launches must satisfy.
+    pub fn contract(&self) -> &Contract {
+        &self.program.contract
+    }
+
+    /// Its contract and its shader texts.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Whether every loop is known to end in the validated launch that `scope` describes.
+    pub(super) fn loops_end(&self, scope: &cera_contract::Scope<'_>) -> bool {
+        self.loops_end_if.iter().any(|conditions| scope.holds(conditions))
+    }
+}
