@@ -1,0 +1,11 @@
+use cera_runtime::{Buffer, Gpu, Result, kernel};
+
+#[kernel("shift.wgsl")]
+pub struct Shift;
+
+pub fn run(gpu: &Gpu, mut x: Buffer<f32>) -> Result<()> {
+    let params = ShiftParams { n: 4, eps: 1e-5 };
+    gpu.launch(Shift { x: &x, y: &mut x, params })
+}
+
+fn main() {}

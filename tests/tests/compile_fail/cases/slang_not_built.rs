@@ -1,0 +1,4 @@
+#[cera_runtime::kernel("unbuilt.slang")]
+struct Mark;
+
+fn main() {}
