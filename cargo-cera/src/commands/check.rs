@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cera_compiler::source::SourceFile;
-use cera_compiler::{Diagnostics, Shader, build, header};
+use cera_compiler::{Diagnostics, Shader, build, front, header};
 
 use crate::report::{Reporter, count};
 use crate::select::Compile;
@@ -25,7 +25,13 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     reporter.deny_warnings(args.deny_warnings);
     let mut files = Vec::new();
     for path in &args.paths {
-        files.extend(if path.is_dir() { build::sources(path)? } else { vec![path.clone()] });
+        if path.is_dir() {
+            files.extend(
+                build::sources(path)?.into_iter().filter(|file| !is_module(file, &args.compile)),
+            );
+        } else {
+            files.push(path.clone());
+        }
     }
     let mut kernels = 0;
     for file in &files {
@@ -39,6 +45,12 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let (kernels, files) = (count(kernels, "kernel"), count(files.len(), "file"));
     reporter.status(&format!("checked {kernels} in {files}: {}", reporter.tally()));
     Ok(())
+}
+
+/// Whether a file found in a folder is only there to be included or imported.
+fn is_module(path: &Path, compile: &Compile) -> bool {
+    let opened = SourceFile::read(path).ok().zip(compile.options(path).ok());
+    opened.is_some_and(|(file, options)| !front::has_entry_point(&file, &options))
 }
 
 /// Checks every entry point of every variant, and returns how many there were.
@@ -56,9 +68,9 @@ fn check_file(
     let mut kernels = 0;
     for variant in variants {
         let shader = Shader::compile(&file, variant.as_deref(), &options)?;
-        let entries = match compile.entry.as_deref() {
-            Some(name) => std::slice::from_ref(shader.entry(Some(name))?),
-            None => &shader.unit().entries,
+        let entries = match (compile.entry.as_deref(), &shader.unit().entries[..]) {
+            (None, all @ [_, ..]) => all,
+            (name, _) => std::slice::from_ref(shader.entry(name)?),
         };
         for entry in entries {
             kernels += 1;

@@ -2,9 +2,9 @@
 
 mod build;
 mod check;
-mod draft;
 #[cfg(feature = "gpu")]
 mod doctor;
+mod draft;
 mod explain;
 #[cfg(feature = "gpu")]
 mod run;
