@@ -4,15 +4,19 @@ use std::path::{Path, PathBuf};
 
 use cera_compiler::config::Config;
 use cera_compiler::{Diagnostic, Diagnostics, Kernel, Severity};
-use cera_contract::{Contract, Program, Struct, Type};
-use syn::{Error, LitStr, Result};
+use cera_contract::{Contract, Program, Sanitized, Struct, Type};
+use syn::{Error, LitStr};
 
 use crate::ast::Options;
+
+type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A kernel that can be expanded.
 pub struct Valid {
     pub kernel: Kernel,
     pub program: Program,
+    /// Only under the feature `sanitize`. A failure here fails a sanitized launch, not the build.
+    pub sanitized: Option<Result<Sanitized, Diagnostic>>,
     /// Every struct in the kernel's interface, each after those that it holds.
     pub structs: Vec<Struct>,
     /// The files whose change must rebuild the crate.
@@ -27,7 +31,7 @@ pub fn config(options: &Options, manifest_dir: Option<&Path>) -> Result<Config> 
     Config::for_crate(manifest_dir).map_err(|error| report(&options.file, error))
 }
 
-pub fn check(options: &Options, config: &Config) -> Result<Valid> {
+pub fn check(options: &Options, config: &Config, sanitize: bool) -> Result<Valid> {
     let file = &options.file;
     let mut select = cera_compiler::Options {
         entry: options.entry.as_ref().map(LitStr::value),
@@ -57,7 +61,8 @@ pub fn check(options: &Options, config: &Config) -> Result<Valid> {
         }
     }
     let files = config.files.iter().chain(kernel.dependencies()).cloned().collect();
-    Ok(Valid { kernel, program, structs, files })
+    let sanitized = sanitize.then(|| kernel.sanitized());
+    Ok(Valid { kernel, program, sanitized, structs, files })
 }
 
 /// All errors as one, since rustc can point only at the attribute.

@@ -27,18 +27,17 @@ impl Context<'_> {
             });
             quote!((#wgsl, &[#(#words),*]))
         }));
-        let sanitized =
-            option(cfg!(feature = "sanitize").then(|| match self.valid.kernel.sanitized() {
-                Ok(sanitized) => {
-                    let json =
-                        text(&serde_json::to_string(&sanitized).expect("it has only string keys"));
-                    quote!(::core::result::Result::Ok(#json))
-                }
-                Err(error) => {
-                    let reason = error.message;
-                    quote!(::core::result::Result::Err(#reason))
-                }
-            }));
+        let sanitized = option(self.valid.sanitized.as_ref().map(|sanitized| match sanitized {
+            Ok(sanitized) => {
+                let json =
+                    text(&serde_json::to_string(sanitized).expect("it has only string keys"));
+                quote!(::core::result::Result::Ok(#json))
+            }
+            Err(error) => {
+                let reason = &error.message;
+                quote!(::core::result::Result::Err(#reason))
+            }
+        }));
         let loops_end_if = self.valid.kernel.loops_end_if().into_iter().map(|conditions| {
             let conditions = conditions.iter().map(ToString::to_string);
             quote!(&[#(#conditions),*])

@@ -80,8 +80,8 @@ impl Gpu {
     pub fn route(&self, launch: impl Launch) -> Result<Route> {
         let mut route = Route::default();
         launch.call(&mut |call| {
-            let (_, prepared) =
-                self.prepared(&Request { call, indirect: None, target: Target::Stream })?;
+            let request = Request { call, indirect: None, target: Target::Stream };
+            let prepared = self.prepared(&request)?.1;
             route = prepared.dispatch.as_ref().map(|dispatch| dispatch.route()).unwrap_or_default();
             Ok(())
         })?;
