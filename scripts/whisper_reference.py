@@ -122,21 +122,23 @@ def compare(model: Any, clip: Path, ours: dict[str, Any], repeat: int) -> bool:
     extractor: Any = WhisperFeatureExtractor(feature_size=model.config.num_mel_bins)
     features = extractor(samples, sampling_rate=RATE, return_tensors="pt").input_features
     features = features.to(model.device)
+    roles = model.generation_config
 
     def generate() -> list[int]:
-        result = model.generate(features, do_sample=False, return_dict_in_generate=True)
+        task = "transcribe" if roles.is_multilingual else None
+        result = model.generate(features, task=task, do_sample=False, return_dict_in_generate=True)
         return list(result.sequences[0].tolist())
 
     encoded = model.model.encoder(features).last_hidden_state.cpu().numpy().ravel()
     error = np.abs(np.fromfile(clip.with_suffix(".f32"), "<f4") - encoded).max()
-    roles, sequence = model.generation_config, generate()
+    sequence = generate()
     prompt = sequence.index(roles.no_timestamps_token_id) + 1
     tokens = [token for token in sequence[prompt:] if token != roles.eos_token_id]
     same = tokens == ours["tokens"]
     if roles.is_multilingual:
         same &= sequence[1] == roles.lang_to_id[f"<|{ours['language']}|>"]
     verdict = "equal" if same else f"DIFFER: {ours['tokens']} from {sequence}"
-    print(f"{clip.name}: {ours['language']}, encoder within {error:.1e}, {len(tokens)} tokens {verdict}")
+    print(f"{clip.name} ({ours['language']}): encoder {error:.1e}, {len(tokens)} tokens {verdict}")
 
     if repeat > 1:
         encoder = median_micros(lambda: model.model.encoder(features), repeat)
