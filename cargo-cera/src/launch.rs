@@ -14,6 +14,7 @@ use crate::set::Arguments;
 
 /// The flags of a command that launches a kernel.
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,

@@ -1,3 +1,7 @@
 //! The command line's tests, in one binary.
 
 mod build;
+mod check;
+#[cfg(feature = "gpu")]
+mod run;
+mod support;

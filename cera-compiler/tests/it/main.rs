@@ -1,4 +1,6 @@
 //! The compiler, tested through its public interface.
 
+mod back;
 mod front;
 mod header;
+mod loops;

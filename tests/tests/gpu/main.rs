@@ -5,10 +5,12 @@
 #![deny(warnings, missing_docs)]
 
 mod devices;
+mod fast_path;
 mod hygiene;
 mod interop;
 mod launches;
 mod refusals;
+mod sanitizer;
 mod stream;
 mod textures;
 mod types;
