@@ -12,6 +12,6 @@ struct cbuffer { device: u32, @align(16) half: u32 }
 var<immediate> constant: cbuffer;
 
 @compute @workgroup_size(1)
-fn groupshared(@builtin(num_workgroups) thread: vec3<u32>) {
+fn texture2d(@builtin(num_workgroups) thread: vec3<u32>) {
     float4[0] = atomicLoad(&kernel[0]) + constant.device + constant.half + thread.x;
 }
