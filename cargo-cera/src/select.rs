@@ -57,7 +57,6 @@ impl Selection {
     }
 
     /// Compiles the file and checks the chosen entry point.
-    #[cfg(feature = "gpu")]
     pub fn kernel(&self) -> Result<cera_compiler::Kernel, Diagnostics> {
         let shader = self.shader()?;
         shader.kernel(shader.entry(self.compile.entry.as_deref())?)

@@ -11,6 +11,8 @@ pub struct Arguments {
     pub unset: Vec<String>,
     /// A warning for each `--set` that the kernel has no use for.
     pub unused: Vec<Diagnostic>,
+    /// Each integer that `--set` gave, by its full name.
+    pub integers: Vec<(String, i128)>,
 }
 
 /// One scalar of an argument.
@@ -37,7 +39,7 @@ impl Arguments {
             }
         }
 
-        let mut unused = Vec::new();
+        let (mut unused, mut integers) = (Vec::new(), Vec::new());
         for (name, text) in settings {
             let mut named: Vec<&mut Slot> =
                 slots.iter_mut().filter(|slot| slot.is_in(name)).collect();
@@ -59,6 +61,8 @@ impl Arguments {
             );
             for (slot, value) in named.iter_mut().zip(values) {
                 slot.set(value, &mut bytes).with_context(|| format!("--set {name}={text}"))?;
+                let integer = slot.scalar.read_integer(&bytes[slot.offset as usize..]);
+                integers.extend(integer.map(|value| (slot.path.clone(), value)));
             }
         }
 
@@ -66,7 +70,7 @@ impl Arguments {
         let mut unset: Vec<String> =
             missing.map(|slot| arguments[slot.argument].field.name.clone()).collect();
         unset.dedup();
-        Ok(Arguments { bytes, unset, unused })
+        Ok(Arguments { bytes, unset, unused, integers })
     }
 }
 

@@ -63,14 +63,25 @@ impl Tool<'_> {
 
     /// The program, downloaded if it is not [found](Self::find). A download is announced on stderr.
     pub fn get(&self) -> Result<PathBuf, Diagnostic> {
+        let fetch = || self.fetch(&format!("put it on PATH or name it in {}", self.variable));
+        self.find().map_or_else(fetch, Ok)
+    }
+
+    /// As [`get`](Self::get), but passing over `PATH`: for a tool whose version decides results.
+    pub fn get_pinned(&self) -> Result<PathBuf, Diagnostic> {
+        let is_named = std::env::var_os(self.variable).is_some_and(|path| !path.is_empty());
+        let found =
+            if is_named { self.find() } else { cache_dir().and_then(|dir| self.installed(&dir)) };
+        found.map_or_else(|| self.fetch(&format!("name it in {}", self.variable)), Ok)
+    }
+
+    fn fetch(&self, remedy: &str) -> Result<PathBuf, Diagnostic> {
         let get =
             || self.install(&cache_dir().ok_or("there is no cache folder; set CERA_CACHE_DIR")?);
-        self.find().map_or_else(get, Ok).map_err(|error| {
-            let Tool { name, variable, homepage, .. } = self;
+        get().map_err(|error| {
+            let Tool { name, homepage, .. } = self;
             Diagnostic::error(format!("{name} is not installed, and cannot be fetched: {error}"))
-                .help(format!(
-                    "get it from {homepage}, and put it on PATH or name it in {variable}"
-                ))
+                .help(format!("get it from {homepage}, and {remedy}"))
         })
     }
 

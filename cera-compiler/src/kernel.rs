@@ -7,6 +7,7 @@ use cera_contract::{Contract, Expr, Program, Sanitized};
 
 use crate::check::{self, Checked};
 use crate::front::{self, Entry, Unit};
+use crate::prove::record;
 use crate::source::SourceFile;
 use crate::{Diagnostic, Diagnostics, header};
 
@@ -99,6 +100,8 @@ impl Shader {
                 Ok(Kernel {
                     unit: Arc::clone(&self.unit),
                     entry: entry.clone(),
+                    dependencies: [&self.unit.dependencies[..], &record::files(&self.unit, entry)]
+                        .concat(),
                     contract,
                     prose,
                     warnings: diagnostics,
@@ -125,6 +128,7 @@ fn list<'a>(names: impl Iterator<Item = &'a String>) -> Option<String> {
 pub struct Kernel {
     unit: Arc<Unit>,
     entry: Entry,
+    dependencies: Vec<PathBuf>,
     contract: Contract,
     prose: String,
     warnings: Diagnostics,
@@ -164,7 +168,7 @@ impl Kernel {
 
     /// Every file whose change could change this kernel.
     pub fn dependencies(&self) -> &[PathBuf] {
-        &self.unit.dependencies
+        &self.dependencies
     }
 
     /// Runs the passes and writes the texts that the runtime launches.

@@ -17,6 +17,7 @@ mod ir;
 mod kernel;
 mod loops;
 mod passes;
+pub mod prove;
 pub mod source;
 mod store;
 

@@ -18,6 +18,9 @@ pub struct Args {
     /// Compiles and checks everything afresh.
     #[arg(long)]
     force: bool,
+    /// Proves nothing, so no solver is needed. Stored proofs that are still fresh are kept.
+    #[arg(long)]
+    no_prove: bool,
     /// Fails on warnings too.
     #[arg(long)]
     deny_warnings: bool,
@@ -48,6 +51,7 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let mut options = build::Options::default();
     options.check = args.check;
     options.force = args.force;
+    options.no_prove = args.no_prove;
     options.targets = args.target.iter().filter_map(|choice| choice.0).collect();
     options.forget_targets = args.target.iter().any(|choice| choice.0.is_none());
     options.include_dirs = [&args.include_dirs[..], &include_dirs].concat();

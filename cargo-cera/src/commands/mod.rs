@@ -6,6 +6,7 @@ mod check;
 mod doctor;
 mod draft;
 mod explain;
+mod prove;
 #[cfg(feature = "gpu")]
 mod run;
 
@@ -19,6 +20,8 @@ pub enum Command {
     Build(build::Args),
     /// Prints a kernel's contract as it is understood.
     Explain(explain::Args),
+    /// Proves that a kernel stays in bounds, never divides by zero, and ends.
+    Prove(prove::Args),
     /// Prints a header for a shader that has none.
     Draft(draft::Args),
     /// Launches a kernel once, on buffers from files.
@@ -35,6 +38,7 @@ impl Command {
             Command::Check(args) => check::run(&args, reporter),
             Command::Build(args) => build::run(&args, reporter),
             Command::Explain(args) => explain::run(&args, reporter),
+            Command::Prove(args) => prove::run(&args, reporter),
             Command::Draft(args) => draft::run(&args, reporter),
             #[cfg(feature = "gpu")]
             Command::Run(args) => run::run(&args, reporter),

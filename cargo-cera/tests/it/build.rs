@@ -36,7 +36,12 @@ impl Project {
 
     fn command(&self, flags: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-cera"));
-        command.arg("build").arg(self.path("")).args(flags).env("SLANGC", SLANGC.get().unwrap());
+        command
+            .arg("build")
+            .arg(self.path(""))
+            .arg("--no-prove")
+            .args(flags)
+            .env("SLANGC", SLANGC.get().unwrap());
         command.env("CERA_CACHE_DIR", self.0.path().join("cache"));
         command
     }

@@ -2,6 +2,7 @@
 
 mod build;
 mod check;
+mod prove;
 #[cfg(feature = "gpu")]
 mod run;
 mod support;

@@ -54,7 +54,9 @@ impl Memo {
         let names: Vec<_> = tree.iter().map(|it| (&it.sources, &it.others)).collect();
         let includes: Vec<_> =
             options.include_dirs.iter().map(|dir| (dir, tree::entries(dir).ok())).collect();
-        let key = sha256(format!("{:?}", (&program, slangc, dir, names, includes)).as_bytes());
+        let key = sha256(
+            format!("{:?}", (&program, slangc, dir, names, includes, options.no_prove)).as_bytes(),
+        );
 
         let name = sha256(tree[0].identity.as_os_str().as_encoded_bytes());
         let path = program.and(fetch::cache_dir()).map(|cache| cache.join("builds").join(name));

@@ -5,6 +5,7 @@
 
 mod folder;
 mod memo;
+mod proof;
 mod source;
 mod tree;
 
@@ -31,6 +32,8 @@ pub struct Options {
     pub check: bool,
     /// Compiles and checks everything afresh, whatever is stored.
     pub force: bool,
+    /// Proves nothing. Stored proofs that are still fresh are kept.
+    pub no_prove: bool,
     /// Languages to write each kernel in, with its JSON contract. A folder remembers them.
     pub targets: Vec<Target>,
     /// Forgets the targets that a folder remembers, and removes their files.

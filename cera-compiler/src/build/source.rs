@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Options;
 use crate::back::{self, Target};
 use crate::front::{self, Language, Unit};
+use crate::prove::record;
 use crate::source::SourceFile;
 use crate::store::{self, Miss};
 use crate::{Diagnostic, Diagnostics, Kernel, Shader, header};
@@ -119,19 +120,19 @@ impl Job<'_> {
             // What builds here must not fail later, in the macro.
             kernel.program()?;
             outcome.kernels += 1;
-            for (kind, bytes) in self.kernel_files(&kernel)? {
-                let path = store::path(
-                    self.path,
-                    variant.name.as_deref(),
-                    &format!("{}.{kind}", entry.name),
-                );
-                outcome.files.push(File { path, bytes, listed: true });
+            let path = |kind: &str| {
+                store::path(self.path, variant.name.as_deref(), &format!("{}.{kind}", entry.name))
+            };
+            let proof = super::proof::record(&path(record::KIND), &kernel, self.options, findings);
+            let proof = proof.map(|bytes| (record::KIND, bytes));
+            for (kind, bytes) in self.kernel_files(&kernel)?.into_iter().chain(proof) {
+                outcome.files.push(File { path: path(kind), bytes, listed: true });
             }
         }
         Ok(())
     }
 
-    /// Everything that is stored for one kernel, by the last part of its file's name.
+    /// One kernel in the targets, by the last part of its file's name.
     fn kernel_files(&self, kernel: &Kernel) -> Result<Vec<(&'static str, Vec<u8>)>, Diagnostic> {
         let mut files = Vec::new();
         for &target in self.targets {

@@ -1,0 +1,80 @@
+//! `cargo cera prove`.
+
+use anyhow::Result;
+use cera_compiler::prove::{self, Property, Report};
+use cera_compiler::{Diagnostic, Severity};
+use serde_json::{Map, Value, json};
+
+use crate::report::{Reporter, output};
+use crate::select::Selection;
+use crate::set::Arguments;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Prints the verdicts as JSON.
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
+    let kernel = args.selection.kernel()?;
+    let name = &kernel.contract().name;
+    reporter.findings(kernel.warnings());
+    let arguments = Arguments::new(kernel.contract(), &args.selection.set)?;
+    reporter.findings(&arguments.unused);
+
+    let mut options = prove::Options::default();
+    options.pinned = arguments.integers;
+    options.suggest = true;
+    let report = prove::prove(&kernel, &options)?;
+    for finding in &report.findings {
+        reporter
+            .finding(&Diagnostic { severity: Severity::Error, ..report.diagnostic(name, finding) });
+    }
+    let text = if args.json {
+        serde_json::to_string_pretty(&to_json(name, &report))?
+    } else {
+        to_text(name, &report)
+    };
+    Ok(output(&text)?)
+}
+
+fn to_text(name: &str, report: &Report) -> String {
+    let mut lines = vec![format!("{name}: {}", report.verdict())];
+    lines.extend(Property::ALL.map(|it| format!("  {it:<12} {}", report.verdict_on(it))));
+    let limits: Vec<String> = report.limits.iter().map(ToString::to_string).collect();
+    lines.extend((!limits.is_empty()).then(|| format!("  {:<12} {}", "limits", limits.join(", "))));
+    lines.join("\n")
+}
+
+fn to_json(name: &str, report: &Report) -> Value {
+    fn object<T: Copy + Into<i128>>(pairs: &[(String, T)]) -> Map<String, Value> {
+        let number =
+            |value: i128| serde_json::Number::from_i128(value).map_or(Value::Null, Value::Number);
+        pairs.iter().map(|(name, value)| (name.clone(), number((*value).into()))).collect()
+    }
+    let findings = report.findings.iter().map(|finding| {
+        let (span, example) = (finding.span.as_ref(), finding.counterexample.as_ref());
+        json!({
+            "property": finding.property.to_string(),
+            "reason": finding.reason,
+            "file": span.map(|span| span.file().path().display().to_string()),
+            "line": span.map(|span| span.line()),
+            "counterexample": example.map(|example| object(&example.values)),
+            "lens": example.map(|example| object(&example.lens)),
+            "invocation": example.map(|example| example.invocation),
+        })
+    });
+    let properties = Property::ALL.map(|it| (it.to_string(), json!(report.verdict_on(it))));
+    json!({
+        "kernel": name,
+        "verdict": report.verdict(),
+        "properties": Map::from_iter(properties),
+        "counterexample": report.counterexample().map(|example| object(&example.values)),
+        "findings": findings.collect::<Vec<_>>(),
+        "suggestion": report.suggestion,
+        "limits": report.limits,
+    })
+}

@@ -1,0 +1,122 @@
+//! From a kernel to its verdicts.
+
+use super::logic::Solver;
+use super::subject::{Site, Subject};
+use super::symbolic::{Analysis, Ceiling, Doubt, Task};
+use super::{Finding, Property, Report, Verdict, refute, z3};
+use crate::{Diagnostic, Kernel};
+
+/// What sizes are assumed to stay below. The second leaves room to add two in an `i32`.
+const CEILINGS: [i128; 2] = [1 << 31, 1 << 30];
+/// The executor recurses as deeply as a shader nests.
+const STACK_BYTES: usize = 64 << 20;
+
+/// What to prove. Start from [`Options::default`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Values for some integer params, host fields and overrides. The proof covers only these.
+    pub pinned: Vec<(String, i128)>,
+    /// Whether to look for a `Requires:` condition that mends a refuted kernel.
+    pub suggest: bool,
+}
+
+/// Proves or refutes the bounds, divisions and termination of `kernel`.
+///
+/// It is an error, and no verdict, when the solver is needed and cannot be run.
+pub fn prove(kernel: &Kernel, options: &Options) -> Result<Report, Diagnostic> {
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
+                let mut solver = Solver::new(z3::find);
+                let report = judge(&Subject::new(kernel, &options.pinned)?, options, &mut solver);
+                solver.health().map(|()| report)
+            });
+        let thread = thread
+            .map_err(|error| Diagnostic::error(format!("cannot start the prover: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn judge(subject: &Subject, options: &Options, solver: &mut Solver) -> Report {
+    let unlimited = Ceiling { below: CEILINGS[0], symbols: Default::default() };
+    let task = Task { subject, ceiling: &unlimited, extra: &[], hasty: false };
+    let symbols = task.relevant_symbols(solver);
+    let [wide, narrow] = CEILINGS.map(|below| Ceiling { below, symbols: symbols.clone() });
+    let task = Task { ceiling: &wide, ..task };
+
+    let mut analysis = task.run(solver);
+    let mut report =
+        Report { findings: Vec::new(), limits: analysis.launch.limits.clone(), suggestion: None };
+    let mut witness = None;
+    for property in Property::ALL {
+        match refute::refute(subject, &mut analysis, property) {
+            Some((trial, fault)) => {
+                let counterexample = refute::describe(subject, &trial, &fault);
+                let (reason, span) = (counterexample.message.clone(), subject.locate(fault.site));
+                report.findings.push(Finding {
+                    property,
+                    reason,
+                    span,
+                    counterexample: Some(counterexample),
+                });
+                witness.get_or_insert(trial);
+            }
+            None => report.findings.extend(doubts(subject, &mut analysis, property)),
+        }
+    }
+    report.findings.sort_by_key(|finding| finding.counterexample.is_none());
+    let hopeful = analysis.stop.is_none() && analysis.open.iter().all(|open| open.doubt.is_none());
+    drop(analysis);
+
+    if hopeful && report.verdict() == Verdict::Unknown {
+        let mut analysis = Task { ceiling: &narrow, hasty: true, ..task }.run(solver);
+        if Property::ALL.iter().all(|&property| doubts(subject, &mut analysis, property).is_empty())
+        {
+            return Report {
+                findings: Vec::new(),
+                limits: analysis.launch.limits,
+                suggestion: None,
+            };
+        }
+    }
+    if let Some(trial) = witness.filter(|_| options.suggest && hopeful) {
+        report.suggestion = refute::suggest(task, &trial, solver);
+    }
+    report
+}
+
+/// Everything that keeps `property` from being proved.
+fn doubts(subject: &Subject, analysis: &mut Analysis, property: Property) -> Vec<Finding> {
+    let finding = |reason: String, span| Finding {
+        property,
+        reason,
+        span: subject.locate(Site { property, span }),
+        counterexample: None,
+    };
+    if let Some((reason, span)) = analysis.stop {
+        return vec![finding(reason.to_owned(), span)];
+    }
+    if refute::is_vacuous(subject, analysis) {
+        let reason = "no launch that runs anything meets the header and the limits";
+        return vec![finding(reason.to_owned(), naga::Span::UNDEFINED)];
+    }
+    let mut findings: Vec<Finding> = Vec::new();
+    for open in analysis.open.iter().filter(|open| open.site.property == property) {
+        let reason = match (&open.doubt, property) {
+            (Some(Doubt::NoLength(name)), _) => format!("the header states no length for {name}"),
+            (Some(Doubt::Texture), _) => "texture coordinates are not modelled".to_owned(),
+            (Some(Doubt::Data), Property::Bounds) => "the index depends on data".to_owned(),
+            (Some(Doubt::Data), Property::Division) => "the divisor depends on data".to_owned(),
+            (Some(Doubt::Data), Property::Termination) => {
+                "the loop's exit depends on data".to_owned()
+            }
+            (None, _) => "found neither a proof nor a counterexample that replays".to_owned(),
+        };
+        // One place for each reason is enough to act on.
+        if findings.iter().all(|known| known.reason != reason) {
+            findings.push(finding(reason, open.site.span));
+        }
+    }
+    findings
+}

@@ -1,0 +1,113 @@
+//! The verdicts that `build` stores in `generated/`, one file for each kernel.
+
+use std::path::{Path, PathBuf};
+
+use cera_contract::Expr;
+use serde::{Deserialize, Serialize};
+
+use super::Verdict;
+use crate::front::{Entry, Unit};
+use crate::store::{self, sha256};
+use crate::{Kernel, header};
+
+/// The last part of a record's file name.
+pub(crate) const KIND: &str = "proof";
+/// The format that is written and read. A fix that voids earlier proofs must raise it.
+const FORMAT: u32 = 1;
+
+/// The stored verdicts on exactly this kernel's code and contract.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Proof {
+    /// Whether every index is in range.
+    pub bounds: Verdict,
+    /// Whether every integer division has a result.
+    pub division: Verdict,
+    /// Whether every loop ends. This holds whatever the other two verdicts are.
+    pub termination: Verdict,
+    /// What the verdicts assume of a launch beside its contract, for `Scope::holds`.
+    pub limits: Vec<Expr>,
+}
+
+impl Proof {
+    /// Whether every loop ends, in each valid launch that meets the [`limits`](Self::limits).
+    pub fn terminates(&self) -> bool {
+        self.termination == Verdict::Proved
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    format: u32,
+    /// Of the kernel's plain WGSL, its contract and the verdicts. It is no signature: it shows
+    /// only that none of them has changed.
+    digest: String,
+    /// The prover and its solver.
+    pub tool: String,
+    #[serde(flatten)]
+    pub proof: Proof,
+    /// For people: why a property is not proved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    reasons: Vec<String>,
+}
+
+/// A hash of what a proof is about, or `None` for a kernel that cannot be written.
+fn subject(kernel: &Kernel) -> Option<String> {
+    let text = crate::back::wgsl::write(&crate::passes::lower(kernel).ok()?).ok()?;
+    let contract = serde_json::to_string(kernel.contract()).ok()?;
+    Some(sha256(text.as_bytes()) + &sha256(contract.as_bytes()))
+}
+
+fn digest(kernel: &Kernel, proof: &Proof) -> Option<String> {
+    Some(sha256((subject(kernel)? + &serde_json::to_string(proof).ok()?).as_bytes()))
+}
+
+impl Record {
+    /// The record at `path`, if it is whole and about `kernel`.
+    pub fn read(path: &Path, kernel: &Kernel) -> Option<Record> {
+        let text = std::fs::read_to_string(path).ok()?;
+        let record: Record = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        (record.format == FORMAT && digest(kernel, &record.proof)? == record.digest)
+            .then_some(record)
+    }
+
+    #[cfg(feature = "prove")]
+    pub fn new(kernel: &Kernel, report: &super::Report, tool: String) -> Option<Record> {
+        let [bounds, division, termination] = super::Property::ALL.map(|it| report.verdict_on(it));
+        let proof = Proof { bounds, division, termination, limits: report.limits.clone() };
+        let reasons = report.findings.iter().map(|it| format!("{}: {}", it.property, it.reason));
+        Some(Record {
+            format: FORMAT,
+            digest: digest(kernel, &proof)?,
+            tool,
+            proof,
+            reasons: reasons.collect(),
+        })
+    }
+
+    #[cfg(feature = "slang")]
+    pub fn to_bytes(&self) -> Vec<u8> {
+        (serde_json::to_string_pretty(self).unwrap_or_default() + "\n").into_bytes()
+    }
+}
+
+/// The records that exist for `entry`, under any variant. Their digests tell which one applies.
+pub(crate) fn files(unit: &Unit, entry: &Entry) -> Vec<PathBuf> {
+    let variants = header::variants(&unit.file).unwrap_or_default();
+    let names =
+        std::iter::once(None).chain(variants.iter().map(|variant| Some(variant.name.as_str())));
+    let paths =
+        names.map(|name| store::path(unit.file.path(), name, &format!("{}.{KIND}", entry.name)));
+    paths.filter(|path| path.is_file() && std::fs::File::open(path).is_ok()).collect()
+}
+
+impl Kernel {
+    /// The verdicts that `cargo cera build` stored for exactly this code and contract.
+    ///
+    /// A record that is missing, stale, damaged or in a newer format gives `None`. The records
+    /// that exist are among the [`dependencies`](Self::dependencies).
+    pub fn stored_proof(&self) -> Option<Proof> {
+        let files = files(self.unit(), self.entry());
+        files.iter().find_map(|path| Record::read(path, self)).map(|record| record.proof)
+    }
+}

@@ -1,0 +1,64 @@
+//! The integers of a launch's argument block, one by one.
+
+use cera_contract::{ArgumentKind, Contract, Scalar, Type};
+
+/// Elements of an array param beyond this are a table, and count as data.
+const MOST_ELEMENTS: u32 = 64;
+
+/// One integer in the argument block.
+#[derive(Clone, Debug)]
+pub struct Slot {
+    /// As `--set` spells it: `n`, `size.x`, `dims[2]`.
+    pub name: String,
+    pub scalar: Scalar,
+    pub offset: u32,
+    pub kind: ArgumentKind,
+}
+
+impl Slot {
+    pub fn range(&self) -> (i128, i128) {
+        self.scalar.integer_range().map_or((0, 0), |range| range.into_inner())
+    }
+
+    /// Whether the launcher computes it.
+    pub fn is_derived(&self, contract: &Contract) -> bool {
+        self.kind == ArgumentKind::Param && contract.definition(&self.name).is_some()
+    }
+}
+
+/// Every integer param, computed ones included, and every other integer argument.
+pub fn slots(contract: &Contract) -> Vec<Slot> {
+    let params = contract.param_fields().iter().map(|field| (field.clone(), ArgumentKind::Param));
+    let others = contract.arguments().into_iter().map(|argument| (argument.field, argument.kind));
+    let mut slots = Vec::new();
+    for (field, kind) in params.chain(others.filter(|(_, kind)| *kind != ArgumentKind::Param)) {
+        flatten(field.name, &field.ty, field.offset, kind, &mut slots);
+    }
+    slots
+}
+
+fn flatten(name: String, ty: &Type, offset: u32, kind: ArgumentKind, slots: &mut Vec<Slot>) {
+    match ty {
+        Type::Scalar(scalar) if scalar.integer_range().is_some() => {
+            slots.push(Slot { name, scalar: *scalar, offset, kind });
+        }
+        Type::Vector { scalar, len } => {
+            for (index, axis) in (0..*len).zip("xyzw".chars()) {
+                let at = offset + index * scalar.size();
+                flatten(format!("{name}.{axis}"), &Type::Scalar(*scalar), at, kind, slots);
+            }
+        }
+        Type::Array { element, len, stride } => {
+            for index in 0..(*len).min(MOST_ELEMENTS) {
+                flatten(format!("{name}[{index}]"), element, offset + index * stride, kind, slots);
+            }
+        }
+        Type::Struct(inner) => {
+            for field in &inner.fields {
+                let name = format!("{name}.{}", field.name);
+                flatten(name, &field.ty, offset + field.offset, kind, slots);
+            }
+        }
+        Type::Scalar(_) | Type::Matrix { .. } => {}
+    }
+}

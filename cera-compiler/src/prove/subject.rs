@@ -1,0 +1,85 @@
+//! What is being proved, and the places in it that can fault.
+
+use cera_contract::{Binding, Contract};
+use naga::valid::ModuleInfo;
+use naga::{GlobalVariable, Handle, Module, Span};
+
+use super::Property;
+use super::slots::{Slot, slots};
+use crate::{Diagnostic, Kernel, ir, passes};
+
+/// The IR that runs, and the contract that its launches meet.
+pub struct Subject<'a> {
+    pub kernel: &'a Kernel,
+    pub module: Module,
+    pub info: ModuleInfo,
+    pub contract: Contract,
+    pub slots: Vec<Slot>,
+    /// Values that some slots are fixed to.
+    pub pinned: Vec<(String, i128)>,
+    /// The global that holds the params.
+    pub params: Option<Handle<GlobalVariable>>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(kernel: &'a Kernel, pinned: &[(String, i128)]) -> Result<Self, Diagnostic> {
+        let module = passes::lower(kernel)?;
+        let contract = kernel.contract().clone();
+        let slots = slots(&contract);
+        for (name, value) in pinned {
+            let settable = |slot: &&Slot| slot.name == *name && !slot.is_derived(&contract);
+            let range = slots.iter().find(settable).map(Slot::range);
+            if !range.is_some_and(|(lo, hi)| (lo..=hi).contains(value)) {
+                let message =
+                    format!("{} has no integer `{name}` that can be {value}", contract.name);
+                return Err(Diagnostic::error(message));
+            }
+        }
+        let params = contract.params.as_ref();
+        Ok(Subject {
+            kernel,
+            info: ir::infer_types(&module)?,
+            params: params.and_then(|params| ir::global_at(&module, params.location.slot())),
+            module,
+            contract,
+            slots,
+            pinned: pinned.to_vec(),
+        })
+    }
+
+    pub fn pin(&self, name: &str) -> Option<i128> {
+        self.pinned.iter().rev().find(|pin| pin.0 == name).map(|pin| pin.1)
+    }
+
+    /// The binding that `global` is, and its place among the contract's.
+    pub fn binding(&self, global: Handle<GlobalVariable>) -> Option<(usize, &Binding)> {
+        let slot = self.module.global_variables[global].binding.as_ref()?;
+        let mut bindings = self.contract.bindings.iter().enumerate();
+        bindings.find(|(_, binding)| (binding.group, binding.index) == (slot.group, slot.binding))
+    }
+
+    /// The header's name for `global`, or else the code's.
+    pub fn global_name(&self, global: Handle<GlobalVariable>) -> &str {
+        match self.binding(global) {
+            Some((_, binding)) => &binding.name,
+            None => self.module.global_variables[global].name.as_deref().unwrap_or("a global"),
+        }
+    }
+
+    /// The slot that holds the override `id`.
+    pub fn override_slot(&self, id: Option<u16>) -> Option<usize> {
+        let (_, offset) = self.contract.override_slots().find(|(item, _)| Some(item.id) == id)?;
+        self.slots.iter().position(|slot| slot.offset == offset)
+    }
+
+    pub fn locate(&self, site: Site) -> Option<crate::source::Span> {
+        self.kernel.unit().line_map.locate(site.span)
+    }
+}
+
+/// An index, a division or a loop.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Site {
+    pub property: Property,
+    pub span: Span,
+}

@@ -1,0 +1,326 @@
+//! Any launch that passes validation, and any invocation of it, as symbols and axioms.
+//!
+//! Each axiom mirrors a check of `Scope::plan`, or is one of the proof's recorded limits.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use cera_contract::{ArgumentKind, Expr, Op, Scalar};
+
+use crate::prove::logic::{Cond, Poly, Range, Source, Terms};
+use crate::prove::subject::Subject;
+
+const WORD: Range = Range { lo: 0, hi: u32::MAX as i128 };
+
+/// What a proof may assume of sizes.
+pub struct Ceiling {
+    /// Lengths, the thread count and `symbols` stay below this.
+    pub below: i128,
+    pub symbols: BTreeSet<String>,
+}
+
+pub struct Launch {
+    /// The value of each of the subject's slots.
+    pub slots: Vec<Poly>,
+    /// The element count of each binding.
+    pub lens: Vec<Poly>,
+    pub groups: [Poly; 3],
+    pub size: [Poly; 3],
+    pub group_id: [Poly; 3],
+    pub local_id: [Poly; 3],
+    pub limits: Vec<Expr>,
+}
+
+/// A value, and the condition on which the expression has one.
+type Partial = (Poly, Cond);
+
+struct Builder<'a> {
+    subject: &'a Subject<'a>,
+    terms: &'a mut Terms,
+    ceiling: &'a Ceiling,
+    /// The `Requires:` conditions, split at `&&`.
+    requires: Vec<&'a Expr>,
+    leaves: HashMap<Expr, Partial>,
+    resolving: HashSet<Expr>,
+    axioms: Vec<Cond>,
+}
+
+impl Launch {
+    /// The launch and its axioms, with `extra` as further `Requires:` conditions.
+    pub fn new(
+        subject: &Subject,
+        extra: &[Expr],
+        ceiling: &Ceiling,
+        terms: &mut Terms,
+    ) -> (Self, Vec<Cond>) {
+        let contract = &subject.contract;
+        let requires = contract.requires.iter().chain(extra).flat_map(conjuncts).collect();
+        let (leaves, resolving, axioms) = Default::default();
+        let mut builder = Builder { subject, terms, ceiling, requires, leaves, resolving, axioms };
+        let mut limits = Vec::new();
+
+        let mut slots = Vec::new();
+        for slot in &subject.slots {
+            let (symbol, (lo, hi)) = (Expr::symbol(&slot.name), slot.range());
+            let range = builder.slot_range(&slot.name, Range::new(lo, hi));
+            if slot.kind != ArgumentKind::Param && contract.definition(&slot.name).is_some() {
+                // The header's symbol is the definition, and says nothing of this argument.
+                slots.push(builder.terms.free(Source::Launch, Range::new(lo, hi)).into());
+                continue;
+            }
+            slots.push(builder.bounded(&symbol, range));
+            let limit = |op, value| Expr::binary(op, symbol.clone(), Expr::Int(value));
+            match subject.pin(&slot.name) {
+                Some(value) => limits.push(limit(Op::Eq, value)),
+                None => {
+                    limits.extend((range.lo > lo).then(|| limit(Op::Ge, range.lo)));
+                    limits.extend((range.hi < hi).then(|| limit(Op::Lt, range.hi + 1)));
+                }
+            }
+        }
+        for condition in builder.requires.clone() {
+            let (holds, defined) = builder.condition(condition);
+            builder.axioms.extend([holds, defined]);
+        }
+
+        let mut lens = Vec::new();
+        for binding in &contract.bindings {
+            let len = Expr::Len(binding.name.clone());
+            if binding.buffer().is_none() {
+                lens.push(0.into());
+                continue;
+            }
+            let value = builder.bounded(&len, Range::new(0, ceiling.below - 1));
+            let fixed = value.constant().is_some_and(|len| len < ceiling.below);
+            limits.extend((!fixed).then(|| Expr::binary(Op::Lt, len, Expr::Int(ceiling.below))));
+            if let Some(shape) = binding.shape() {
+                shape.axes.iter().for_each(|axis| drop(builder.bounded(axis, Range::NATURAL)));
+                let spare = &value - builder.bounded(&shape.count(), Range::NATURAL);
+                builder
+                    .assume(&spare, if shape.at_least { Range::NATURAL } else { Range::point(0) });
+            }
+            lens.push(value);
+        }
+
+        // There is an invocation, so no axis is empty.
+        let counts = Range::new(1, WORD.hi);
+        let given = ["x", "y", "z"].map(|axis| Expr::symbol(format!("workgroups.{axis}")));
+        let dispatch = contract.dispatch.as_ref().unwrap_or(&given);
+        let groups = dispatch.each_ref().map(|axis| builder.bounded(axis, counts));
+        let size = contract.workgroup_size.each_ref().map(|axis| builder.bounded(axis, counts));
+        let factors = dispatch.iter().chain(&contract.workgroup_size);
+        let threads = Expr::product(factors.filter(|factor| **factor != Expr::Int(1)).cloned());
+        // No condition can name the workgroup count that a caller gives.
+        let limited = contract.dispatch.is_some() && threads.constant().is_none();
+        let most = if limited { ceiling.below } else { WORD.hi };
+        builder.bounded(&threads, Range::new(1, most));
+        for (groups, size) in dispatch.iter().zip(&contract.workgroup_size) {
+            builder.bounded(&Expr::product([groups.clone(), size.clone()]), Range::new(1, most));
+        }
+        limits.extend(limited.then(|| Expr::binary(Op::Le, threads, Expr::Int(most))));
+
+        let group_id = groups.each_ref().map(|count| builder.below(count));
+        let local_id = size.each_ref().map(|count| builder.below(count));
+        (Launch { slots, lens, groups, size, group_id, local_id, limits }, builder.axioms)
+    }
+}
+
+fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    match condition {
+        Expr::Binary(Op::And, left, right) => [conjuncts(left), conjuncts(right)].concat(),
+        _ => vec![condition],
+    }
+}
+
+impl Builder<'_> {
+    fn assume(&mut self, value: &Poly, range: Range) {
+        self.axioms.push(self.terms.within(value, range));
+    }
+
+    /// The value of an expression that validation evaluates and finds in `range`.
+    fn bounded(&mut self, expr: &Expr, range: Range) -> Poly {
+        let (value, defined) = self.value(expr);
+        self.axioms.push(defined);
+        self.assume(&value, range);
+        value
+    }
+
+    fn below(&mut self, count: &Poly) -> Poly {
+        let most = self.terms.range(count).hi.clamp(1, WORD.hi) - 1;
+        if most == 0 {
+            return 0.into();
+        }
+        let id = self.terms.free(Source::Launch, Range::new(0, most));
+        self.axioms.push(self.terms.lt(id, count));
+        id.into()
+    }
+
+    fn slot_range(&self, name: &str, whole: Range) -> Range {
+        let below = self.ceiling.below;
+        let scalar = self.subject.contract.locate(name).map(|found| found.0);
+        match self.subject.pin(name) {
+            Some(value) => Range::point(value),
+            None if !self.ceiling.symbols.contains(name) => whole,
+            None if scalar == Some(Scalar::I32) => {
+                whole.meet(Range::new(-below / 2, below / 2 - 1))
+            }
+            None if scalar == Some(Scalar::U32) => whole.meet(Range::new(0, below - 1)),
+            None => whole,
+        }
+    }
+
+    fn anything(&mut self, range: Range) -> Poly {
+        match range.lo == range.hi {
+            true => range.lo.into(),
+            false => self.terms.free(Source::Launch, range).into(),
+        }
+    }
+
+    /// A symbol or a length. Where the contract says how it is made up, it is written that way,
+    /// which spares the solver an equation between products.
+    fn leaf(&mut self, leaf: &Expr) -> Partial {
+        if let Some(known) = self.leaves.get(leaf) {
+            return known.clone();
+        }
+        let contract = &self.subject.contract;
+        let (definition, range) = match leaf {
+            Expr::Symbol(name) => {
+                let slot = self.subject.slots.iter().find(|slot| slot.name == *name);
+                let whole = slot.map(|slot| slot.range()).map(|(lo, hi)| Range::new(lo, hi));
+                (contract.definition(name), whole.map(|whole| self.slot_range(name, whole)))
+            }
+            Expr::Len(name) => {
+                let buffer = contract.binding(name).and_then(|(_, binding)| binding.buffer());
+                (None, buffer.map(|_| Range::new(0, self.ceiling.below - 1)))
+            }
+            _ => (None, None),
+        };
+        let range = range.unwrap_or(Range::ALL);
+        // A leaf that is met again while it is being written out stays an atom.
+        let written = match definition {
+            _ if !self.resolving.insert(leaf.clone()) => None,
+            Some(definition) => Some(self.value(definition)),
+            None if range.lo == range.hi => None,
+            None => {
+                self.structure(leaf, range).filter(Poly::is_tame).map(|value| (value, Cond::TRUE))
+            }
+        };
+        if !self.leaves.contains_key(leaf) {
+            let range = if definition.is_some() { Range::ALL } else { range };
+            let value = written.unwrap_or_else(|| (self.anything(range), Cond::TRUE));
+            self.leaves.insert(leaf.clone(), value);
+        }
+        self.leaves[leaf].clone()
+    }
+
+    /// A polynomial that equals `leaf` in every valid launch, for some value of its new atoms.
+    fn structure(&mut self, leaf: &Expr, range: Range) -> Option<Poly> {
+        let mut least = None;
+        if let Expr::Len(name) = leaf
+            && let Some(shape) = self.subject.contract.binding(name)?.1.shape()
+        {
+            let count = self.value(&shape.count()).0;
+            if !shape.at_least {
+                return Some(count);
+            }
+            least = Some(count);
+        }
+        for condition in self.requires.clone() {
+            let Expr::Binary(op, left, right) = condition else { continue };
+            let is_len = matches!(leaf, Expr::Len(_));
+            match (op, &**left, &**right) {
+                (Op::Eq, this, other) if this == leaf => return Some(self.value(other).0),
+                (Op::Eq, other @ Expr::Binary(..), this) if this == leaf => {
+                    return Some(self.value(other).0);
+                }
+                (Op::Eq, Expr::Binary(Op::Rem, this, by), Expr::Int(0)) if **this == *leaf => {
+                    let by = self.value(by).0;
+                    let by_range = self.terms.range(&by);
+                    if range.lo >= 0 && by_range.lo >= 0 {
+                        return Some(by * self.anything(range.quotient(by_range)));
+                    }
+                }
+                (Op::Ge | Op::Gt, this, other) | (Op::Le | Op::Lt, other, this)
+                    if is_len
+                        && this == leaf
+                        && least.as_ref().is_none_or(|least| least.constant().is_some()) =>
+                {
+                    least = Some(self.value(other).0);
+                }
+                _ => {}
+            }
+        }
+        Some(least? + self.anything(Range::NATURAL))
+    }
+
+    fn value(&mut self, expr: &Expr) -> Partial {
+        let (value, defined) = match expr {
+            Expr::Int(value) => ((*value).into(), Cond::TRUE),
+            Expr::Symbol(_) | Expr::Len(_) => self.leaf(expr),
+            Expr::Binary(..) if expr.is_condition() => {
+                let (holds, defined) = self.condition(expr);
+                (self.terms.indicator(holds), defined)
+            }
+            Expr::Binary(op, left, right) => {
+                let ((a, first), (b, second)) = (self.value(left), self.value(right));
+                let divides = matches!(op, Op::Div | Op::Rem | Op::CeilDiv);
+                let zero = if divides { self.terms.eq(&b, 0) } else { Cond::FALSE };
+                let value = match op {
+                    Op::Add => a + b,
+                    Op::Sub => a - b,
+                    Op::Mul => a * b,
+                    Op::Min => self.terms.min(&a, &b),
+                    Op::Max => self.terms.max(&a, &b),
+                    _ => self.divide(*op, &a, &b),
+                };
+                (value, self.terms.all([first, second, !zero]))
+            }
+        };
+        (if value.is_tame() { value } else { self.anything(Range::ALL) }, defined)
+    }
+
+    fn divide(&mut self, op: Op, a: &Poly, b: &Poly) -> Poly {
+        let by_positive = |terms: &mut Terms, a: &Poly, b: &Poly| match op {
+            Op::CeilDiv => a.divided_by(b).unwrap_or_else(|| terms.divide(&(a + b - 1), b).0),
+            Op::Rem => terms.divide(a, b).1,
+            _ => terms.divide(a, b).0,
+        };
+        let usual = by_positive(self.terms, a, b);
+        let negative = self.terms.lt(b, 0);
+        if negative == Cond::FALSE {
+            return usual;
+        }
+        let mirrored = by_positive(self.terms, &-a, &-b) * if op == Op::Rem { -1 } else { 1 };
+        self.terms.choose(negative, &mirrored, &usual)
+    }
+
+    /// Whether `expr` is true, and whether it has a value.
+    fn condition(&mut self, expr: &Expr) -> (Cond, Cond) {
+        match expr {
+            Expr::Binary(op @ (Op::And | Op::Or), left, right) => {
+                let ((a, first), (b, second)) = (self.condition(left), self.condition(right));
+                let (holds, goes_on) = match op {
+                    Op::And => (self.terms.all([a, b]), a),
+                    _ => (self.terms.any([a, b]), !a),
+                };
+                let second = self.terms.implies(goes_on, second);
+                (holds, self.terms.all([first, second]))
+            }
+            Expr::Binary(op, left, right) if op.is_comparison() => {
+                let ((a, first), (b, second)) = (self.value(left), self.value(right));
+                let holds = match op {
+                    Op::Eq => self.terms.eq(a, b),
+                    Op::Ne => !self.terms.eq(a, b),
+                    Op::Lt => self.terms.lt(a, b),
+                    Op::Le => self.terms.le(a, b),
+                    Op::Gt => self.terms.lt(b, a),
+                    _ => self.terms.le(b, a),
+                };
+                (holds, self.terms.all([first, second]))
+            }
+            _ => {
+                let (value, defined) = self.value(expr);
+                (!self.terms.eq(value, 0), defined)
+            }
+        }
+    }
+}

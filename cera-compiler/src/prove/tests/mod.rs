@@ -1,0 +1,25 @@
+mod mutation;
+mod records;
+mod verdicts;
+
+use std::path::{Path, PathBuf};
+
+use super::{Options, Report, prove};
+use crate::source::SourceFile;
+use crate::{Diagnostics, Kernel, Shader};
+
+fn kernels() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("src/prove/tests/kernels")
+}
+
+/// The first kernel of `text`, as if it stood at `path`.
+fn compile(path: &Path, text: &str) -> Result<Kernel, Diagnostics> {
+    let shader = Shader::compile(&SourceFile::new(path, text), None, &Default::default())?;
+    let first = shader.unit().entries.first().map(|entry| entry.name.as_str());
+    shader.kernel(shader.entry(first)?)
+}
+
+fn report(text: &str, options: &Options) -> Report {
+    let kernel = compile(Path::new("case.wgsl"), text).unwrap_or_else(|error| panic!("{error}"));
+    prove(&kernel, options).unwrap()
+}

@@ -1,0 +1,203 @@
+//! The verdict on each kind of index, division and loop.
+
+use super::{Options, kernels, report};
+use crate::prove::{Property, Verdict};
+
+/// A kernel with the directives `header`, in which `i` is the invocation and `n` and `k` are params.
+fn case(header: &str, body: &str) -> String {
+    format!(
+        "//   binding 0: x       f32, read   [n]
+//   binding 1: y       f32, write  [n]
+//   binding 2: table   u32, read   [n]
+//   binding 3: params  (n, k, s)
+//
+// {header}
+// Dispatch: ceil(n / 64) workgroups of 64
+struct Params {{ n: u32, k: u32, s: i32 }}
+@group(0) @binding(0) var<storage, read> x: array<f32>;
+@group(0) @binding(1) var<storage, read_write> y: array<f32>;
+@group(0) @binding(2) var<storage, read> table: array<u32>;
+@group(0) @binding(3) var<uniform> p: Params;
+override SHIFT: u32 = 0u;
+var<workgroup> tile: array<f32, 64>;
+var<private> cursor: u32;
+fn advance() {{ cursor += 1u; }}
+fn bump(at: ptr<function, u32>) {{ *at += 1u; }}
+fn find(n: u32) -> u32 {{ for (var j = 0u; j < n; j++) {{ if x[j] > 0.0 {{ return j; }} }} return 0u; }}
+@compute @workgroup_size(64)
+fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_index) lane: u32) {{
+    let i = id.x; let n = p.n; let k = p.k; let s = p.s; var v = x[0] + f32(table[0]);
+    if i >= n {{ return; }}
+    {body}
+    y[i] = v;
+}}"
+    )
+}
+
+/// Each case is the verdicts on bounds, division and termination by their initials, and a body.
+fn expect(cases: &[(&str, &str)]) {
+    let wrong = cases.iter().filter_map(|(expected, body)| {
+        let report = report(&case("", body), &Options::default());
+        let initial = |property| report.verdict_on(property).to_string()[..1].to_owned();
+        let found = Property::ALL.map(initial).concat();
+        (found != *expected).then(|| format!("{found}, not {expected}: {body}"))
+    });
+    let wrong: Vec<String> = wrong.collect();
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn indices() {
+    expect(&[
+        ("ppp", "v = x[n - 1u - i];"),
+        ("rpp", "v = x[i + 1u];"),
+        ("rpp", "v = x[i - 1u];"),
+        ("ppp", "if i - k < n { v = x[i - k]; }"),
+        ("ppp", "if i32(i) + s >= 0 && i32(i) + s < i32(n) { v = x[i32(i) + s]; }"),
+        ("rpp", "if i32(i) + s < i32(n) { v = x[i32(i) + s]; }"),
+        ("ppp", "v = x[clamp(i32(i) + s, 0, i32(n) - 1)];"),
+        ("ppp", "v = tile[i & 63u] + tile[lane ^ 33u] + tile[(lane >> 1u) | 32u] + x[i & ~3u];"),
+        ("rpp", "v = tile[lane | 64u];"),
+        ("rpp", "v = x[i + SHIFT];"),
+        ("ppp", "let at = &x[i + 1u]; if i + 1u < n { v = *at; }"),
+        ("ppp", "if i + 1u < arrayLength(&x) { v = x[i + 1u]; }"),
+        ("rpp", "let quad = vec4(v); v = quad[k];"),
+        ("ppp", "v = x[find(n)];"),
+        ("rpp", "advance(); v = x[i + cursor];"),
+        ("ppp", "switch k { case 0u, 1u: { v = x[i / (k + 1u)]; } default: { v = tile[lane]; } }"),
+        ("rpp", "switch k { case 0u: { v = x[i]; } default: { v = x[i + 1u]; } }"),
+    ]);
+}
+
+#[test]
+fn arithmetic_wraps() {
+    expect(&[
+        // Each of these guards would do if integers had no end.
+        ("rpp", "if k * 4u < n { v = x[k]; }"),
+        ("rpp", "if k * k < n { v = x[k]; }"),
+        ("rpp", "if i32(k * 2u) < i32(n) { v = x[k]; }"),
+        ("ppp", "if k < 1024u && k * k < n { v = x[k]; }"),
+    ]);
+}
+
+#[test]
+fn data_is_never_a_counterexample() {
+    expect(&[
+        ("upp", "v = x[table[i]];"),
+        ("ppp", "v = x[min(table[i], n - 1u)];"),
+        ("ppp", "let at = table[i]; if at < n { v = x[at]; }"),
+        ("upp", "v = x[u32(v)];"),
+        ("upp", "let end = table[i]; for (var j = 0u; j < end; j++) { v += x[j]; }"),
+        ("pup", "v = f32(n / table[i]);"),
+        ("upu", "var j = i; while j != 0u { j = table[j]; }"),
+        // Only real floats show that this guard works.
+        ("upp", "if f32(lane) < 3.0 { v = tile[lane * 2u]; }"),
+    ]);
+}
+
+#[test]
+fn divisions() {
+    expect(&[
+        ("prp", "v = f32(i / k);"),
+        ("prp", "v = f32((vec2(i) % vec2(n, k)).x);"),
+        ("ppp", "v = x[k % n] + f32(i / max(k, 1u));"),
+        ("prp", "if s != 0 { v = f32(i32(0x80000000u + i) / s); }"),
+        ("ppp", "if s > 0 { v = f32(i32(0x80000000u + i) / s); }"),
+        ("rpp", "v = x[s % i32(n)];"),
+        ("ppp", "if n < 1000000u { v = x[(s % i32(n) + i32(n)) % i32(n)]; }"),
+    ]);
+}
+
+#[test]
+fn loops() {
+    expect(&[
+        ("ppp", "for (var j = n; j > 0u; j--) { v += x[j - 1u]; }"),
+        ("ppp", "for (var j = i32(n) - 1; j >= 0; j--) { v += x[j]; }"),
+        ("rpu", "for (var j = n - 1u; j >= 0u; j--) { v += x[j]; }"),
+        ("rpp", "for (var j = 0u; j <= n; j++) { v += x[j]; }"),
+        ("ppp", "for (var j = 0u; j != n; j++) { v += x[j]; }"),
+        ("ppp", "var j = 0u; loop { v += x[j]; continuing { j++; break if j >= n; } }"),
+        ("ppr", "for (var j = 0u; j < n; j += k) { v += x[j]; }"),
+        ("ppr", "var j = 0u; while j < n { if j == 1u { continue; } j++; }"),
+        ("ppp", "for (var j = 1u; j < n; j *= 2u) { v += x[j]; }"),
+        ("ppr", "for (var j = 0u; j < n; j *= 2u) { v += x[j]; }"),
+        ("ppp", "for (var j = n / 2u; j > 0u; j >>= 1u) { v += x[j]; }"),
+        (
+            "ppp",
+            "for (var j = 1u; j < 64u; j <<= 1u) { if lane % (2u * j) == 0u { v += tile[lane + j]; } }",
+        ),
+        (
+            "ppp",
+            "var j = 0u; var done = false; while !done { if j + 1u < n { j++; } else { done = true; } } v = x[j];",
+        ),
+        ("ppp", "var j = 0u; while j < n { v += x[j]; bump(&j); }"),
+        ("ppp", "while cursor < n { v += x[cursor]; advance(); }"),
+        ("rpp", "var j = 0u; while j < n { j++; } v = x[j];"),
+        (
+            "ppp",
+            "var best = 0u; for (var j = 0u; j < n; j++) { if x[j] > v { best = j; } } v = x[best];",
+        ),
+        ("ppu", "while v > 1.0 { v *= 0.5; }"),
+    ]);
+}
+
+#[test]
+fn termination_does_not_lean_on_bounds() {
+    // A stray store may land on the counter, and a stray load may give any step.
+    expect(&[
+        ("rpu", "var a: array<u32, 2>; while a[0] < n { a[k + 2u] = 0u; a[0]++; }"),
+        ("rpu", "var a = array(1u, 1u); for (var j = 0u; j < n; j += a[k]) { v += 1.0; }"),
+    ]);
+}
+
+#[test]
+fn whole_kernels_are_proved() {
+    for entry in kernels().read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        let report = report(&std::fs::read_to_string(&path).unwrap(), &Options::default());
+        assert_eq!(report.verdict(), Verdict::Proved, "{}: {report:#?}", path.display());
+    }
+}
+
+#[test]
+fn a_missing_condition_is_shown_and_suggested() {
+    let text =
+        include_str!("kernels/grouped_conv.wgsl").replace("Requires: c_out % groups == 0", "");
+    let report = report(&text, &Options { suggest: true, ..Options::default() });
+    let finding = &report.findings[0];
+    assert!(finding.span.as_ref().unwrap().text().starts_with("signal["), "{finding:?}");
+    assert!(finding.reason.starts_with("with c_in=2, c_out=3, t_in=1,"), "{}", finding.reason);
+    assert!(
+        finding.reason.ends_with("groups=2, invocation 2 reads signal[2] of 2"),
+        "{}",
+        finding.reason
+    );
+    assert_eq!(report.suggestion.unwrap().to_string(), "c_out % groups == 0");
+}
+
+#[test]
+fn a_buffer_with_no_length_is_unknown() {
+    let text = case("", "v = x[i];").replace("x       f32, read   [n]", "x f32, read");
+    let unstated = report(&text, &Options::default());
+    assert_eq!(unstated.findings[0].reason, "the header states no length for x");
+    assert_eq!(unstated.verdict(), Verdict::Unknown);
+    let stated = text.replace("// Dispatch", "// Requires: len(x) >= n\n// Dispatch");
+    assert_eq!(report(&stated, &Options::default()).verdict(), Verdict::Proved);
+}
+
+#[test]
+fn limits_name_what_the_proof_needs() {
+    let text = case("", "v = f32(i / k) + f32(s);");
+    let pinned = report(&text, &Options { pinned: vec![("k".into(), 3)], ..Options::default() });
+    assert_eq!(pinned.verdict(), Verdict::Proved);
+    let limits: Vec<String> = pinned.limits.iter().map(ToString::to_string).collect();
+    assert_eq!(limits[..3], ["n < 2147483648", "k == 3", "len(x) < 2147483648"]);
+}
+
+#[test]
+fn a_header_that_allows_no_launch_proves_nothing() {
+    for header in ["Requires: k > 3, k < 2", "Requires: n > 3000000000"] {
+        let report = report(&case(header, "v = x[i + 1u];"), &Options::default());
+        assert_eq!(report.verdict_on(Property::Termination), Verdict::Unknown, "{header}");
+    }
+}
