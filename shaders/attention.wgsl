@@ -129,6 +129,8 @@ fn attention(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_
             sums[r] *= shrink;
         )
 
+        // Each tile has a sum of its own: one running sum over all keys would round far worse.
+        var recent = array<vec4<f32>, 5>();
         for (var quarter = 0u; quarter < 4u; quarter++) {
             put(thread / 16u, lane, next);
             workgroupBarrier();
@@ -139,10 +141,11 @@ fn attention(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_
             }
             UNROLL_4(quad,
                 let values = take(quad, lane);
-                UNROLL_5(r, sums[r] = mac(sums[r], values, weights[(band + r) * ROW_PITCH + quarter * 4u + quad]);)
+                UNROLL_5(r, recent[r] = mac(recent[r], values, weights[(band + r) * ROW_PITCH + quarter * 4u + quad]);)
             )
             workgroupBarrier();
         }
+        UNROLL_5(r, sums[r] += recent[r];)
     }
 
     UNROLL_5(r, shares[(band + r) * 16u + lane] = mass[r];)

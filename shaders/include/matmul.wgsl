@@ -50,7 +50,10 @@ fn fetch(tile: vec2<u32>, thread: u32, step: u32, rows: u32, cols: u32, k_quads:
 fn matmul(tile: vec2<u32>, thread: u32, rows: u32, cols: u32, k_quads: u32) {
     let lane = thread % 16u;
     let band = thread / 16u;
+    // Products gather in `recent`, which joins `sums` after every 64 of them. One running sum over
+    // a long row would have several times the rounding error.
     var sums = array<vec4<f32>, 6>();
+    var recent = array<vec4<f32>, 6>();
 
     var staged = fetch(tile, thread, 0u, rows, cols, k_quads);
     let steps = (k_quads + 3u) / 4u;
@@ -68,8 +71,11 @@ fn matmul(tile: vec2<u32>, thread: u32, rows: u32, cols: u32, k_quads: u32) {
         UNROLL_4(quad,
             let at = quad * RIGHT_PITCH + lane;
             let block = transpose(mat4x4(right_tile[at], right_tile[at + 16u], right_tile[at + 32u], right_tile[at + 48u]));
-            UNROLL_6(r, sums[r] = mac(sums[r], block, left_tile[quad * LEFT_PITCH + r * 16u + band]);)
+            UNROLL_6(r, recent[r] = mac(recent[r], block, left_tile[quad * LEFT_PITCH + r * 16u + band]);)
         )
+        if step % 4u == 3u {
+            UNROLL_6(r, sums[r] += recent[r]; recent[r] = vec4(0.0);)
+        }
         workgroupBarrier();
     }
 
@@ -78,7 +84,7 @@ fn matmul(tile: vec2<u32>, thread: u32, rows: u32, cols: u32, k_quads: u32) {
         UNROLL_6(r,
             let row = tile.y * 96u + r * 16u + band;
             if row < rows {
-                store(row, col_quad, sums[r]);
+                store(row, col_quad, sums[r] + recent[r]);
             }
         )
     }
