@@ -114,7 +114,6 @@ def median_micros(work: Callable[[], object], repeat: int) -> float:
     return statistics.median(times) * 1e6
 
 
-@torch.no_grad()
 def compare(model: Any, clip: Path, ours: dict[str, Any], repeat: int) -> bool:
     """Prints how one clip compares, and says whether it agrees."""
     with wave.open(str(clip)) as file:
@@ -158,6 +157,7 @@ def main() -> int:
     parser.add_argument("--repeat", type=int, default=1, help="above 1, also compare times")
     args = parser.parse_args()
     torch.backends.cudnn.allow_tf32 = False
+    torch.set_grad_enabled(False)
 
     with tempfile.TemporaryDirectory() as scratch:
         if args.model == "seeded":
