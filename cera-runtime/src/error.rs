@@ -60,6 +60,25 @@ pub enum Error {
     /// The sanitizer was asked for, and cannot run.
     #[error("cannot sanitize: {0}")]
     NoSanitizer(String),
+    /// A call needs queued work to run, while that is only being recorded.
+    #[error(
+        "{subject}: cannot be used inside `Gpu::record` or `Gpu::tune`, where work does not run"
+    )]
+    #[non_exhaustive]
+    Recording {
+        /// The method.
+        subject: String,
+    },
+    /// [`Gpu::tune`](crate::Gpu::tune) was given nothing to choose from.
+    #[error("{operation}: has no candidates")]
+    #[non_exhaustive]
+    NoCandidates {
+        /// The operation's name.
+        operation: String,
+    },
+    /// A profile was asked for, and there is none.
+    #[error("cannot profile: {0}")]
+    NoProfile(String),
     /// The device ran out of memory.
     #[error("{subject}: the device is out of memory")]
     #[non_exhaustive]

@@ -30,6 +30,10 @@ mod gpu;
 mod launch;
 mod memory;
 mod sanitize;
+mod sequence;
+mod specialise;
+mod timing;
+mod tune;
 
 pub use bytemuck::{self, Pod};
 pub use cera_contract as contract;
@@ -42,4 +46,6 @@ pub use memory::{
     Buffer, Contents, Headed, Input, Output, Padded, Padding, SLICE_ALIGNMENT, Slice, SliceMut,
 };
 pub use sanitize::{Fault, FaultKind};
+pub use sequence::Sequence;
+pub use timing::{KernelTime, Profile};
 pub use wgpu;

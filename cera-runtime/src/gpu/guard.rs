@@ -5,7 +5,7 @@ use crate::{Error, Result};
 
 /// Runs `work`, and returns the error that it raised on `device`, if any.
 #[cfg(not(target_family = "wasm"))]
-pub(super) fn capture<T>(
+pub(crate) fn capture<T>(
     device: &wgpu::Device,
     work: impl FnOnce() -> T,
 ) -> (T, Option<wgpu::Error>) {
@@ -20,7 +20,7 @@ pub(super) fn capture<T>(
 
 /// A browser reports errors only later, so there they are left to reach its console.
 #[cfg(target_family = "wasm")]
-pub(super) fn capture<T>(_: &wgpu::Device, work: impl FnOnce() -> T) -> (T, Option<wgpu::Error>) {
+pub(crate) fn capture<T>(_: &wgpu::Device, work: impl FnOnce() -> T) -> (T, Option<wgpu::Error>) {
     (work(), None)
 }
 

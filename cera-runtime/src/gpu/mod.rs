@@ -4,6 +4,8 @@ mod cache;
 mod guard;
 mod open;
 mod settings;
+#[cfg_attr(target_family = "wasm", allow(dead_code))]
+pub(crate) mod store;
 mod stream;
 
 use std::fmt;
@@ -11,11 +13,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub(crate) use cache::{Cache, Retired};
+pub(crate) use guard::capture;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) use guard::wait_for;
 pub use open::GpuOptions;
 pub(crate) use open::wgpu_features;
-pub(crate) use stream::{RING_SIZE, Stream};
+pub(crate) use stream::{BATCH_COMMANDS, RING_SIZE, Stream};
 
 use crate::Result;
 use crate::launch::{BindGroups, Pipelines};
@@ -38,10 +41,14 @@ pub(crate) struct Shared {
     pub queue: wgpu::Queue,
     pub limits: wgpu::Limits,
     pub settings: settings::Settings,
+    /// Whether the kernels run on the host's own cores.
+    pub is_software: bool,
     /// The params of one batch. Every batch reuses it, as the queue orders each write after the
     /// batch before.
     pub ring: wgpu::Buffer,
     pub pipelines: Pipelines,
+    pub worker: crate::specialise::Worker,
+    pub tuned: crate::tune::Tuned,
     pub bind_groups: Mutex<Cache<Arc<BindGroups>>>,
     #[cfg(not(target_family = "wasm"))]
     pub poller: crate::memory::Poller,
@@ -70,7 +77,14 @@ impl Gpu {
                 mapped_at_creation: false,
             })
         });
+        let mut stream = Stream::default();
+        if settings.profile && device.features().contains(wgpu::Features::TIMESTAMP_QUERY) {
+            stream.clock.profile = Some(Default::default());
+        }
         let shared = Shared {
+            is_software: device.adapter_info().device_type == wgpu::DeviceType::Cpu,
+            worker: Default::default(),
+            tuned: Default::default(),
             limits: device.limits(),
             settings,
             device,
@@ -80,7 +94,7 @@ impl Gpu {
             bind_groups: Mutex::default(),
             #[cfg(not(target_family = "wasm"))]
             poller: Default::default(),
-            stream: Mutex::default(),
+            stream: Mutex::new(stream),
             retired: Retired::default(),
             lost: Arc::default(),
         };
@@ -138,6 +152,13 @@ impl Drop for Shared {
         let mut stream = lock(&self.stream);
         if stream.has_work() {
             let _ = stream.flush(self);
+        }
+        self.worker.stop();
+        self.pipelines.save(self);
+        #[cfg(not(target_family = "wasm"))]
+        if self.settings.report_profile {
+            let _ = stream.drain(self);
+            crate::timing::report(stream.clock.profile.take());
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Choosing an adapter and opening a device on it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cera_contract::Feature;
@@ -48,7 +49,7 @@ const FEATURES: [(Feature, Features); 11] = [
     (Feature::CooperativeMatrix, Features::EXPERIMENTAL_COOPERATIVE_MATRIX),
 ];
 
-/// Features that no contract names: more texture formats, memory qualifiers, and timing.
+/// Features that no contract names: more texture formats, memory qualifiers, timing and caching.
 const EXTRAS: Features = Features::FLOAT32_FILTERABLE
     .union(Features::BGRA8UNORM_STORAGE)
     .union(Features::TEXTURE_FORMAT_16BIT_NORM)
@@ -57,6 +58,7 @@ const EXTRAS: Features = Features::FLOAT32_FILTERABLE
     .union(Features::SHADER_INT64_ATOMIC_MIN_MAX)
     .union(Features::MEMORY_DECORATION_COHERENT)
     .union(Features::MEMORY_DECORATION_VOLATILE)
+    .union(Features::PIPELINE_CACHE)
     .union(Features::TIMESTAMP_QUERY);
 
 pub(crate) fn wgpu_features(feature: Feature) -> Features {
@@ -105,6 +107,40 @@ impl GpuOptions {
     /// as [`Error::Sanitizer`]. `CERA_SANITIZE=1` makes that the default. It needs the feature `sanitize`.
     pub fn sanitize(mut self, on: bool) -> Self {
         self.choices.sanitize = Some(on);
+        self
+    }
+
+    /// With `false`, no pipeline is compiled for a shape that repeats. `CERA_SPECIALISE=0` makes
+    /// that the default.
+    pub fn specialise(mut self, on: bool) -> Self {
+        self.choices.specialise = Some(on);
+        self
+    }
+
+    /// With `false`, [`Gpu::tune`] takes the first candidate that fits, so that every run makes the
+    /// same choices. `CERA_AUTOTUNE=0` makes that the default.
+    pub fn autotune(mut self, on: bool) -> Self {
+        self.choices.autotune = Some(on);
+        self
+    }
+
+    /// With `true`, each launch is timed for [`Gpu::profile`]. `CERA_PROFILE=1` makes that the
+    /// default, and then also reports the profile when the `Gpu` is dropped.
+    pub fn profile(mut self, on: bool) -> Self {
+        self.choices.profile = Some(on);
+        self
+    }
+
+    /// Keeps tuning choices and compiled pipelines in `folder`, instead of `CERA_CACHE` or the
+    /// user's cache. Nobody else should be able to write there: drivers trust what they load.
+    pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.choices.cache = Some(Some(folder.into()));
+        self
+    }
+
+    /// Reads and writes no cache on disk. `CERA_CACHE=0` makes that the default.
+    pub fn without_cache(mut self) -> Self {
+        self.choices.cache = Some(None);
         self
     }
 

@@ -1,24 +1,49 @@
 //! The switches that change how a `Gpu` runs its launches.
 
+use std::path::PathBuf;
+
 /// Each is what the caller chose, or else what its environment variable says.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Choices {
     pub fast_path: Option<bool>,
     pub sanitize: Option<bool>,
+    pub specialise: Option<bool>,
+    pub autotune: Option<bool>,
+    pub profile: Option<bool>,
+    pub cache: Option<Option<PathBuf>>,
 }
 
 /// The switches in force.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
+#[cfg_attr(target_family = "wasm", allow(dead_code))]
 pub(crate) struct Settings {
     pub fast_path: bool,
     pub sanitize: bool,
+    pub specialise: bool,
+    pub autotune: bool,
+    pub profile: bool,
+    /// Whether the profile was asked for from outside the program, which will not read it.
+    pub report_profile: bool,
+    /// The folder for tuning choices and compiled pipelines.
+    pub cache: Option<PathBuf>,
 }
 
 impl Choices {
     pub fn settle(self) -> Settings {
+        const NATIVE: bool = cfg!(not(target_family = "wasm"));
+        let on = |choice: Option<bool>, name, default| {
+            choice.or_else(|| switch(name)).unwrap_or(default)
+        };
+        let sanitize = on(self.sanitize, "CERA_SANITIZE", false);
+        let profile = NATIVE && on(self.profile, "CERA_PROFILE", false);
         Settings {
-            fast_path: self.fast_path.or_else(|| switch("CERA_FAST_PATH")).unwrap_or(true),
-            sanitize: self.sanitize.or_else(|| switch("CERA_SANITIZE")).unwrap_or(false),
+            fast_path: on(self.fast_path, "CERA_FAST_PATH", true),
+            sanitize,
+            specialise: NATIVE && on(self.specialise, "CERA_SPECIALISE", true),
+            autotune: on(self.autotune, "CERA_AUTOTUNE", true),
+            profile,
+            report_profile: profile && self.profile.is_none(),
+            cache: self.cache.unwrap_or_else(cache),
         }
     }
 }
@@ -27,4 +52,23 @@ impl Choices {
 fn switch(name: &str) -> Option<bool> {
     let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
     Some(!matches!(value.to_ascii_lowercase().as_str(), "0" | "false" | "off" | "no"))
+}
+
+/// `CERA_CACHE` is a switch or a folder. By default the runtime shares the command line's folder.
+#[cfg(not(target_family = "wasm"))]
+fn cache() -> Option<PathBuf> {
+    let folder = |name| std::env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+    if switch("CERA_CACHE") == Some(false) {
+        return None;
+    }
+    let is_on = |value: &PathBuf| {
+        ["1", "true", "on", "yes"].iter().any(|on| value.as_os_str().eq_ignore_ascii_case(on))
+    };
+    let named = folder("CERA_CACHE").filter(|value| !is_on(value));
+    named.or_else(|| folder("CERA_CACHE_DIR")).or_else(|| Some(dirs::cache_dir()?.join("cera")))
+}
+
+#[cfg(target_family = "wasm")]
+fn cache() -> Option<PathBuf> {
+    None
 }

@@ -10,11 +10,13 @@ use super::{Cache, Shared, lock};
 use crate::Result;
 use crate::launch::{BindGroups, Prepared};
 use crate::memory::Region;
+use crate::specialise::Specialiser;
+use crate::timing::Clock;
 
 /// The bytes of params that one batch can hold.
 pub(crate) const RING_SIZE: usize = 512 << 10;
 /// A batch is submitted once it has this many commands…
-const BATCH_COMMANDS: usize = 1024;
+pub(crate) const BATCH_COMMANDS: usize = 1024;
 /// …or keeps this much staging memory and memory of dropped buffers alive.
 const BATCH_BYTES: u64 = 64 << 20;
 /// How many batches may be running after we submit one unasked, and after the caller asks. The
@@ -28,6 +30,8 @@ pub(crate) struct Stream {
     pub launches: Cache<Arc<Prepared>>,
     /// Room to build a key in, so that a repeated launch allocates nothing.
     pub key: Vec<u8>,
+    pub specialiser: Specialiser,
+    pub clock: Clock,
     batch: Batch,
     /// How many batches came before this one.
     submitted: u64,
@@ -39,8 +43,8 @@ struct Batch {
     /// The open pass. It comes before `encoder`, as it must be dropped first.
     pass: Option<wgpu::ComputePass<'static>>,
     encoder: Option<wgpu::CommandEncoder>,
-    /// The launch whose pipeline and bindings the open pass has set.
-    bound: Option<Arc<Prepared>>,
+    /// The ids of the launch and of the specialised pipeline that the open pass has set.
+    bound: (u64, u64),
     params: Vec<u8>,
     buffers: HashSet<wgpu::Buffer>,
     textures: HashSet<wgpu::Texture>,
@@ -54,6 +58,11 @@ impl Batch {
             gpu.device
                 .create_command_encoder(&wgpu::CommandEncoderDescriptor { label: Some("cera") })
         })
+    }
+
+    fn end_pass(&mut self) {
+        self.pass = None;
+        self.bound = (0, 0);
     }
 }
 
@@ -76,33 +85,47 @@ impl Stream {
     pub fn launch<'a>(
         &mut self,
         gpu: &Shared,
-        launch: Arc<Prepared>,
+        launch: &Prepared,
         regions: impl Iterator<Item = Region<'a>>,
     ) -> Result<()> {
         let Some(dispatch) = &launch.dispatch else {
             return Ok(());
         };
         self.make_room(gpu, dispatch.uniforms.len())?;
-        regions.for_each(|region| self.touch(region));
-        let batch = &mut self.batch;
-        batch.commands += 1;
-        batch.textures.extend(dispatch.groups.textures.iter().cloned());
-        let pass = match &mut batch.pass {
-            Some(pass) => pass,
-            None => {
-                let pass = batch.encoder(gpu).begin_compute_pass(&Default::default());
-                let pass = pass.forget_lifetime();
-                batch.pass.insert(pass)
-            }
-        };
-        if batch.bound.as_ref().is_some_and(|bound| Arc::ptr_eq(bound, &launch)) {
-            dispatch.run(pass);
-            return Ok(());
+        let profiled = self.clock.is_profiling().then(|| dispatch.name());
+        if self.batch.pass.is_none() || profiled.is_some() {
+            self.begin_pass(gpu, profiled)?;
         }
-        dispatch.bind(pass, batch.params.len() as u32);
+        regions.for_each(|region| self.touch(region));
+        let special = launch.shape().and_then(|shape| self.specialiser.launch(gpu, shape));
+        let batch = &mut self.batch;
+        let pass = batch.pass.as_mut().expect("a pass was begun above");
+        batch.commands += 1;
+        let wanted = (launch.id, special.as_ref().map_or(0, |special| special.id));
+        if batch.bound != wanted {
+            batch.bound = wanted;
+            // A launch puts its params into the ring once for each batch.
+            let (number, offset) = &dispatch.in_ring;
+            if number.load(Relaxed) != self.submitted + 1 {
+                number.store(self.submitted + 1, Relaxed);
+                offset.store(batch.params.len() as u32, Relaxed);
+                batch.params.extend_from_slice(&dispatch.uniforms);
+                batch.textures.extend(dispatch.groups.textures.iter().cloned());
+            }
+            let special = special.as_ref().and_then(|special| special.raw());
+            dispatch.bind(pass, special, offset.load(Relaxed));
+        }
         dispatch.run(pass);
-        batch.params.extend_from_slice(&dispatch.uniforms);
-        batch.bound = Some(launch);
+        Ok(())
+    }
+
+    /// `kernel` is the pass's name in the profile.
+    fn begin_pass(&mut self, gpu: &Shared, kernel: Option<&Arc<str>>) -> Result<()> {
+        self.batch.end_pass();
+        let timestamp_writes = self.clock.stamps(gpu, kernel)?;
+        let descriptor = wgpu::ComputePassDescriptor { label: None, timestamp_writes };
+        let pass = self.batch.encoder(gpu).begin_compute_pass(&descriptor).forget_lifetime();
+        self.batch.pass = Some(pass);
         Ok(())
     }
 
@@ -113,10 +136,13 @@ impl Stream {
         regions: &[Region<'_>],
     ) -> Result<&mut wgpu::CommandEncoder> {
         self.make_room(gpu, 0)?;
+        // Only a pass can take a timestamp, so an empty one marks the start.
+        if self.clock.is_timing() && !self.clock.is_open() {
+            self.begin_pass(gpu, None)?;
+        }
         regions.iter().for_each(|&region| self.touch(region));
         self.batch.commands += 1;
-        self.batch.pass = None;
-        self.batch.bound = None;
+        self.batch.end_pass();
         Ok(self.batch.encoder(gpu))
     }
 
@@ -147,8 +173,20 @@ impl Stream {
         self.submit(gpu, AHEAD_WHEN_FLUSHED)
     }
 
-    /// Drops the cached objects that hold dropped buffers, if enough have gathered.
+    /// Submits the batch, waits for the device, and books its timestamps.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn drain(&mut self, gpu: &Shared) -> Result<()> {
+        self.flush(gpu)?;
+        super::wait_for(&gpu.device, None)?;
+        self.clock.collect(gpu, true)
+    }
+
+    /// Drops the cached objects that hold evicted pipelines, and those that hold dropped buffers if
+    /// enough have gathered.
     pub fn sweep(&mut self, gpu: &Shared) {
+        if std::mem::take(&mut self.specialiser.evicted) {
+            self.launches.retain(|launch| !launch.shape().is_some_and(|shape| shape.is_stale()));
+        }
         if let Some(dropped) = gpu.retired.take_due() {
             let live = |ids: &[u64]| !ids.iter().any(|id| dropped.contains(id));
             self.launches.retain(|launch| live(&launch.buffers));
@@ -178,6 +216,10 @@ impl Stream {
 
     fn submit(&mut self, gpu: &Shared, ahead: usize) -> Result<Option<wgpu::SubmissionIndex>> {
         const SUBJECT: &str = "submitting the queued work";
+        // An empty pass marks the end of a timed batch that ends in a transfer.
+        if self.clock.is_open() && self.clock.is_timing() && self.batch.pass.is_none() {
+            self.begin_pass(gpu, None)?;
+        }
         let Batch { pass, encoder, mut params, .. } = std::mem::take(&mut self.batch);
         self.submitted += 1;
         gpu.retired.queued_bytes.store(0, Relaxed);
@@ -187,7 +229,7 @@ impl Stream {
             if !params.is_empty() {
                 gpu.queue.write_buffer(&gpu.ring, 0, &params);
             }
-            gpu.queue.submit(encoder.map(wgpu::CommandEncoder::finish))
+            self.clock.submit(gpu, encoder)
         })?;
         params.clear();
         self.batch.params = params;
@@ -198,6 +240,7 @@ impl Stream {
         if _oldest.is_some() {
             super::wait_for(&gpu.device, _oldest)?;
         }
+        self.clock.collect(gpu, false)?;
         Ok(submission)
     }
 }

@@ -54,10 +54,10 @@ impl Launch for Call<'_> {
 
 /// What a [`Call`] gives to one binding.
 #[derive(Clone, Copy, Debug)]
-pub struct Bound<'a>(pub(super) Resource<'a>);
+pub struct Bound<'a>(pub(crate) Resource<'a>);
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Resource<'a> {
+pub(crate) enum Resource<'a> {
     Buffer { region: Region<'a>, writable: bool },
     Texture(&'a wgpu::TextureView),
     Sampler(&'a wgpu::Sampler),

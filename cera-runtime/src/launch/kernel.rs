@@ -1,14 +1,17 @@
 //! A kernel as the runtime holds it.
 
+use std::sync::OnceLock;
+
 use cera_contract::{Contract, Expr, Program};
 
 /// A compiled and checked kernel. Each [`Gpu`](crate::Gpu) makes its pipelines on first use.
 ///
 /// `#[kernel]` embeds one, which `Name::kernel()` returns. [`Kernel::new`] makes one at run time.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Kernel {
     pub(super) id: u64,
     program: Program,
+    digest: OnceLock<[u8; 32]>,
     /// Whether the shader may ask how long a binding is, so that padding one would show.
     pub(super) sees_lengths: bool,
     /// Every loop of `program` ends in a launch that meets all the conditions of one of these lists.
@@ -25,6 +28,7 @@ impl Kernel {
             id: crate::gpu::unique_id(),
             sees_lengths: program.plain.contains("arrayLength"),
             program,
+            digest: OnceLock::new(),
             loops_end_if: Vec::new(),
             #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
             sanitizer: None,
@@ -69,6 +73,14 @@ impl Kernel {
     /// Its contract and its shader texts.
     pub fn program(&self) -> &Program {
         &self.program
+    }
+
+    /// What tells it from other kernels, in any process.
+    pub(super) fn digest(&self) -> &[u8; 32] {
+        self.digest.get_or_init(|| {
+            let contract = serde_json::to_vec(self.contract()).unwrap_or_default();
+            crate::gpu::store::digest([self.program.plain.as_bytes(), &contract])
+        })
     }
 
     /// Whether every loop is known to end in the validated launch that `scope` describes.

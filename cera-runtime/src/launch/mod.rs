@@ -6,6 +6,7 @@
 mod bind;
 mod buffers;
 mod call;
+mod driver_cache;
 mod kernel;
 mod layout;
 mod pipeline;
@@ -16,19 +17,19 @@ mod textures;
 use std::sync::{Arc, MutexGuard};
 
 pub(crate) use bind::{BindGroups, PARAMS_USAGE};
-use call::Resource;
+pub(crate) use call::Resource;
 pub use call::{Bound, Call, Launch};
 pub use kernel::Kernel;
-pub(crate) use pipeline::Pipelines;
 pub use pipeline::Route;
-use prepare::Target;
+pub(crate) use pipeline::{Pipelines, Recipe};
 #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
 pub(crate) use prepare::Validated;
-pub(crate) use prepare::{Prepared, Request};
+pub(crate) use prepare::{Prepared, Request, Target};
 
 use crate::error::Place;
 use crate::gpu::Stream;
 use crate::memory::Region;
+use crate::sequence::{self, Mode, Step};
 use crate::{Gpu, Input, Misuse, Pod, Result};
 
 /// What errors call the buffer of an indirect dispatch.
@@ -63,7 +64,7 @@ impl Gpu {
     /// # Errors
     /// As [`launch`](Self::launch), and while one of its buffers has unflushed launches.
     pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>, launch: impl Launch) -> Result<()> {
-        launch.call(&mut |call| self.record(pass, call, None))
+        launch.call(&mut |call| self.encode_call(pass, call, None))
     }
 
     /// [`encode`](Self::encode) with the workgroup count of [`launch_indirect`](Self::launch_indirect).
@@ -73,7 +74,7 @@ impl Gpu {
         launch: impl Launch,
         workgroups: &dyn Input<T>,
     ) -> Result<()> {
-        launch.call(&mut |call| self.record(pass, call, Some(workgroups.region())))
+        launch.call(&mut |call| self.encode_call(pass, call, Some(workgroups.region())))
     }
 
     /// Validates a launch and says how it would run now. It queues nothing.
@@ -81,8 +82,11 @@ impl Gpu {
         let mut route = Route::default();
         launch.call(&mut |call| {
             let request = Request { call, indirect: None, target: Target::Stream };
-            let prepared = self.prepared(&request)?.1;
+            let (mut stream, prepared) = self.prepared(&request)?;
             route = prepared.dispatch.as_ref().map(|dispatch| dispatch.route()).unwrap_or_default();
+            if let Some(special) = prepared.shape().and_then(|it| stream.specialiser.best(it)) {
+                route = Route { specialised: true, fixed_words: special.fixed_words, ..route };
+            }
             Ok(())
         })?;
         Ok(route)
@@ -90,26 +94,44 @@ impl Gpu {
 
     fn enqueue(&self, call: Call<'_>, indirect: Option<Region<'_>>) -> Result<()> {
         let request = Request { call, indirect, target: Target::Stream };
+        match sequence::mode(self) {
+            Mode::Live => self.run(&request)?,
+            Mode::Record => {
+                let prepared = self.prepared(&request)?.1;
+                sequence::keep(self, Step::launch(self, &request, prepared));
+            }
+            Mode::Survey => {
+                let kernel = prepare::survey(self, &request)?;
+                sequence::with_recording(self, |survey| survey.kernels.extend(kernel));
+            }
+        }
+        crate::tune::note_work();
+        Ok(())
+    }
+
+    /// Queues a launch, or runs it under the sanitizer.
+    pub(crate) fn run(&self, request: &Request<'_>) -> Result<()> {
         if self.shared.settings.sanitize {
             crate::sanitize::available()?;
             #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-            return crate::sanitize::launch(self, &request);
+            return crate::sanitize::launch(self, request);
         }
-        self.queue_launch(&request)
+        self.queue_launch(request)
     }
 
     pub(crate) fn queue_launch(&self, request: &Request<'_>) -> Result<()> {
         let (mut stream, prepared) = self.prepared(request)?;
-        stream.launch(&self.shared, prepared, request.regions())
+        stream.launch(&self.shared, &prepared, request.regions())
     }
 
-    fn record(
+    fn encode_call(
         &self,
         pass: &mut wgpu::ComputePass<'_>,
         call: Call<'_>,
         indirect: Option<Region<'_>>,
     ) -> Result<()> {
-        let (stream, prepared) =
+        sequence::refuse_while_recording(self, "encode")?;
+        let (mut stream, prepared) =
             self.prepared(&Request { call, indirect, target: Target::Pass })?;
         let contract = call.kernel.contract();
         let names = contract.bindings.iter().map(|binding| binding.name.as_str());
@@ -125,9 +147,10 @@ impl Gpu {
                 return Place { subject: &contract.name, name }.refuse(Misuse::Unflushed);
             }
         }
+        let special = prepared.shape().and_then(|it| stream.specialiser.launch(&self.shared, it));
         drop(stream);
         if let Some(dispatch) = &prepared.dispatch {
-            dispatch.bind(pass, 0);
+            dispatch.bind(pass, special.as_ref().and_then(|special| special.raw()), 0);
             dispatch.run(pass);
         }
         Ok(())

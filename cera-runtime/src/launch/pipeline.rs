@@ -1,12 +1,14 @@
 //! Compiles each pipeline once.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use cera_contract::{Contract, Scalar};
 
 use super::Kernel;
+use super::driver_cache::DriverCache;
 use super::layout::Layout;
 use crate::gpu::{Cache, Shared, lock};
+use crate::specialise::Template;
 use crate::{Error, Result};
 
 /// Which of a program's texts runs.
@@ -24,13 +26,20 @@ pub struct Route {
     pub folded: bool,
     /// Its loops are known to end, and run without wgpu's counters.
     pub fast_path: bool,
+    /// Its pipeline was compiled for the values of its integer params, or of some of them.
+    pub specialised: bool,
+    /// How many words of its params are constants in that pipeline.
+    pub fixed_words: u32,
 }
 
 pub(super) struct Pipeline {
+    pub name: Arc<str>,
     pub route: Route,
     pub raw: wgpu::ComputePipeline,
     /// wgpu shares equal layouts, so a bind group suits every pipeline of one kernel and form.
     pub layout: Layout,
+    /// Absent if it is never specialised.
+    pub template: Option<Arc<Template>>,
 }
 
 /// A place in the cache. Its own lock makes threads that want one pipeline wait for one compile.
@@ -38,9 +47,19 @@ type Entry = Arc<Mutex<Option<Arc<Pipeline>>>>;
 
 /// The pipelines of one device, by kernel, route and override values.
 #[derive(Default)]
-pub(crate) struct Pipelines(Mutex<Cache<Entry>>);
+pub(crate) struct Pipelines {
+    entries: Mutex<Cache<Entry>>,
+    on_disk: OnceLock<Option<DriverCache>>,
+}
 
 impl Pipelines {
+    /// Stores what the driver has compiled, for the next run.
+    pub fn save(&self, gpu: &Shared) {
+        if let Some(Some(cache)) = self.on_disk.get() {
+            cache.save(gpu);
+        }
+    }
+
     /// The pipeline for the overrides in `arguments`. `check` runs before it is first compiled.
     pub(super) fn get(
         &self,
@@ -55,7 +74,7 @@ impl Pipelines {
         for (_, offset) in kernel.contract().override_slots() {
             key.extend_from_slice(&arguments[offset as usize..][..4]);
         }
-        let mut cache = lock(&self.0);
+        let mut cache = lock(&self.entries);
         let entry = cache.get(&key).unwrap_or_else(|| {
             let entry = Entry::default();
             cache.insert(key.into(), Arc::clone(&entry));
@@ -81,35 +100,66 @@ fn compile(gpu: &Shared, kernel: &Kernel, route: Route, arguments: &[u8]) -> Res
         _ => &program.plain,
     };
     let layout = Layout::new(gpu, program, form)?;
-    let constants = constants(&program.contract, arguments)?;
-    let constants: Vec<_> = constants.iter().map(|(id, value)| (id.as_str(), *value)).collect();
-    let raw = gpu.guard(name, |device| {
-        let source = wgpu::ShaderSource::Wgsl(wgsl.as_ref().into());
-        let descriptor = wgpu::ShaderModuleDescriptor { label: Some(name), source };
+    let on_disk = gpu.pipelines.on_disk.get_or_init(|| DriverCache::open(gpu));
+    let recipe = Recipe {
+        name: name.into(),
+        layout: layout.raw.clone(),
+        constants: constants(&program.contract, arguments)?,
+        fast_path: route.fast_path,
+        cache: on_disk.as_ref().map(|cache| cache.raw.clone()),
+    };
+    let raw = gpu.guard(name, |device| recipe.compile(device, wgsl, &[]))?;
+    let specialise = gpu.settings.specialise && !gpu.settings.sanitize && form == Form::Plain;
+    let template = specialise.then(|| Template::new(program, recipe)).flatten();
+    Ok(Pipeline { name: name.into(), route, raw, layout, template })
+}
+
+/// All that a pipeline is made from, but for its text.
+pub(crate) struct Recipe {
+    name: String,
+    layout: wgpu::PipelineLayout,
+    constants: Vec<(u16, f64)>,
+    fast_path: bool,
+    cache: Option<wgpu::PipelineCache>,
+}
+
+impl Recipe {
+    /// `wgsl` must be a text of the recipe's own kernel. `more` sets further overrides.
+    pub fn compile(
+        &self,
+        device: &wgpu::Device,
+        wgsl: &str,
+        more: &[(u16, f64)],
+    ) -> wgpu::ComputePipeline {
+        let label = Some(self.name.as_str());
+        let constants = self.constants.iter().chain(more);
+        let constants: Vec<_> = constants.map(|(id, value)| (id.to_string(), *value)).collect();
+        let constants: Vec<_> = constants.iter().map(|(id, value)| (id.as_str(), *value)).collect();
+        let source = wgpu::ShaderSource::Wgsl(wgsl.into());
+        let descriptor = wgpu::ShaderModuleDescriptor { label, source };
         let checks = wgpu::ShaderRuntimeChecks {
-            force_loop_bounding: !route.fast_path,
+            force_loop_bounding: !self.fast_path,
             ..wgpu::ShaderRuntimeChecks::checked()
         };
-        // SAFETY: only the loop counters can be off, and only in the pipeline of launches for which
+        // SAFETY: only the loop counters can be off, and only in the pipelines of launches for which
         // the caller of `Kernel::with_ending_loops` has vouched that every loop of this text ends.
         let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
         device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label: Some(name),
-            layout: Some(&layout.raw),
+            label,
+            layout: Some(&self.layout),
             module: &module,
             entry_point: None,
             compilation_options: wgpu::PipelineCompilationOptions {
                 constants: &constants,
                 ..Default::default()
             },
-            cache: None,
+            cache: self.cache.as_ref(),
         })
-    })?;
-    Ok(Pipeline { route, raw, layout })
+    }
 }
 
 /// Each override's `@id` and value.
-fn constants(contract: &Contract, arguments: &[u8]) -> Result<Vec<(String, f64)>> {
+fn constants(contract: &Contract, arguments: &[u8]) -> Result<Vec<(u16, f64)>> {
     let constants = contract.override_slots().map(|(item, offset)| {
         let slot = &arguments[offset as usize..][..4];
         let value = match item.ty {
@@ -118,7 +168,7 @@ fn constants(contract: &Contract, arguments: &[u8]) -> Result<Vec<(String, f64)>
             ty => ty.read_integer(slot).map(|value| value as f64),
         };
         let problem = match value {
-            Some(value) if value.is_finite() => return Ok((item.id.to_string(), value)),
+            Some(value) if value.is_finite() => return Ok((item.id, value)),
             Some(value) => format!("is {value}, but must be finite"),
             None => format!("is an {}, but must fit in 32 bits", item.ty),
         };

@@ -1,6 +1,7 @@
 //! Validates a launch that is not in the cache, and gathers what recording it takes.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use cera_contract::{Folded, ParamsLocation, Plan, Resource as Declared, Scope};
 
@@ -9,8 +10,9 @@ use super::layout::Uniforms;
 use super::pipeline::{Form, Pipeline, Route};
 use super::{COUNTS, Call, Resource, buffers, support, textures};
 use crate::error::{Place, within_limit};
-use crate::gpu::lock;
+use crate::gpu::{lock, unique_id};
 use crate::memory::Region;
+use crate::specialise::Shape;
 use crate::{Gpu, Misuse, Result};
 
 /// Where a launch is recorded.
@@ -79,10 +81,18 @@ pub(crate) struct Validated {
 
 /// A launch that passed every check.
 pub(crate) struct Prepared {
+    pub id: u64,
     /// Absent if it has no workgroups.
     pub dispatch: Option<Dispatch>,
     /// The allocations that it uses.
     pub buffers: Box<[u64]>,
+}
+
+impl Prepared {
+    /// Its integer params, if it can be specialised.
+    pub fn shape(&self) -> Option<&Shape> {
+        self.dispatch.as_ref()?.shape.as_ref()
+    }
 }
 
 /// What recording a launch takes.
@@ -91,6 +101,9 @@ pub(crate) struct Dispatch {
     pub groups: Arc<BindGroups>,
     /// What goes into the ring, laid out by [`Uniforms`].
     pub uniforms: Vec<u8>,
+    /// The last batch that had `uniforms`, and their offset in its ring.
+    pub in_ring: (AtomicU64, AtomicU32),
+    shape: Option<Shape>,
     immediates: Vec<u8>,
     grid: Grid,
 }
@@ -105,9 +118,19 @@ impl Dispatch {
         self.pipeline.route
     }
 
-    /// Sets the pipeline and its bindings, with the uniforms at `offset` of their buffer.
-    pub fn bind(&self, pass: &mut wgpu::ComputePass<'_>, offset: u32) {
-        pass.set_pipeline(&self.pipeline.raw);
+    pub fn name(&self) -> &Arc<str> {
+        &self.pipeline.name
+    }
+
+    /// Sets the general pipeline or a `special` one, and the bindings, with the uniforms at `offset`
+    /// of their buffer.
+    pub fn bind(
+        &self,
+        pass: &mut wgpu::ComputePass<'_>,
+        special: Option<&wgpu::ComputePipeline>,
+        offset: u32,
+    ) {
+        pass.set_pipeline(special.unwrap_or(&self.pipeline.raw));
         for (layout, group) in self.pipeline.layout.groups.iter().zip(&self.groups.raw) {
             pass.set_bind_group(layout.index, group, &[offset; 2][..layout.dynamic_offsets]);
         }
@@ -133,13 +156,13 @@ pub(super) fn prepare(gpu: &Gpu, request: &Request<'_>, key: Option<&[u8]>) -> R
     let buffers: Box<[u64]> = request.regions().map(|region| region.allocation.id).collect();
     let Some((form, grid)) = grid(gpu, request, &plan)? else {
         gpu.check_support(kernel)?;
-        return Ok(Prepared { dispatch: None, buffers });
+        return Ok(Prepared { id: unique_id(), dispatch: None, buffers });
     };
     let sizes = buffers::binding_sizes(gpu, request, &scope)?;
     // An indirect count comes from the device, so nothing has validated it.
     let fast_path =
         shared.settings.fast_path && request.indirect.is_none() && kernel.loops_end(&scope);
-    let route = Route { folded: form == Form::Folded, fast_path };
+    let route = Route { folded: form == Form::Folded, fast_path, ..Default::default() };
     let pipeline = shared
         .pipelines
         .get(shared, kernel, route, arguments, || support::check(gpu, kernel, form, &scope))?;
@@ -164,12 +187,32 @@ pub(super) fn prepare(gpu: &Gpu, request: &Request<'_>, key: Option<&[u8]>) -> R
     };
     let is_immediate =
         contract.params.as_ref().is_some_and(|params| params.location == ParamsLocation::Immediate);
+    let shape = pipeline.template.as_ref().and_then(|template| template.shape(&plan.params));
     let immediates = if is_immediate { plan.params } else { Vec::new() };
-    let dispatch = Dispatch { pipeline, groups, uniforms, immediates, grid };
+    let in_ring = Default::default();
+    let dispatch = Dispatch { pipeline, groups, uniforms, in_ring, shape, immediates, grid };
     if textures::may_conflict(request) {
         rehearse(gpu, &contract.name, &dispatch)?;
     }
-    Ok(Prepared { dispatch: Some(dispatch), buffers })
+    Ok(Prepared { id: unique_id(), dispatch: Some(dispatch), buffers })
+}
+
+/// The checks of [`prepare`], with nothing compiled. Returns what tells the kernel and its overrides
+/// from any others.
+pub(super) fn survey(gpu: &Gpu, request: &Request<'_>) -> Result<Vec<u8>> {
+    let Call { kernel, arguments, .. } = request.call;
+    let Validated { lens, plan } = request.validate(gpu)?;
+    let scope = Scope::new(kernel.contract(), arguments, &lens);
+    match grid(gpu, request, &plan)? {
+        Some((form, _)) => {
+            buffers::binding_sizes(gpu, request, &scope)?;
+            support::check(gpu, kernel, form, &scope)?;
+        }
+        None => gpu.check_support(kernel)?,
+    }
+    let slots = kernel.contract().override_slots();
+    let overrides = slots.flat_map(|(_, offset)| &arguments[offset as usize..][..4]);
+    Ok(kernel.digest().iter().chain(overrides).copied().collect())
 }
 
 /// Checks each resource on its own, and returns the buffers' element counts.
@@ -272,7 +315,7 @@ fn rehearse(gpu: &Gpu, kernel: &str, dispatch: &Dispatch) -> Result<()> {
     gpu.shared.guard(kernel, |device| {
         let mut encoder = device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
-        dispatch.bind(&mut pass, 0);
+        dispatch.bind(&mut pass, None, 0);
         dispatch.run(&mut pass);
         drop(pass);
         encoder.finish();

@@ -23,12 +23,12 @@ pub struct Allocation {
 }
 
 impl Allocation {
-    pub(crate) fn new(gpu: &Gpu, raw: wgpu::Buffer, size: u64) -> Self {
+    pub(crate) fn new(gpu: &Gpu, raw: wgpu::Buffer, size: u64) -> Arc<Self> {
         let gpu = Arc::downgrade(&gpu.shared);
-        Allocation { raw, id: unique_id(), size, batch: AtomicU64::new(0), gpu }
+        Arc::new(Allocation { raw, id: unique_id(), size, batch: AtomicU64::new(0), gpu })
     }
 
-    pub(crate) fn whole(&self) -> Region<'_> {
+    pub(crate) fn whole(self: &Arc<Self>) -> Region<'_> {
         Region { allocation: self, offset: 0, size: self.size }
     }
 }
@@ -44,12 +44,29 @@ impl Drop for Allocation {
 /// A range of an allocation, in bytes.
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
-    pub(crate) allocation: &'a Allocation,
+    pub(crate) allocation: &'a Arc<Allocation>,
     pub(crate) offset: u64,
     pub(crate) size: u64,
 }
 
+/// A [`Region`] that keeps its allocation alive.
+pub(crate) struct Held {
+    allocation: Arc<Allocation>,
+    offset: u64,
+    size: u64,
+}
+
+impl Held {
+    pub fn region(&self) -> Region<'_> {
+        Region { allocation: &self.allocation, offset: self.offset, size: self.size }
+    }
+}
+
 impl<'a> Region<'a> {
+    pub(crate) fn hold(self) -> Held {
+        Held { allocation: Arc::clone(self.allocation), offset: self.offset, size: self.size }
+    }
+
     pub(crate) fn raw(self) -> &'a wgpu::Buffer {
         &self.allocation.raw
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
 
 use super::{Allocation, Contents, Region};
 use crate::error::Place;
@@ -16,7 +17,7 @@ pub const SLICE_ALIGNMENT: usize = 256;
 /// It is not `Clone`, so the borrow checker keeps a kernel's output apart from its inputs.
 /// Dropping it while launches that use it are queued is fine.
 pub struct Buffer<T> {
-    allocation: Allocation,
+    allocation: Arc<Allocation>,
     len: usize,
     contents: PhantomData<fn() -> T>,
 }
@@ -61,7 +62,7 @@ pub trait Input<T>: Sealed + fmt::Debug + wgpu::WasmNotSendSync {
 pub trait Output<T>: Input<T> {}
 
 impl<T: Contents> Buffer<T> {
-    pub(crate) fn new(allocation: Allocation, len: usize) -> Self {
+    pub(crate) fn new(allocation: Arc<Allocation>, len: usize) -> Self {
         Buffer { allocation, len, contents: PhantomData }
     }
 

@@ -60,6 +60,8 @@ impl Gpu {
     /// reports a lost device.
     fn read(&self, source: Option<Region<'_>>) -> Result<Readback> {
         let (gpu, place) = (&self.shared, Place { subject: "download", name: "the source" });
+        let method = if source.is_some() { place.subject } else { "wait" };
+        crate::sequence::refuse_while_recording(self, method)?;
         let mut copy = None;
         let mut wanted = 0..0;
         if let Some(source) = source {

@@ -6,8 +6,9 @@ mod contents;
 mod download;
 mod transfer;
 
-pub(crate) use allocation::{Allocation, Region};
+pub(crate) use allocation::{Allocation, Held, Region};
 pub use buffer::{Buffer, Input, Output, SLICE_ALIGNMENT, Slice, SliceMut};
 pub use contents::{Contents, Headed, Padded, Padding};
 #[cfg(not(target_family = "wasm"))]
 pub(crate) use download::Poller;
+pub(crate) use transfer::Transfer;

@@ -5,6 +5,8 @@ use wgpu::BufferUsages;
 use super::buffer::len_of;
 use super::{Allocation, Buffer, Contents, Headed, Input, Output, Region};
 use crate::error::{Place, within_limit};
+use crate::gpu::{Shared, Stream};
+use crate::sequence::{self, Mode, Step};
 use crate::{Gpu, Misuse, Pod, Result};
 
 const USAGE: BufferUsages = BufferUsages::STORAGE
@@ -12,6 +14,33 @@ const USAGE: BufferUsages = BufferUsages::STORAGE
     .union(BufferUsages::INDIRECT)
     .union(BufferUsages::COPY_SRC)
     .union(BufferUsages::COPY_DST);
+
+/// A checked command that is no launch. Its target is a whole number of words.
+#[derive(Clone, Copy)]
+pub(crate) enum Transfer<'a> {
+    Copy { source: Region<'a>, target: Region<'a> },
+    Clear(Region<'a>),
+    Write(Region<'a>, &'a [u8]),
+}
+
+impl Transfer<'_> {
+    pub fn queue(self, gpu: &Shared, stream: &mut Stream) -> Result<()> {
+        match self {
+            Transfer::Copy { target, .. } | Transfer::Clear(target) if target.size == 0 => {}
+            Transfer::Copy { source, target } => {
+                let encoder = stream.transfer(gpu, &[source, target])?;
+                let (from, to) = (source.raw(), target.raw());
+                encoder.copy_buffer_to_buffer(from, source.offset, to, target.offset, target.size);
+            }
+            Transfer::Clear(target) => {
+                let encoder = stream.transfer(gpu, &[target])?;
+                encoder.clear_buffer(target.raw(), target.offset, Some(target.size));
+            }
+            Transfer::Write(target, bytes) => stream.write(gpu, target, bytes)?,
+        }
+        Ok(())
+    }
+}
 
 impl Gpu {
     /// A new buffer that holds `data`.
@@ -30,7 +59,13 @@ impl Gpu {
 
     /// A new buffer of `len` elements, with every byte zero.
     pub fn zeros<T: Contents>(&self, len: usize) -> Result<Buffer<T>> {
-        self.allocate("zeros", len, &[])
+        let buffer: Buffer<T> = self.allocate("zeros", len, &[])?;
+        if sequence::mode(self) == Mode::Record {
+            let whole = (&buffer as &dyn Input<T>).region();
+            let words = Region { size: whole.raw().size(), ..whole };
+            sequence::keep(self, Step::Clear(words.hold()));
+        }
+        Ok(buffer)
     }
 
     /// A typed handle on your own wgpu buffer. Each use checks that it has the usage needed.
@@ -88,10 +123,7 @@ impl Gpu {
         }
         source.word_size(from, false)?;
         let size = target.word_size(to, true)?;
-        self.transfer(size, &[source, target], |encoder| {
-            let (from, to) = (source.raw(), target.raw());
-            encoder.copy_buffer_to_buffer(from, source.offset, to, target.offset, size);
-        })
+        self.transfer(Transfer::Copy { source, target: Region { size, ..target } })
     }
 
     /// Queues setting every byte of `target` to zero.
@@ -102,21 +134,16 @@ impl Gpu {
         let (place, target) = (Place { subject: "clear", name: "the target" }, target.region());
         target.check(self, place, BufferUsages::COPY_DST, 4)?;
         let size = target.word_size(place, true)?;
-        self.transfer(size, &[target], |encoder| {
-            encoder.clear_buffer(target.raw(), target.offset, Some(size));
-        })
+        self.transfer(Transfer::Clear(Region { size, ..target }))
     }
 
-    fn transfer(
-        &self,
-        size: u64,
-        regions: &[Region<'_>],
-        record: impl FnOnce(&mut wgpu::CommandEncoder),
-    ) -> Result<()> {
-        let mut stream = self.shared.stream()?;
-        if size > 0 {
-            record(stream.transfer(&self.shared, regions)?);
+    pub(crate) fn transfer(&self, transfer: Transfer<'_>) -> Result<()> {
+        match sequence::mode(self) {
+            Mode::Live => transfer.queue(&self.shared, &mut *self.shared.stream()?)?,
+            Mode::Record => sequence::keep(self, Step::transfer(transfer)),
+            Mode::Survey => {}
         }
+        crate::tune::note_work();
         Ok(())
     }
 
@@ -127,7 +154,7 @@ impl Gpu {
         if bytes.len() != size {
             bytes.to_mut().resize(size, 0);
         }
-        self.shared.stream()?.write(&self.shared, target, &bytes)
+        self.transfer(Transfer::Write(Region { size: size as u64, ..target }, &bytes))
     }
 
     /// A buffer that holds `parts` one after another, or zeros if there are none.

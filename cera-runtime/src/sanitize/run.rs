@@ -8,7 +8,7 @@ use crate::launch::{Request, Validated};
 use crate::{Bound, Call, Error, Gpu, Kernel, Result};
 
 /// A kernel's instrumented twin.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Sanitizer {
     kernel: Kernel,
     sanitized: Sanitized,

@@ -11,13 +11,17 @@ mod interop;
 mod launches;
 mod refusals;
 mod sanitizer;
+mod sequences;
+mod specialised;
 mod stream;
 mod textures;
+mod timing;
+mod tuning;
 mod types;
 
 use std::sync::LazyLock;
 
-use cera_runtime::{Gpu, Result, kernel};
+use cera_runtime::{Gpu, GpuOptions, Result, kernel};
 
 #[kernel("affine.wgsl")]
 struct Affine;
@@ -51,8 +55,29 @@ struct Vote;
 
 /// A queue of its own, on a device that the tests share.
 fn gpu() -> Gpu {
+    sharing(GpuOptions::new().without_cache()).expect("these options suit any device")
+}
+
+/// As [`gpu`], with switches of its own.
+fn sharing(options: GpuOptions) -> Result<Gpu> {
     static SHARED: LazyLock<Gpu> = LazyLock::new(|| Gpu::new().expect("the tests need an adapter"));
-    Gpu::from_wgpu(SHARED.device().clone(), SHARED.queue().clone())
+    options.adopt(SHARED.device().clone(), SHARED.queue().clone())
+}
+
+/// Runs the calling test again in a process of its own, which must succeed, and returns its stderr.
+fn child(variables: &[(&str, &str)]) -> String {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", std::thread::current().name().unwrap()]).env("CERA_TEST_CHILD", "1");
+    let output = command.envs(variables.iter().copied()).output().unwrap();
+    assert!(
+        output.status.success() && output.stdout.starts_with(b"\nrunning 1 test"),
+        "{output:?}"
+    );
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+fn is_child() -> bool {
+    std::env::var_os("CERA_TEST_CHILD").is_some()
 }
 
 fn bump(gpu: &Gpu, counts: &mut dyn cera_runtime::Output<u32>, step: u32) -> Result<()> {

@@ -1,0 +1,116 @@
+//! One recorded command, which owns all that it uses.
+
+use std::sync::Arc;
+
+use crate::gpu::{Shared, Stream};
+use crate::launch::{Prepared, Request, Resource, Target};
+use crate::memory::{Held, Region, Transfer};
+use crate::{Bound, Call, Gpu, Kernel, Result};
+
+pub(crate) enum Step {
+    Launch(Launch),
+    Copy { source: Held, target: Held },
+    Clear(Held),
+    Write(Held, Vec<u8>),
+}
+
+pub(crate) struct Launch {
+    pub prepared: Arc<Prepared>,
+    /// Each binding, and whether the kernel writes it.
+    bindings: Vec<(Owned, bool)>,
+    indirect: Option<Held>,
+    /// The kernel and its arguments, which only the sanitizer needs again.
+    call: Option<Box<(Kernel, Vec<u8>)>>,
+}
+
+enum Owned {
+    Buffer(Held),
+    Texture(wgpu::TextureView),
+    Sampler(wgpu::Sampler),
+}
+
+impl Step {
+    pub fn launch(gpu: &Gpu, request: &Request<'_>, prepared: Arc<Prepared>) -> Self {
+        let Call { kernel, arguments, bindings } = request.call;
+        let own = |bound: &Bound<'_>| match bound.0 {
+            Resource::Buffer { region, .. } => Owned::Buffer(region.hold()),
+            Resource::Texture(view) => Owned::Texture(view.clone()),
+            Resource::Sampler(sampler) => Owned::Sampler(sampler.clone()),
+        };
+        let writes = kernel.contract().bindings.iter().map(|binding| binding.access.writes());
+        let sanitize = gpu.shared.settings.sanitize;
+        Step::Launch(Launch {
+            prepared,
+            bindings: bindings.iter().map(own).zip(writes).collect(),
+            indirect: request.indirect.map(Region::hold),
+            call: sanitize.then(|| Box::new((kernel.clone(), arguments.to_vec()))),
+        })
+    }
+
+    pub fn transfer(transfer: Transfer<'_>) -> Self {
+        match transfer {
+            Transfer::Copy { source, target } => {
+                Step::Copy { source: source.hold(), target: target.hold() }
+            }
+            Transfer::Clear(target) => Step::Clear(target.hold()),
+            Transfer::Write(target, bytes) => Step::Write(target.hold(), bytes.to_vec()),
+        }
+    }
+
+    pub fn queue(&self, gpu: &Shared, stream: &mut Stream) -> Result<()> {
+        let transfer = match self {
+            Step::Launch(Launch { prepared, bindings, indirect, .. }) => {
+                let buffers = bindings.iter().filter_map(|(owned, _)| owned.buffer());
+                return stream.launch(gpu, prepared, buffers.chain(indirect).map(Held::region));
+            }
+            Step::Copy { source, target } => {
+                Transfer::Copy { source: source.region(), target: target.region() }
+            }
+            Step::Clear(target) => Transfer::Clear(target.region()),
+            Step::Write(target, bytes) => Transfer::Write(target.region(), bytes),
+        };
+        transfer.queue(gpu, stream)
+    }
+
+    /// As [`queue`](Self::queue), with a launch going through the sanitizer.
+    pub fn sanitize(&self, gpu: &Gpu) -> Result<()> {
+        let Step::Launch(Launch { bindings, indirect, call: Some(call), .. }) = self else {
+            return self.queue(&gpu.shared, &mut *gpu.shared.stream()?);
+        };
+        let bindings = bindings.iter().map(|(owned, writable)| match owned {
+            Owned::Buffer(held) => {
+                Bound(Resource::Buffer { region: held.region(), writable: *writable })
+            }
+            Owned::Texture(view) => Bound::texture(view),
+            Owned::Sampler(sampler) => Bound::sampler(sampler),
+        });
+        gpu.run(&Request {
+            call: Call::new(&call.0, &call.1, &bindings.collect::<Vec<_>>()),
+            indirect: indirect.as_ref().map(Held::region),
+            target: Target::Stream,
+        })
+    }
+
+    /// What it writes. `None` stands for a texture.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn outputs(&self) -> Vec<Option<&Held>> {
+        match self {
+            Step::Launch(launch) => {
+                let written = launch.bindings.iter().filter(|(_, writes)| *writes);
+                written.map(|(owned, _)| owned.buffer()).collect()
+            }
+            Step::Copy { target, .. } | Step::Clear(target) | Step::Write(target, _) => {
+                vec![Some(target)]
+            }
+        }
+    }
+}
+
+impl Owned {
+    fn buffer(&self) -> Option<&Held> {
+        match self {
+            Owned::Buffer(held) => Some(held),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What the specialised pipelines of one general pipeline are made from.
+
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use cera_contract::{Contract, Program, Word};
+
+use super::Special;
+use super::history::History;
+use crate::gpu::unique_id;
+use crate::launch::Recipe;
+
+pub(crate) struct Template {
+    pub(super) id: u64,
+    /// That of the general pipeline, so the loop counters are off only where they are off in it.
+    recipe: Recipe,
+    wgsl: Cow<'static, str>,
+    /// At most 64, so that a set of them is a `u64`.
+    words: Box<[Word]>,
+    /// For each word, the words that `Where:` computes from it.
+    pub(super) followers: Box<[u64]>,
+    pub(super) history: Mutex<History>,
+}
+
+/// The values that one launch gives to the words of a template.
+pub(crate) struct Shape {
+    pub(super) template: Arc<Template>,
+    pub(super) values: Box<[u32]>,
+    /// The pipeline that fixes them all, once its compile has ended.
+    pub(super) exact: OnceLock<Arc<Special>>,
+}
+
+impl Template {
+    pub fn new(program: &Program, recipe: Recipe) -> Option<Arc<Self>> {
+        let (contract, source) = (&program.contract, program.specialisable.as_ref()?);
+        let words: Box<[Word]> = source.words.iter().copied().take(64).collect();
+        let bit = |symbol: &str| {
+            let (_, offset) = contract.locate(symbol)?;
+            words.iter().position(|word| word.offset == offset)
+        };
+        let mut followers = vec![0; words.len()];
+        for (follower, sources) in sources(contract) {
+            if let Some(follower) = bit(follower) {
+                sources.into_iter().filter_map(bit).for_each(|at| followers[at] |= 1 << follower);
+            }
+        }
+        Some(Arc::new(Template {
+            id: unique_id(),
+            recipe,
+            wgsl: source.wgsl.clone(),
+            followers: followers.into(),
+            words,
+            history: Mutex::default(),
+        }))
+    }
+
+    /// The shape of a launch with these packed params.
+    pub fn shape(self: &Arc<Self>, params: &[u8]) -> Option<Shape> {
+        let value = |word: &Word| {
+            Some(u32::from_le_bytes(*params.get(word.offset as usize..)?.first_chunk()?))
+        };
+        let values = self.words.iter().map(value).collect::<Option<_>>()?;
+        Some(Shape { template: Arc::clone(self), values, exact: OnceLock::new() })
+    }
+
+    /// A pipeline in which each word that has a value is fixed.
+    pub(super) fn compile(
+        &self,
+        device: &wgpu::Device,
+        values: &[Option<u32>],
+    ) -> wgpu::ComputePipeline {
+        let fixed = self.words.iter().zip(values).filter_map(|(word, value)| {
+            Some([(word.fixed_id, 1.0), (word.value_id, f64::from((*value)?))])
+        });
+        self.recipe.compile(device, &self.wgsl, &fixed.flatten().collect::<Vec<_>>())
+    }
+}
+
+/// Each definition, and every symbol that its value depends on.
+fn sources(contract: &Contract) -> Vec<(&str, Vec<&str>)> {
+    let mut all: Vec<(&str, Vec<&str>)> = Vec::new();
+    for definition in &contract.definitions {
+        let mut sources: Vec<_> = definition.value.symbols().collect();
+        let earlier = all.iter().filter(|(name, _)| sources.contains(name));
+        sources.extend(earlier.flat_map(|(_, theirs)| theirs.clone()).collect::<Vec<_>>());
+        sources.sort_unstable();
+        sources.dedup();
+        all.push((&definition.name, sources));
+    }
+    all
+}

@@ -1,0 +1,74 @@
+//! Work that is recorded once and replayed.
+
+use cera_runtime::{Error, GpuOptions};
+
+use crate::*;
+
+#[test]
+fn a_replay_does_what_was_recorded_on_the_contents_of_the_time() -> Result<()> {
+    let gpu = gpu();
+    let (mut input, mut sum, mut last) = (gpu.zeros(1)?, gpu.zeros(1)?, gpu.zeros(1)?);
+    let sequence = gpu.record(|| {
+        let (mut scratch, params) = (gpu.zeros(1)?, MergeParams { n: 1, step: 2 });
+        gpu.launch(Merge { counts: &mut scratch, more: &input, params })?;
+        gpu.launch(Merge { counts: &mut sum, more: &scratch, params })?;
+        gpu.copy(&scratch, &mut last)?;
+        gpu.write(&mut input, &[1000])
+    })?;
+    assert_eq!(gpu.download(&input)?, [0]);
+    for value in [1, 10] {
+        gpu.write(&mut input, &[value])?;
+        gpu.replay(&sequence)?;
+    }
+    drop(input);
+    gpu.replay(&gpu.record(|| gpu.replay(&sequence).and(gpu.replay(&sequence)))?)?;
+    assert_eq!((gpu.download(&sum)?, gpu.download(&last)?), (vec![8044], vec![2000]));
+    assert_eq!(
+        refusal(crate::gpu().replay(&sequence)),
+        "replay: the sequence belongs to another Gpu"
+    );
+    Ok(())
+}
+
+#[test]
+fn replayed_launches_are_specialised() -> Result<()> {
+    let gpu = gpu();
+    let mut counts = gpu.zeros(1)?;
+    let sequence = gpu.record(|| bump(&gpu, &mut counts, 1).and(bump(&gpu, &mut counts, 4)))?;
+    (0..1500).try_for_each(|_| gpu.replay(&sequence))?;
+    gpu.settle();
+    assert!(
+        gpu.route(Bump { counts: &mut counts, params: BumpParams { n: 1, step: 4 } })?.specialised
+    );
+    assert_eq!(gpu.download(&counts)?, [7500]);
+    Ok(())
+}
+
+#[test]
+fn a_recording_takes_only_its_own_thread_and_gpu() -> Result<()> {
+    let (gpu, other) = (gpu(), gpu());
+    let (mut counts, mut elsewhere) = (gpu.zeros(1)?, other.zeros(1)?);
+    let failed = gpu.record(|| {
+        bump(&gpu, &mut counts, 1)?;
+        bump(&other, &mut elsewhere, 10)?;
+        std::thread::scope(|scope| scope.spawn(|| bump(&gpu, &mut counts, 100)).join().unwrap())?;
+        gpu.download(&counts).map(drop)
+    });
+    assert!(refusal(failed).starts_with("download: cannot be used inside `Gpu::record`"));
+    assert_eq!((gpu.download(&counts)?, other.download(&elsewhere)?), (vec![100], vec![10]));
+    Ok(())
+}
+
+#[test]
+fn the_sanitizer_sees_a_replay() -> Result<()> {
+    let gpu = match sharing(GpuOptions::new().sanitize(true)) {
+        // Built without the rest of the workspace, the runtime has no sanitizer.
+        Err(Error::NoSanitizer(_)) => return Ok(()),
+        gpu => gpu?,
+    };
+    let (mut marks, too_few) = (gpu.zeros(4)?, gpu.upload(&[3u32, 1, 1])?);
+    let launch = Grid { marks: &mut marks, params: GridParams { n: 4 } };
+    let sequence = gpu.record(|| gpu.launch_indirect(launch, &too_few))?;
+    assert!(matches!(gpu.replay(&sequence), Err(Error::Sanitizer(_))));
+    Ok(())
+}

@@ -1,0 +1,198 @@
+//! Shapes that repeat get pipelines of their own, which give the same results.
+
+use cera_runtime::{Bound, Call, GpuOptions, Kernel, Output, Route, wgpu};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::*;
+
+#[kernel("stir.wgsl")]
+struct Stir;
+
+/// More launches than any adapter asks of a shape.
+const MANY: u32 = 70;
+const WORDS: u32 = 6;
+const BASE: StirParams = StirParams { n: 1, position: 0, rounds: 3, stride: 1, bias: -5 };
+
+fn stir(gpu: &Gpu, cells: &mut dyn Output<u32>, params: StirParams, times: u32) -> Result<()> {
+    (0..times).try_for_each(|_| gpu.launch(Stir { cells, params }))
+}
+
+fn route(gpu: &Gpu, params: StirParams) -> Result<Route> {
+    gpu.settle();
+    gpu.route(Stir { cells: &mut gpu.zeros(params.n as usize)?, params })
+}
+
+#[test]
+fn plain_folded_and_specialised_agree() -> Result<()> {
+    let narrow = wgpu::Limits { max_compute_workgroups_per_dimension: 4, ..Default::default() };
+    let plain = sharing(GpuOptions::new().specialise(false))?;
+    let (folded, special) = (GpuOptions::new().limits(narrow).open()?, gpu());
+    let edgy = || prop_oneof![0..3u32, 30..34u32, Just(u32::MAX), Just(1 << 31), any::<u32>()];
+    let cases = (prop::collection::vec(edgy(), 5..40), edgy(), 0..9u32, 0..4u32, edgy());
+    let rng_seed = RngSeed::Fixed(6);
+    let config = Config { cases: 24, rng_seed, failure_persistence: None, ..Config::default() };
+    let outcome = TestRunner::new(config).run(&cases, |(cells, position, rounds, stride, bias)| {
+        let (n, rounds) = (cells.len() as u32, rounds * stride.min(1));
+        let params = StirParams { n, position, rounds, stride, bias: bias.cast_signed() };
+        let run = |gpu: &Gpu| -> Result<_> {
+            gpu.warm(|| stir(gpu, &mut gpu.zeros(cells.len())?, params, 1))?;
+            let (mut cells, route) = (gpu.upload(&cells)?, route(gpu, params)?);
+            stir(gpu, &mut cells, params, 1)?;
+            Ok(((route.folded, route.specialised), gpu.download(&cells)?))
+        };
+        let (kind, expected) = run(&plain)?;
+        prop_assert_eq!(kind, (false, false));
+        prop_assert_eq!(run(&folded)?, ((true, false), expected.clone()));
+        prop_assert_eq!(run(&special)?, ((false, true), expected));
+        Ok(())
+    });
+    outcome.unwrap();
+    Ok(())
+}
+
+#[test]
+fn a_repeated_launch_changes_pipeline_in_the_middle_of_a_pass() -> Result<()> {
+    let gpu = gpu();
+    let (mut counts, params) = (gpu.zeros(1)?, BumpParams { n: 1, step: 3 });
+    let mut specialised = vec![];
+    for times in [2, MANY, 2] {
+        (0..times).try_for_each(|_| bump(&gpu, &mut counts, 3))?;
+        gpu.settle();
+        specialised.push(gpu.route(Bump { counts: &mut counts, params })?.specialised);
+    }
+    bump(&gpu, &mut counts, 1000)?;
+    assert_eq!(specialised, [false, true, true]);
+    assert_eq!(gpu.download(&counts)?, [3 * (MANY + 4) + 1000]);
+    Ok(())
+}
+
+#[test]
+fn a_dozen_steady_shapes_and_a_sweep_are_fixed_in_full() -> Result<()> {
+    let gpu = gpu();
+    let (mut cells, shape) = (gpu.zeros(1)?, |rounds| StirParams { rounds, ..BASE });
+    for rounds in (0..12).cycle().take(12 * MANY as usize) {
+        stir(&gpu, &mut cells, shape(rounds), 1)?;
+    }
+    for rounds in 12..40 {
+        stir(&gpu, &mut cells, shape(rounds), MANY)?;
+    }
+    for rounds in 0..40 {
+        assert_eq!(route(&gpu, shape(rounds))?.fixed_words, WORDS, "{rounds} rounds");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_position_and_what_follows_from_it_stay_dynamic() -> Result<()> {
+    let (special, plain) = (gpu(), sharing(GpuOptions::new().specialise(false))?);
+    let decode = |gpu: &Gpu| {
+        let mut cells = gpu.zeros(1)?;
+        for position in (0..100).chain(1000..1010) {
+            for rounds in [2, 5] {
+                stir(gpu, &mut cells, StirParams { position, rounds, ..BASE }, 3)?;
+            }
+            gpu.settle();
+        }
+        gpu.download(&cells)
+    };
+    assert_eq!(decode(&special)?, decode(&plain)?);
+    for (position, rounds, fixed) in [(99, 2, WORDS - 2), (70_000, 5, WORDS - 2), (99, 3, 0)] {
+        assert_eq!(route(&special, StirParams { position, rounds, ..BASE })?.fixed_words, fixed);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_fast_path_is_kept_only_where_its_conditions_hold() -> Result<()> {
+    let gpu = gpu();
+    let (mut cells, groups) = (gpu.zeros(1)?, gpu.upload(&[1u32; 3])?);
+    // A restless stride must not carry a pipeline without loop counters over to a stride of zero.
+    let shape = |stride| StirParams { rounds: 0, stride, ..BASE };
+    (1..200).try_for_each(|stride| stir(&gpu, &mut cells, shape(stride), 1))?;
+    let kind = |stride| route(&gpu, shape(stride)).map(|it| (it.specialised, it.fast_path));
+    assert_eq!((kind(500)?, kind(0)?), ((true, true), (false, false)));
+    // An indirect launch never has the fast path either.
+    gpu.warm(|| gpu.launch_indirect(Stir { cells: &mut cells, params: shape(0) }, &groups))?;
+    assert_eq!(kind(0)?, (true, false));
+    Ok(())
+}
+
+#[test]
+fn the_general_pipeline_runs_if_the_special_one_cannot_be_made() -> Result<()> {
+    let mut program = Bump::kernel().program().clone();
+    program.specialisable.as_mut().unwrap().wgsl = "not WGSL".into();
+    let (gpu, kernel) = (gpu(), Kernel::new(program));
+    let mut counts = gpu.zeros::<u32>(1)?;
+    let bindings = [Bound::output(&mut counts)];
+    let call = Call::new(&kernel, &[1, 0, 0, 0, 2, 0, 0, 0], &bindings);
+    gpu.warm(|| gpu.launch(call))?;
+    (0..MANY).try_for_each(|_| gpu.launch(call))?;
+    assert!(!gpu.route(call)?.specialised);
+    assert_eq!(gpu.download(&counts)?, [2 * (MANY + 1)]);
+    Ok(())
+}
+
+#[test]
+fn overrides_and_immediates_survive() -> Result<()> {
+    let gpu = gpu();
+    let (mut lanes, source, mut shifted) = (gpu.zeros(3)?, gpu.upload(&[4])?, gpu.zeros(1)?);
+    let tuned = TunedParams { n: 3, LANES: 2, NEGATE: true, ..Default::default() };
+    let spread = SpreadParams { n: 1, by: -9 };
+    for _ in 0..2 {
+        gpu.clear(&mut lanes)?;
+        gpu.clear(&mut shifted)?;
+        gpu.warm(|| {
+            gpu.launch(Tuned { lanes: &mut lanes, params: tuned })?;
+            gpu.launch(Spread { source: &source, shifted: &mut shifted, params: spread })
+        })?;
+    }
+    assert!(gpu.route(Tuned { lanes: &mut lanes, params: tuned })?.specialised);
+    assert!(
+        gpu.route(Spread { source: &source, shifted: &mut shifted, params: spread })?.specialised
+    );
+    assert_eq!((gpu.download(&lanes)?, gpu.download(&shifted)?), (vec![0.0, -0.25, 0.0], vec![-5]));
+    Ok(())
+}
+
+#[test]
+fn the_oldest_pipelines_make_room() -> Result<()> {
+    let gpu = gpu();
+    let mut counts = gpu.zeros(1)?;
+    let mut specialised = |step, warm| -> Result<bool> {
+        // Only queued, these launches cost a software adapter no code generation.
+        let mut encoder = gpu.device().create_command_encoder(&Default::default());
+        let (mut pass, params) =
+            (encoder.begin_compute_pass(&Default::default()), BumpParams { n: 1, step });
+        if warm {
+            gpu.warm(|| gpu.encode(&mut pass, Bump { counts: &mut counts, params }))?;
+        }
+        Ok(gpu.route(Bump { counts: &mut counts, params })?.specialised)
+    };
+    for step in 0..520 {
+        assert!(specialised(step, true)?);
+    }
+    gpu.flush()?;
+    let kept: Vec<_> = (0..520).map(|step| specialised(step, false)).collect::<Result<_>>()?;
+    assert_eq!(kept, [vec![false; 8], vec![true; 512]].concat());
+    Ok(())
+}
+
+#[test]
+fn compiles_that_are_under_way_end_with_the_gpu_or_the_process() -> Result<()> {
+    let busy = || -> Result<Gpu> {
+        let gpu = Gpu::new()?;
+        let mut cells = gpu.zeros(1)?;
+        for rounds in 0..12 {
+            stir(&gpu, &mut cells, StirParams { rounds, ..BASE }, MANY)?;
+        }
+        Ok(gpu)
+    };
+    if is_child() {
+        drop(busy()?);
+        let _never_dropped = busy()?;
+        std::process::exit(0);
+    }
+    child(&[]);
+    Ok(())
+}
