@@ -34,6 +34,13 @@ pub fn slots(contract: &Contract) -> Vec<Slot> {
     for (field, kind) in params.chain(others.filter(|(_, kind)| *kind != ArgumentKind::Param)) {
         flatten(field.name, &field.ty, field.offset, kind, &mut slots);
     }
+    // A name means the first argument that has it, as in `Contract::locate`.
+    let mut taken = std::collections::HashSet::new();
+    for slot in &mut slots {
+        while !taken.insert(slot.name.clone()) {
+            slot.name.push('\'');
+        }
+    }
     slots
 }
 

@@ -1,6 +1,6 @@
 //! Makes valid launches, and looks among them for one that faults.
 
-use cera_contract::{Expr, Scope};
+use cera_contract::{Argument, Expr, Scalar, Scope, Type};
 
 use super::{End, Fault, Trial};
 use crate::prove::subject::{Site, Subject};
@@ -52,6 +52,14 @@ impl Search<'_> {
 
     fn arguments(&self, values: &[i128]) -> Vec<u8> {
         let mut arguments = vec![0; self.subject.contract.arguments_size()];
+        // A scale or a threshold of 0 would switch code off.
+        for Argument { field, .. } in self.subject.contract.arguments() {
+            if let (Type::Scalar(Scalar::F32), Some(place)) =
+                (field.ty, arguments.get_mut(field.offset as usize..))
+            {
+                place.iter_mut().zip(1f32.to_le_bytes()).for_each(|(byte, new)| *byte = new);
+            }
+        }
         for (slot, value) in self.subject.slots.iter().zip(values) {
             let bytes = self.subject.pin(&slot.name).unwrap_or(*value).to_le_bytes();
             let place = arguments.iter_mut().skip(slot.offset as usize);

@@ -103,7 +103,8 @@ impl Launch {
 
         // There is an invocation, so no axis is empty.
         let counts = Range::new(1, WORD.hi);
-        let given = ["x", "y", "z"].map(|axis| Expr::symbol(format!("workgroups.{axis}")));
+        let mut given = subject.slots.iter().filter(|it| it.kind == ArgumentKind::Workgroups);
+        let given = [(); 3].map(|()| Expr::symbol(given.next().map_or("", |it| &it.name)));
         let dispatch = contract.dispatch.as_ref().unwrap_or(&given);
         let groups = dispatch.each_ref().map(|axis| builder.bounded(axis, counts));
         let size = contract.workgroup_size.each_ref().map(|axis| builder.bounded(axis, counts));

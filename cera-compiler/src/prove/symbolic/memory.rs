@@ -266,10 +266,18 @@ impl<'a> Executor<'a, '_> {
     }
 
     pub(super) fn store(&mut self, frame: &Frame<'a>, pointer: Handle<Expression>, value: &Value) {
-        if let Some((Place { root: Root::Cell(cell), .. }, indices)) = self.place(frame, pointer)
-            && let Some(old) = self.state.cells.get(cell).cloned()
-        {
-            self.state.cells[cell] = self.updated(&old, &indices, value);
+        let Some((place, indices)) = self.place(frame, pointer) else { return };
+        match place.root {
+            Root::Cell(cell) => {
+                if let Some(old) = self.state.cells.get(cell).cloned() {
+                    self.state.cells[cell] = self.updated(&old, &indices, value);
+                }
+            }
+            Root::Global(global) if self.subject.params == Some(global) => {
+                let span = frame.expressions.get_span(pointer);
+                self.give_up("a store to the params is not modelled", span);
+            }
+            Root::Global(_) => {}
         }
     }
 

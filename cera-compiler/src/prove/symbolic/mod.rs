@@ -267,12 +267,16 @@ impl<'a, 's> Executor<'a, 's> {
     fn rests_on_data(&mut self, goal: Cond) -> bool {
         let (terms, context) = (&mut self.logic.terms, &self.state.context);
         let ours = terms.support(goal);
-        terms.has_data(&ours)
-            || context.path.iter().chain(&context.facts).any(|&cond| {
-                let theirs = terms.support(cond);
-                terms.has_data(&theirs)
-                    && theirs.intersection(&ours).any(|&atom| terms.is_local(atom))
-            })
+        let mut variables: BTreeSet<Atom> =
+            ours.iter().copied().filter(|&atom| terms.is_local(atom)).collect();
+        let mut tied = terms.has_data(&ours);
+        // The path bounds the variables of the loops that still run, and facts those of the others.
+        for conds in [&context.path, &context.facts] {
+            let supports: Vec<_> = conds.iter().map(|&cond| terms.support(cond)).collect();
+            tied |= supports.iter().any(|it| terms.has_data(it) && !it.is_disjoint(&variables));
+            variables.retain(|atom| !supports.iter().any(|it| it.contains(atom)));
+        }
+        tied
     }
 
     fn leave_open(&mut self, obligation: Obligation) {

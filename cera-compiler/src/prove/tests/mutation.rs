@@ -71,6 +71,7 @@ fn mutate(line: &str, params: &[String]) -> Vec<String> {
     } else {
         mutants.clear();
     }
+    mutants.retain(|mutant| mutant != line);
     mutants
 }
 

@@ -88,6 +88,12 @@ fn data_is_never_a_counterexample() {
         ("ppp", "let at = table[i]; if at < n { v = x[at]; }"),
         ("upp", "v = x[u32(v)];"),
         ("upp", "let end = table[i]; for (var j = 0u; j < end; j++) { v += x[j]; }"),
+        ("upp", "var j = 0u; while j < n && table[j] != 0u { j++; } v = x[j];"),
+        // Data beside the index does not hide a fault in it.
+        (
+            "rpp",
+            "var b = 0u; for (var j = 0u; j < n; j++) { if table[j] > 0u && b <= j { b = j; } v += x[j + 1u]; }",
+        ),
         ("pup", "v = f32(n / table[i]);"),
         ("upu", "var j = i; while j != 0u { j = table[j]; }"),
         // Only real floats show that this guard works.
