@@ -1,1 +1,1 @@
-//! Tests that cross crates: snapshots, compile-fail cases and GPU parity.
+//! Tests that cross crates: the runtime on a GPU, and parity with f64 references.

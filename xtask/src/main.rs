@@ -2,6 +2,7 @@
 
 mod cargo;
 mod demo;
+mod exec;
 mod shaders;
 mod test;
 mod vulkan;
@@ -20,6 +21,8 @@ enum Command {
     Demo(demo::Args),
     /// Runs all tests, on software Vulkan if there is no GPU.
     Test(test::Args),
+    /// Runs any program, on software Vulkan if there is no GPU.
+    Exec(exec::Args),
 }
 
 fn main() -> ExitCode {
@@ -28,6 +31,7 @@ fn main() -> ExitCode {
         Command::Shaders(args) => shaders::run(&args),
         Command::Demo(args) => demo::run(&args),
         Command::Test(args) => test::run(&args),
+        Command::Exec(args) => exec::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

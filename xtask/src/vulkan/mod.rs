@@ -19,6 +19,13 @@ const FIRST_SOUND_MESA: u32 = 26;
 pub struct Driver(Vec<(&'static str, OsString)>);
 
 impl Driver {
+    /// `program`, set to run on this driver.
+    pub fn command(&self, program: &std::ffi::OsStr) -> Command {
+        let mut command = Command::new(program);
+        command.envs(self.0.iter().cloned());
+        command
+    }
+
     /// Cargo, set to run programs on this driver.
     pub fn cargo(&self) -> Command {
         let mut cargo = cargo::command();
