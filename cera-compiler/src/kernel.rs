@@ -186,10 +186,12 @@ impl Kernel {
     /// There is no list if that cannot be shown, and an empty one if every launch will do.
     pub fn loops_end_if(&self) -> Vec<Vec<Expr>> {
         let module = crate::passes::lower(self).ok();
-        module
-            .and_then(|module| crate::loops::end_if(&module, &self.contract))
-            .into_iter()
-            .collect()
+        let recognised = module.and_then(|module| crate::loops::end_if(&module, &self.contract));
+        if recognised.as_ref().is_some_and(Vec::is_empty) {
+            return vec![Vec::new()];
+        }
+        let proved = self.stored_proof().filter(|proof| proof.terminates());
+        recognised.into_iter().chain(proved.map(|proof| proof.limits)).collect()
     }
 
     /// Points an error of a late stage, which knows no source, at the entry point.

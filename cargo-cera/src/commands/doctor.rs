@@ -30,7 +30,14 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let instance =
         wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
     let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::all()));
-    let report = json!({ "adapters": adapters.iter().map(describe).collect::<Vec<_>>() });
+    let slangc = cera_compiler::front::slang::SLANGC.find();
+    let report = json!({
+        "adapters": adapters.iter().map(describe).collect::<Vec<_>>(),
+        "tools": {
+            "slangc": slangc.as_ref().map(|path| path.to_string_lossy()),
+            "shaderc": cfg!(feature = "glsl"),
+        },
+    });
     output(&if args.json { format!("{report:#}") } else { to_text(&report)? })?;
     if adapters.is_empty() {
         let help =
@@ -65,5 +72,18 @@ fn to_text(report: &Value) -> Result<String> {
             writeln!(text, "  {key:22}{}", value.to_string().replace(['"', '[', ']'], ""))?;
         }
     }
+    let slangc = report["tools"]["slangc"].as_str();
+    writeln!(
+        text,
+        "tools\n  {:22}{}",
+        "slangc",
+        slangc.unwrap_or("none; it is fetched when first needed, or set SLANGC")
+    )?;
+    let shaderc = if cfg!(feature = "glsl") {
+        "built in"
+    } else {
+        "none; for GLSL, install cargo-cera with `--features glsl`"
+    };
+    writeln!(text, "  {:22}{shaderc}", "shaderc")?;
     Ok(text)
 }

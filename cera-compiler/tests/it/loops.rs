@@ -139,3 +139,18 @@ fn our_own_kernels_have_a_fast_path() {
         assert!(!kernel.loops_end_if().is_empty(), "{}", path.display());
     }
 }
+
+#[cfg(feature = "prove")]
+#[test]
+fn a_stored_proof_covers_a_loop_that_only_the_solver_understands() {
+    let body =
+        "var lo = 0u; var hi = n; while lo < hi { if data[lo] > 0u { lo++; } else { hi--; } }";
+    let tree = Tree::new(&[("loop.wgsl", &format!("{PREAMBLE}{body}\n}}"))]);
+    let claims =
+        || Kernel::open(&tree.path("loop.wgsl"), &Options::default()).unwrap().loops_end_if();
+    assert!(claims().is_empty());
+    build::build(&tree.path(""), &build::Options::default());
+    assert_eq!(claims().len(), 1);
+    tree.write("loop.wgsl", tree.read("loop.wgsl").replace("hi--", "hi++"));
+    assert!(claims().is_empty());
+}

@@ -13,7 +13,7 @@ pub struct Kernel {
     program: Program,
     digest: OnceLock<[u8; 32]>,
     /// Whether the shader may ask how long a binding is, so that padding one would show.
-    pub(super) sees_lengths: bool,
+    pub(crate) sees_lengths: bool,
     /// Every loop of `program` ends in a launch that meets all the conditions of one of these lists.
     loops_end_if: Vec<Vec<Expr>>,
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
@@ -50,8 +50,9 @@ impl Kernel {
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
     #[must_use]
     pub fn with_sanitized(self, sanitized: Result<cera_contract::Sanitized, String>) -> Self {
-        let sanitizer =
-            sanitized.map(|sanitized| Box::new(crate::sanitize::Sanitizer::new(sanitized)));
+        let sanitizer = sanitized.map(|sanitized| {
+            Box::new(crate::sanitize::Sanitizer::new(sanitized, self.sees_lengths))
+        });
         Kernel { sanitizer: Some(sanitizer), ..self }
     }
 

@@ -15,12 +15,23 @@ pub(crate) struct Sanitizer {
 }
 
 impl Sanitizer {
-    pub fn new(sanitized: Sanitized) -> Self {
-        Sanitizer { kernel: Kernel::new(sanitized.program.clone()), sanitized }
+    pub fn new(sanitized: Sanitized, sees_lengths: bool) -> Self {
+        let mut kernel = Kernel::new(sanitized.program.clone());
+        // The checks ask for lengths too, and are not misled by padding.
+        kernel.sees_lengths = sees_lengths;
+        Sanitizer { kernel, sanitized }
     }
 }
 
 pub(crate) fn launch(gpu: &Gpu, request: &Request<'_>) -> Result<()> {
+    // What the device would refuse of the kernel itself is reported in the kernel's own numbers.
+    instrumented(gpu, request).map_err(|error| match error {
+        Error::Sanitizer(_) => error,
+        _ => gpu.route(request.call).err().unwrap_or(error),
+    })
+}
+
+fn instrumented(gpu: &Gpu, request: &Request<'_>) -> Result<()> {
     let Call { kernel, arguments, bindings } = request.call;
     let Sanitizer { kernel: twin, sanitized } = kernel.sanitizer()?;
     let Validated { lens, plan } = request.validate(gpu)?;

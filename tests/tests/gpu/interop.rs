@@ -30,7 +30,7 @@ fn encoded_launches_keep_their_params_until_the_caller_submits() -> Result<()> {
 
 #[test]
 fn encode_refuses_a_buffer_with_unflushed_launches() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let mut counts = gpu.zeros(1)?;
     let mut alias = gpu.wrap(counts.raw().clone())?;
     let mut encoder = gpu.device().create_command_encoder(&Default::default());

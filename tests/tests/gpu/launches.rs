@@ -148,7 +148,7 @@ fn an_indirect_launch_reads_a_count_that_a_kernel_wrote() -> Result<()> {
 
 #[test]
 fn a_kernel_made_at_run_time_takes_bytes() -> Result<()> {
-    let (gpu, kernel) = (gpu(), Kernel::new(Bump::kernel().program().clone()));
+    let (gpu, kernel) = (unsanitized(), Kernel::new(Bump::kernel().program().clone()));
     let mut counts = gpu.upload::<u8>(&[1, 0, 0, 0, 2, 0, 0, 0])?;
     let arguments = [2, 0, 0, 0, 7, 0, 0, 0];
     gpu.launch(Call::new(&kernel, &arguments, &[Bound::output(&mut counts)]))?;

@@ -80,6 +80,14 @@ fn is_child() -> bool {
     std::env::var_os("CERA_TEST_CHILD").is_some()
 }
 
+/// For tests of the queue itself, which the sanitizer empties after each launch, and of kernels
+/// that have no instrumented form.
+fn unsanitized() -> Gpu {
+    let shared = gpu();
+    let options = cera_runtime::GpuOptions::new().sanitize(false);
+    options.adopt(shared.device().clone(), shared.queue().clone()).expect("it asks for nothing")
+}
+
 fn bump(gpu: &Gpu, counts: &mut dyn cera_runtime::Output<u32>, step: u32) -> Result<()> {
     let params = BumpParams { n: counts.len() as u32, step };
     gpu.launch(Bump { counts, params })

@@ -4,7 +4,7 @@ use crate::*;
 
 #[test]
 fn each_queued_launch_keeps_its_params() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let mut counts = gpu.zeros(1)?;
     // Enough for several batches, and for the cache to turn over.
     for step in 1..=10_000 {
@@ -17,7 +17,7 @@ fn each_queued_launch_keeps_its_params() -> Result<()> {
 
 #[test]
 fn a_repeated_launch_runs_each_time() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let (mut counts, mut copy) = (gpu.zeros(1)?, gpu.zeros(1)?);
     for round in 0..2500 {
         bump(&gpu, &mut counts, 2)?;
@@ -31,7 +31,7 @@ fn a_repeated_launch_runs_each_time() -> Result<()> {
 
 #[test]
 fn a_write_does_not_overtake_a_launch() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let (mut counts, mut more) = (gpu.zeros(1)?, gpu.zeros(1)?);
     let params = MergeParams { n: 1, step: 1 };
     for value in [1, 10, 100] {
@@ -45,7 +45,7 @@ fn a_write_does_not_overtake_a_launch() -> Result<()> {
 
 #[test]
 fn a_buffer_may_be_dropped_with_launches_queued() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let (mut counts, params) = (gpu.zeros(1)?, MergeParams { n: 1, step: 1 });
     for value in 1..=1000 {
         gpu.launch(Merge { counts: &mut counts, more: &gpu.upload(&[value])?, params })?;
@@ -87,7 +87,7 @@ fn an_awaited_download_keeps_its_place() -> Result<()> {
 
 #[test]
 fn eight_threads_share_one_gpu() {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let work = |thread: u32| -> Result<()> {
         let (mut counts, params) = (gpu.zeros(1)?, MergeParams { n: 1, step: thread });
         for round in 1..=200 {
