@@ -46,7 +46,7 @@ impl Launch {
         let compiled = args.selection.kernel()?;
         reporter.findings(compiled.warnings());
         let contract = compiled.contract();
-        let Arguments { bytes: arguments, unset, unused } =
+        let Arguments { bytes: arguments, unset, unused, .. } =
             Arguments::new(contract, &args.selection.set)?;
         reporter.findings(&unused);
         if !unset.is_empty() {

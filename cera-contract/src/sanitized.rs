@@ -14,7 +14,7 @@ pub struct Sanitized {
     pub cell_sizes: Vec<Option<u32>>,
     /// The words in each cell of a binding's shadow.
     pub cell_words: u32,
-    /// The bytes of workgroup memory that one cell of two words stands for, if any is watched.
+    /// The fewest bytes of workgroup memory that one cell of two words stands for, if any is watched.
     pub shared_cell_size: Option<u32>,
     /// The accesses that a finding can name.
     pub sites: Vec<Site>,

@@ -38,9 +38,11 @@ fn instrumented(gpu: &Gpu, request: &Request<'_>) -> Result<()> {
     let scope = Scope::new(kernel.contract(), arguments, &lens);
     let sizes: Vec<u64> =
         bindings.iter().map(|bound| bound.region().map_or(0, |region| region.size)).collect();
-    let shadows = Shadows::new(sanitized, &scope, &plan, &sizes, request.indirect.is_some());
+    let allows = gpu.shared.limits.max_storage_buffer_binding_size;
+    let shadows =
+        Shadows::new(sanitized, &scope, &plan, &sizes, request.indirect.is_some(), allows / 4);
 
-    let (needs, allows) = (4 * shadows.len, gpu.shared.limits.max_storage_buffer_binding_size);
+    let needs = 4 * shadows.len;
     if needs > allows {
         let subject = kernel.contract().name.clone();
         let what = "the byte size of the sanitizer's shadows".to_owned();

@@ -25,6 +25,7 @@ impl Shadows {
         plan: &Plan,
         sizes: &[u64],
         indirect: bool,
+        max_words: u64,
     ) -> Self {
         let mut header = vec![0; state::BINDINGS as usize];
         let mut end = u64::from(state::BINDINGS) + 2 * sizes.len() as u64;
@@ -54,7 +55,8 @@ impl Shadows {
         let cells = bytes
             .zip(sanitized.shared_cell_size)
             .map_or(0, |(bytes, size)| bytes.div_ceil(size.into()));
-        let affordable = SHARED_BUDGET.checked_div(2 * cells).unwrap_or(0);
+        let affordable =
+            SHARED_BUDGET.min(max_words.saturating_sub(end)).checked_div(2 * cells).unwrap_or(0);
         let slots = if indirect { affordable } else { affordable.min(product(plan.dispatch)) };
         for (word, value) in [
             (state::THREADS, product(plan.workgroup_size)),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cera_contract::{Access, Site};
-use naga::BinaryOperator::{Add, And, Multiply};
+use naga::BinaryOperator::{Add, And, Divide, Multiply};
 use naga::valid::FunctionInfo;
 use naga::{
     ArraySize, AtomicFunction, Barrier, BuiltIn, CooperativeData, Expression, Function,
@@ -77,6 +77,9 @@ impl Rewrite for Instrument<'_, '_> {
 
     fn statement(&mut self, body: &mut Body, old: &Statement, new: Statement) {
         match *old {
+            Statement::Return { .. } if self.entry_types.is_some() => {
+                self.call(body, "cera_end", &[])
+            }
             Statement::Store { pointer, .. } => self.access(body, pointer, WRITE),
             Statement::Atomic { pointer, fun, result, .. } => {
                 let overwrites =
@@ -287,36 +290,38 @@ impl<'a> Instrument<'a, '_> {
         let (root, _) = self.chain(pointer);
         let Shared { kernel, watched, .. } = *self.shared;
         let flag = |body: &mut Body, value| body.add(Expression::Literal(Literal::Bool(value)));
-        if let Some(place) = self.binding(root) {
-            let needs_value =
-                how.reads && kernel.contract().bindings[place].access == Access::Write;
-            let Some(cell_size) = watched.cell_sizes[place] else { return };
-            let site = self.site(body, pointer, how, false);
-            let [place, cell_size, size] =
-                [place as u32, cell_size, size].map(|value| body.u32(value));
-            let [writes, alone, needs_value] =
-                [how.writes, how.alone, needs_value].map(|value| flag(body, value));
-            self.call(
-                body,
-                "cera_buffer",
-                &[site, place, cell_size, offset, size, writes, alone, needs_value],
-            );
-        } else if let Some(position) =
-            watched.shared.iter().position(|&global| Some(global) == self.global(root))
-            && how.alone
-        {
-            let site = self.site(body, pointer, how, false);
-            let start = self.shared_size(body, &watched.shared[..position]);
-            let (size, writes) = (body.u32(size), flag(body, how.writes));
-            self.call(body, "cera_shared", &[site, start, offset, size, writes]);
+        let position =
+            watched.shared.iter().position(|&(global, _)| Some(global) == self.global(root));
+        let (check, cell_size, rest) = match (self.binding(root), position) {
+            (Some(place), _) => {
+                let Some(cell_size) = watched.cell_sizes[place] else { return };
+                let needs_value =
+                    how.reads && kernel.contract().bindings[place].access == Access::Write;
+                let flags = [how.writes, how.alone, needs_value].map(|value| flag(body, value));
+                ("cera_buffer", cell_size, [&[body.u32(place as u32)], &flags[..]].concat())
+            }
+            (None, Some(position)) if how.alone => {
+                let start = self.shared_size(body, &watched.shared[..position]);
+                let finest = body.u32(watched.shared_cell_size.unwrap_or(1));
+                let first = body.binary(Divide, start, finest);
+                ("cera_shared", watched.shared[position].1, vec![first, flag(body, how.writes)])
+            }
+            _ => return,
+        };
+        let mut arguments = vec![self.site(body, pointer, how, false), offset, body.u32(cell_size)];
+        arguments.extend(rest);
+        if size <= cell_size {
+            return self.call(body, check, &arguments);
         }
+        arguments.push(body.u32(size.div_ceil(cell_size)));
+        self.call(body, &format!("{check}_run"), &arguments);
     }
 
     /// The bytes that `variables` take, each rounded up to 16.
-    fn shared_size(&self, body: &mut Body, variables: &[Handle<GlobalVariable>]) -> Value {
+    fn shared_size(&self, body: &mut Body, variables: &[(Handle<GlobalVariable>, u32)]) -> Value {
         let module = self.shared.module;
         let start = body.u32(0);
-        variables.iter().fold(start, |sum, &global| {
+        variables.iter().fold(start, |sum, &(global, _)| {
             let ty = &module.types[module.global_variables[global].ty].inner;
             let size = match (ty, length(body, ty)) {
                 (&TypeInner::Array { stride, .. }, Some(len)) => {

@@ -20,8 +20,9 @@ use crate::{Diagnostic, Kernel, ir};
 pub(crate) fn sanitize(kernel: &Kernel) -> Result<Sanitized, Diagnostic> {
     let mut module = super::lower(kernel)?;
     let mut contract = kernel.contract().clone();
+    naga::proc::ensure_block_returns(&mut module.entry_points[0].function.body);
     let index = ir::free_index(&module, &contract);
-    let watched = Watched::new(&module, &contract);
+    let watched = Watched::new(&module, &ir::infer_types(&module)?, &contract);
     let checks = checks(index, &watched)?;
     let functions = ir::link(&mut module, &checks);
     let uvec3 = ir::uvec(&mut module, VectorSize::Tri);
@@ -59,7 +60,7 @@ fn checks(state_index: u32, watched: &Watched) -> Result<Module, Diagnostic> {
     let own = [
         ("STATE_INDEX", state_index),
         ("CELL_WORDS", watched.cell_words),
-        ("SHARED_CELL_SIZE", watched.shared_cell_size.unwrap_or(4)),
+        ("BINDING_WORDS", 2 * watched.cell_sizes.len().max(1) as u32),
     ];
     let mut text = String::new();
     for (name, value) in state::ALL.iter().chain(&own) {

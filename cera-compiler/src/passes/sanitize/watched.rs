@@ -3,8 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use cera_contract::Contract;
+use naga::valid::ModuleInfo;
 use naga::{
-    AddressSpace, Barrier, Block, GlobalVariable, Handle, Module, Statement, Type, TypeInner,
+    AddressSpace, Barrier, Block, Expression, GlobalVariable, Handle, Module, Statement, Type,
+    TypeInner, VectorSize,
 };
 
 use crate::ir;
@@ -16,18 +18,30 @@ pub(super) struct Watched {
     pub cell_sizes: Vec<Option<u32>>,
     pub cell_words: u32,
     pub shared_cell_size: Option<u32>,
-    /// The workgroup variables, in the order of their shadows.
-    pub shared: Vec<Handle<GlobalVariable>>,
+    /// The workgroup variables in the order of their shadows, each with its own cell size.
+    pub shared: Vec<(Handle<GlobalVariable>, u32)>,
 }
 
 impl Watched {
-    pub fn new(module: &Module, contract: &Contract) -> Self {
+    pub fn new(module: &Module, info: &ModuleInfo, contract: &Contract) -> Self {
         // What a function does through a pointer argument cannot be traced to a variable.
         let mut escaped = HashSet::new();
         let mut storage_barriers = false;
-        let plain = module.functions.iter().map(|(_, function)| function);
-        for function in plain.chain(module.entry_points.iter().map(|entry| &entry.function)) {
+        // A cell is as large as the smallest unit in which its variable is used.
+        let mut units: HashMap<Handle<GlobalVariable>, u32> = HashMap::new();
+        for (function, info) in ir::functions(module, info) {
+            let loads =
+                function.expressions.iter().filter_map(|(_, expression)| match *expression {
+                    Expression::Load { pointer } => Some(pointer),
+                    Expression::CooperativeLoad { data, .. } => Some(data.pointer),
+                    _ => None,
+                });
+            let mut pointers: Vec<_> = loads.collect();
             visit(&function.body, &mut |statement| match statement {
+                Statement::Store { pointer, .. } | Statement::Atomic { pointer, .. } => {
+                    pointers.push(*pointer)
+                }
+                Statement::CooperativeStore { data, .. } => pointers.push(data.pointer),
                 Statement::Call { arguments, .. } => {
                     escaped
                         .extend(arguments.iter().filter_map(|&argument| root(function, argument)));
@@ -37,7 +51,18 @@ impl Watched {
                 }
                 _ => {}
             });
+            for pointer in pointers {
+                let target = info[pointer].ty.inner_with(&module.types).pointer_base_type();
+                if let Some((global, target)) = root(function, pointer).zip(target) {
+                    let size = unit(module, target.inner_with(&module.types));
+                    units
+                        .entry(global)
+                        .and_modify(|least| *least = size.min(*least))
+                        .or_insert(size);
+                }
+            }
         }
+        let cell_size = |global| units.get(&global).copied().unwrap_or(4);
 
         let mut bindings = HashMap::new();
         let cell_sizes = contract.bindings.iter().enumerate().map(|(place, binding)| {
@@ -45,17 +70,15 @@ impl Watched {
                 .buffer()
                 .and(ir::global_at(module, Some((binding.group, binding.index))))?;
             bindings.insert(global, place);
-            let watched = binding.access.writes() && !escaped.contains(&global);
-            watched.then(|| finest(module, module.global_variables[global].ty))
+            (binding.access.writes() && !escaped.contains(&global)).then(|| cell_size(global))
         });
         let cell_sizes = cell_sizes.collect();
         let shared = module
             .global_variables
             .iter()
             .filter(|(_, global)| global.space == AddressSpace::WorkGroup);
-        let shared: Vec<_> = shared.map(|(handle, _)| handle).collect();
-        let shared_cell_size =
-            shared.iter().map(|&handle| finest(module, module.global_variables[handle].ty)).min();
+        let shared: Vec<_> = shared.map(|(handle, _)| (handle, cell_size(handle))).collect();
+        let shared_cell_size = shared.iter().map(|&(_, size)| size).min();
         Watched {
             bindings,
             cell_sizes,
@@ -67,10 +90,7 @@ impl Watched {
 }
 
 /// The global that `pointer` leads into, if it is such a pointer.
-fn root(
-    function: &naga::Function,
-    pointer: Handle<naga::Expression>,
-) -> Option<Handle<GlobalVariable>> {
+fn root(function: &naga::Function, pointer: Handle<Expression>) -> Option<Handle<GlobalVariable>> {
     use naga::Expression::{Access, AccessIndex, GlobalVariable};
     match function.expressions[pointer] {
         GlobalVariable(global) => Some(global),
@@ -79,16 +99,19 @@ fn root(
     }
 }
 
-/// The size of the smallest scalar in `ty`, and at most 4.
-fn finest(module: &Module, ty: Handle<Type>) -> u32 {
-    let size = match &module.types[ty].inner {
-        TypeInner::Array { base, .. } => Some(finest(module, *base)),
-        TypeInner::Struct { members, .. } => {
-            members.iter().map(|member| finest(module, member.ty)).min()
+/// The most bytes, up to 16, that both the size and the alignment of `ty` are multiples of.
+fn unit(module: &Module, ty: &TypeInner) -> u32 {
+    let of = |ty: Handle<Type>| unit(module, &module.types[ty].inner);
+    let size = match ty {
+        TypeInner::Vector { size: VectorSize::Bi | VectorSize::Quad, .. } => {
+            Some(ty.size(module.to_ctx()))
         }
+        TypeInner::Array { base, .. } => Some(of(*base)),
+        TypeInner::Struct { members, .. } => members.iter().map(|member| of(member.ty)).min(),
+        TypeInner::Atomic(scalar) => Some(scalar.width.into()),
         other => other.scalar_width().map(u32::from),
     };
-    size.unwrap_or(4).min(4)
+    size.unwrap_or(4).min(16)
 }
 
 fn visit(block: &Block, each: &mut dyn FnMut(&Statement)) {
