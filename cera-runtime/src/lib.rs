@@ -43,7 +43,8 @@ pub use gpu::{Gpu, GpuOptions};
 pub use half::f16;
 pub use launch::{Bound, Call, Kernel, Launch, Route};
 pub use memory::{
-    Buffer, Contents, Headed, Input, Output, Padded, Padding, SLICE_ALIGNMENT, Slice, SliceMut,
+    Buffer, Contents, Headed, Input, Memory, Output, Padded, Padding, SLICE_ALIGNMENT, Slice,
+    SliceMut,
 };
 pub use sanitize::{Fault, FaultKind};
 pub use sequence::Sequence;

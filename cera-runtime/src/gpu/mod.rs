@@ -48,6 +48,7 @@ pub(crate) struct Shared {
     pub ring: wgpu::Buffer,
     pub pipelines: Pipelines,
     pub worker: crate::specialise::Worker,
+    pub pool: crate::memory::Pool,
     pub tuned: crate::tune::Tuned,
     pub bind_groups: Mutex<Cache<Arc<BindGroups>>>,
     #[cfg(not(target_family = "wasm"))]
@@ -84,6 +85,7 @@ impl Gpu {
         let shared = Shared {
             is_software: device.adapter_info().device_type == wgpu::DeviceType::Cpu,
             worker: Default::default(),
+            pool: Default::default(),
             tuned: Default::default(),
             limits: device.limits(),
             settings,

@@ -7,11 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::HashSet;
 
 use super::{Cache, Shared, lock};
-use crate::Result;
 use crate::launch::{BindGroups, Prepared};
 use crate::memory::Region;
 use crate::specialise::Specialiser;
 use crate::timing::Clock;
+use crate::{Error, Result};
 
 /// The bytes of params that one batch can hold.
 pub(crate) const RING_SIZE: usize = 512 << 10;
@@ -36,6 +36,8 @@ pub(crate) struct Stream {
     /// How many batches came before this one.
     submitted: u64,
     running: VecDeque<wgpu::SubmissionIndex>,
+    /// The failure of a submission that had nobody to report to. The next one reports it.
+    unreported: Option<Error>,
 }
 
 #[derive(Default)]
@@ -69,6 +71,11 @@ impl Batch {
 impl Stream {
     pub fn has_work(&self) -> bool {
         self.batch.commands > 0
+    }
+
+    /// The number of the batch that is being recorded.
+    pub fn open_batch(&self) -> u64 {
+        self.submitted + 1
     }
 
     /// Whether work that is not yet submitted uses `buffer`.
@@ -173,6 +180,11 @@ impl Stream {
         self.submit(gpu, AHEAD_WHEN_FLUSHED)
     }
 
+    /// Submits the batch from a call that cannot fail.
+    pub fn flush_unasked(&mut self, gpu: &Shared) {
+        self.unreported = self.flush(gpu).err();
+    }
+
     /// Submits the batch, waits for the device, and books its timestamps.
     #[cfg(not(target_family = "wasm"))]
     pub fn drain(&mut self, gpu: &Shared) -> Result<()> {
@@ -231,6 +243,8 @@ impl Stream {
             }
             self.clock.submit(gpu, encoder)
         })?;
+        let (finished, number) = (Arc::clone(&gpu.pool.finished), self.submitted);
+        gpu.queue.on_submitted_work_done(move || _ = finished.fetch_max(number, Relaxed));
         params.clear();
         self.batch.params = params;
         self.running.extend(submission.clone());
@@ -241,6 +255,6 @@ impl Stream {
             super::wait_for(&gpu.device, _oldest)?;
         }
         self.clock.collect(gpu, false)?;
-        Ok(submission)
+        self.unreported.take().map_or(Ok(submission), Err)
     }
 }

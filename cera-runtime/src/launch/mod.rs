@@ -131,15 +131,17 @@ impl Gpu {
         indirect: Option<Region<'_>>,
     ) -> Result<()> {
         sequence::refuse_while_recording(self, "encode")?;
-        let (mut stream, prepared) =
-            self.prepared(&Request { call, indirect, target: Target::Pass })?;
+        let request = Request { call, indirect, target: Target::Pass };
+        let (mut stream, prepared) = self.prepared(&request)?;
         let contract = call.kernel.contract();
         let names = contract.bindings.iter().map(|binding| binding.name.as_str());
         let resources = names.zip(call.bindings.iter().map(|bound| bound.0));
         let counts = indirect.map(|region| (COUNTS, Resource::Buffer { region, writable: false }));
         for (name, resource) in resources.chain(counts) {
             let queued = match resource {
-                Resource::Buffer { region, .. } => stream.uses(region.raw()),
+                Resource::Buffer { region, .. } => {
+                    stream.uses(region.raw()) && !region.allocation.has_only_inherited_work(&stream)
+                }
                 Resource::Texture(view) => stream.uses_texture(view.texture()),
                 Resource::Sampler(_) => false,
             };
@@ -147,6 +149,10 @@ impl Gpu {
                 return Place { subject: &contract.name, name }.refuse(Misuse::Unflushed);
             }
         }
+        if request.regions().any(|region| region.allocation.has_only_inherited_work(&stream)) {
+            stream.flush(&self.shared)?;
+        }
+        request.regions().for_each(|region| region.allocation.expose());
         let special = prepared.shape().and_then(|it| stream.specialiser.launch(&self.shared, it));
         drop(stream);
         if let Some(dispatch) = &prepared.dispatch {

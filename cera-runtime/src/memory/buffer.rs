@@ -105,14 +105,15 @@ impl<T> Buffer<T> {
     }
 
     /// The wgpu buffer, which may be padded to a whole word. Call
-    /// [`Gpu::flush`](crate::Gpu::flush) before you submit your own work on it.
+    /// [`Gpu::flush`](crate::Gpu::flush) before you submit your own work on it. Its memory is then
+    /// never reused for another buffer.
     pub fn raw(&self) -> &wgpu::Buffer {
-        &self.allocation.raw
+        self.allocation.give_out()
     }
 
     /// Gives up the typed handle and keeps the wgpu buffer.
     pub fn into_raw(self) -> wgpu::Buffer {
-        self.allocation.raw.clone()
+        self.raw().clone()
     }
 }
 

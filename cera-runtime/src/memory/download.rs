@@ -25,7 +25,8 @@ impl Gpu {
         self.read(Some(source.region()))?.block(split)
     }
 
-    /// Submits what is queued, and waits until the device has done it.
+    /// Submits what is queued, and waits until the device has done it. Pooled memory beyond 512 KiB
+    /// is freed.
     pub fn wait(&self) -> Result<()> {
         self.read(None)?.block(|_| ())
     }
@@ -62,6 +63,9 @@ impl Gpu {
         let (gpu, place) = (&self.shared, Place { subject: "download", name: "the source" });
         let method = if source.is_some() { place.subject } else { "wait" };
         crate::sequence::refuse_while_recording(self, method)?;
+        if source.is_none() {
+            gpu.pool.shrink(gpu, super::pool::AT_REST);
+        }
         let mut copy = None;
         let mut wanted = 0..0;
         if let Some(source) = source {

@@ -1,19 +1,12 @@
-//! Making buffers, and moving data into and between them.
+//! Moving data into and between buffers.
 
 use wgpu::BufferUsages;
 
-use super::buffer::len_of;
-use super::{Allocation, Buffer, Contents, Headed, Input, Output, Region};
-use crate::error::{Place, within_limit};
+use super::{Headed, Input, Output, Region};
+use crate::error::Place;
 use crate::gpu::{Shared, Stream};
 use crate::sequence::{self, Mode, Step};
 use crate::{Gpu, Misuse, Pod, Result};
-
-const USAGE: BufferUsages = BufferUsages::STORAGE
-    .union(BufferUsages::UNIFORM)
-    .union(BufferUsages::INDIRECT)
-    .union(BufferUsages::COPY_SRC)
-    .union(BufferUsages::COPY_DST);
 
 /// A checked command that is no launch. Its target is a whole number of words.
 #[derive(Clone, Copy)]
@@ -43,48 +36,6 @@ impl Transfer<'_> {
 }
 
 impl Gpu {
-    /// A new buffer that holds `data`.
-    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>> {
-        self.allocate("upload", data.len(), &[bytemuck::cast_slice(data)])
-    }
-
-    /// A new buffer for a shader struct that ends in a runtime array.
-    pub fn upload_headed<H: Pod, T: Pod>(
-        &self,
-        head: &H,
-        tail: &[T],
-    ) -> Result<Buffer<Headed<H, T>>> {
-        self.allocate("upload", tail.len(), &[bytemuck::bytes_of(head), bytemuck::cast_slice(tail)])
-    }
-
-    /// A new buffer of `len` elements, with every byte zero.
-    pub fn zeros<T: Contents>(&self, len: usize) -> Result<Buffer<T>> {
-        let buffer: Buffer<T> = self.allocate("zeros", len, &[])?;
-        if sequence::mode(self) == Mode::Record {
-            let whole = (&buffer as &dyn Input<T>).region();
-            let words = Region { size: whole.raw().size(), ..whole };
-            sequence::keep(self, Step::Clear(words.hold()));
-        }
-        Ok(buffer)
-    }
-
-    /// A typed handle on your own wgpu buffer. Each use checks that it has the usage needed.
-    ///
-    /// # Errors
-    /// If it is not a whole number of elements, or is not a live buffer of this device.
-    pub fn wrap<T: Contents>(&self, raw: wgpu::Buffer) -> Result<Buffer<T>> {
-        let size = raw.size();
-        let len = len_of::<T>(size, "wrap")?;
-        // wgpu would otherwise find a foreign buffer at submission, and drop the whole batch.
-        self.shared.guard("wrap", |device| {
-            let mut probe = device.create_command_encoder(&Default::default());
-            let use_it = wgpu::BufferTransition { buffer: &raw, state: wgpu::BufferUses::COPY_SRC };
-            probe.transition_resources([use_it].into_iter(), std::iter::empty());
-            probe.finish();
-        })?;
-        Ok(Buffer::new(Allocation::new(self, raw, size), len))
-    }
-
     /// Replaces the elements of `target`. Launches queued earlier see the old ones.
     ///
     /// # Errors
@@ -155,22 +106,6 @@ impl Gpu {
             bytes.to_mut().resize(size, 0);
         }
         self.transfer(Transfer::Write(Region { size: size as u64, ..target }, &bytes))
-    }
-
-    /// A buffer that holds `parts` one after another, or zeros if there are none.
-    fn allocate<T: Contents>(
-        &self,
-        subject: &str,
-        len: usize,
-        parts: &[&[u8]],
-    ) -> Result<Buffer<T>> {
-        let size = (len as u64).saturating_mul(T::STRIDE).saturating_add(T::HEAD);
-        let padded = size.checked_next_multiple_of(4).unwrap_or(size);
-        let limits = &self.shared.limits;
-        within_limit!(subject, padded, limits.max_buffer_size, "the byte size of {len} elements");
-        self.shared.stream()?.reserve(&self.shared, if parts.is_empty() { 0 } else { padded })?;
-        let raw = self.shared.create_buffer(subject, USAGE, padded, parts)?;
-        Ok(Buffer::new(Allocation::new(self, raw, size), len))
     }
 }
 

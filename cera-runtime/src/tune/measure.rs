@@ -112,7 +112,7 @@ impl<'a> Backup<'a> {
             if saved.iter().any(|(other, _)| place(other) == place(&source)) {
                 continue;
             }
-            let copy = match gpu.zeros(source.size as usize) {
+            let copy = match gpu.scratch(source.size as usize) {
                 Ok(copy) => copy,
                 Err(error) if is_refusal(&error) => return Ok(None),
                 Err(error) => return Err(error),

@@ -9,6 +9,7 @@ mod fast_path;
 mod hygiene;
 mod interop;
 mod launches;
+mod memory;
 mod refusals;
 mod sanitizer;
 mod sequences;
