@@ -1,5 +1,7 @@
 //! One module a command.
 
+#[cfg(feature = "gpu")]
+mod bench;
 mod build;
 mod check;
 #[cfg(feature = "gpu")]
@@ -27,6 +29,9 @@ pub enum Command {
     /// Launches a kernel once, on buffers from files.
     #[cfg(feature = "gpu")]
     Run(run::Args),
+    /// Times a kernel on seeded inputs, as a warm, repeated launch runs.
+    #[cfg(feature = "gpu")]
+    Bench(bench::Args),
     /// Shows the adapters, their features and the tools, and how to get what is missing.
     #[cfg(feature = "gpu")]
     Doctor(doctor::Args),
@@ -42,6 +47,8 @@ impl Command {
             Command::Draft(args) => draft::run(&args, reporter),
             #[cfg(feature = "gpu")]
             Command::Run(args) => run::run(&args, reporter),
+            #[cfg(feature = "gpu")]
+            Command::Bench(args) => bench::run(&args, reporter),
             #[cfg(feature = "gpu")]
             Command::Doctor(args) => doctor::run(&args, reporter),
         }

@@ -1,5 +1,7 @@
 //! The command line's tests, in one binary.
 
+#[cfg(feature = "gpu")]
+mod bench;
 mod build;
 mod check;
 mod prove;
