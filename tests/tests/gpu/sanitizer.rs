@@ -11,7 +11,7 @@ macro_rules! sanitized {
         let shared = crate::gpu();
         let options = GpuOptions::new().sanitize(true);
         let gpu = options.adopt(shared.device().clone(), shared.queue().clone()).unwrap();
-        let (x, mut y) = (gpu.upload(&vec![1.0; $n]).unwrap(), gpu.zeros($n).unwrap());
+        let (x, mut y) = (gpu.upload(&[1.0].repeat($n)).unwrap(), gpu.zeros($n).unwrap());
         let launched = gpu.launch(Faulty { x: &x, y: &mut y, params: FaultyParams { n: $n } });
         launched.map(|()| gpu.download(&y).unwrap())
     }};

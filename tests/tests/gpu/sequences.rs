@@ -61,11 +61,7 @@ fn a_recording_takes_only_its_own_thread_and_gpu() -> Result<()> {
 
 #[test]
 fn the_sanitizer_sees_a_replay() -> Result<()> {
-    let gpu = match sharing(GpuOptions::new().sanitize(true)) {
-        // Built without the rest of the workspace, the runtime has no sanitizer.
-        Err(Error::NoSanitizer(_)) => return Ok(()),
-        gpu => gpu?,
-    };
+    let gpu = sharing(GpuOptions::new().sanitize(true))?;
     let (mut marks, too_few) = (gpu.zeros(4)?, gpu.upload(&[3u32, 1, 1])?);
     let launch = Grid { marks: &mut marks, params: GridParams { n: 4 } };
     let sequence = gpu.record(|| gpu.launch_indirect(launch, &too_few))?;

@@ -160,7 +160,7 @@ fn the_oldest_pipelines_make_room() -> Result<()> {
     let gpu = gpu();
     let mut counts = gpu.zeros(1)?;
     let mut specialised = |step, warm| -> Result<bool> {
-        // Only queued, these launches cost a software adapter no code generation.
+        // Never submitted, these launches cost a software adapter no code generation.
         let mut encoder = gpu.device().create_command_encoder(&Default::default());
         let (mut pass, params) =
             (encoder.begin_compute_pass(&Default::default()), BumpParams { n: 1, step });

@@ -115,11 +115,7 @@ fn candidates_that_do_not_fit_are_passed_over() -> Result<()> {
 fn some_modes_measure_nothing() -> Result<()> {
     let root = tempfile::tempdir().unwrap();
     for options in [GpuOptions::new().autotune(false), GpuOptions::new().sanitize(true)] {
-        let gpu = match sharing(options.cache(root.path())) {
-            // Built without the rest of the workspace, the runtime has no sanitizer.
-            Err(cera_runtime::Error::NoSanitizer(_)) => continue,
-            gpu => gpu?,
-        };
+        let gpu = sharing(options.cache(root.path()))?;
         assert_eq!(tune(&gpu, 3, &[Pairs, Thrice, Once])?, (Thrice, 4));
     }
     assert!(files(root.path(), "tuning-v1").is_empty());
