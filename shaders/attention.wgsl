@@ -25,8 +25,8 @@ struct Params {
 const QUERY = 0u;
 const KEY = 1u;
 const VALUE = 2u;
-// log2(e) / sqrt(64), so that the softmax can use exp2.
-const SCALE = 0.18033688;
+// 1 / sqrt(64). A power of two, so the queries are not rounded again.
+const SCALE = 0.125;
 const MASKED = -1e30;
 
 // The spare slots of each pitch avoid bank conflicts. Together these fill WebGPU's 16 KiB.
@@ -104,10 +104,13 @@ fn attention(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_
             } else {
                 next = fetch_values(first, head, 0u, thread);
             }
+            // Short sums round less, and the exponential magnifies a large score's error.
+            var part = array<vec4<f32>, 5>();
             UNROLL_4(quad,
                 let keys = transpose(take(quad, lane));
-                UNROLL_5(r, scores[r] = mac(scores[r], keys, queries[(band + r) * ROW_PITCH + quarter * 4u + quad]);)
+                UNROLL_5(r, part[r] = mac(part[r], keys, queries[(band + r) * ROW_PITCH + quarter * 4u + quad]);)
             )
+            UNROLL_5(r, scores[r] += part[r];)
             workgroupBarrier();
         }
 
@@ -121,8 +124,8 @@ fn attention(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_
             var highest = vec4(peak[r]);
             UNROLL_4(quad, highest = max(highest, four_shares(band + r, quad));)
             let risen = largest(highest);
-            let shrink = exp2(peak[r] - risen);
-            let weight = exp2(scores[r] - risen);
+            let shrink = exp(peak[r] - risen);
+            let weight = exp(scores[r] - risen);
             weights[(band + r) * ROW_PITCH + lane] = weight;
             peak[r] = risen;
             mass[r] = mass[r] * shrink + dot(weight, vec4(1.0));
@@ -139,10 +142,12 @@ fn attention(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_
             } else {
                 next = fetch_keys(first + 64u, head, 0u, thread);
             }
+            var part = array<vec4<f32>, 5>();
             UNROLL_4(quad,
                 let values = take(quad, lane);
-                UNROLL_5(r, recent[r] = mac(recent[r], values, weights[(band + r) * ROW_PITCH + quarter * 4u + quad]);)
+                UNROLL_5(r, part[r] = mac(part[r], values, weights[(band + r) * ROW_PITCH + quarter * 4u + quad]);)
             )
+            UNROLL_5(r, recent[r] += part[r];)
             workgroupBarrier();
         }
         UNROLL_5(r, sums[r] += recent[r];)

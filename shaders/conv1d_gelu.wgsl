@@ -11,7 +11,7 @@
 //
 // Where: t_out = (t_in + 2*pad - taps) / stride + 1
 // Requires: n_in > 0, n_in % 4 == 0, n_out % 4 == 0, stride > 0, taps > 0, taps <= t_in + 2*pad
-// Dispatch: (ceil(n_out / 64), ceil(t_out / 96), 1) workgroups of 256
+// Dispatch: (ceil(n_out / 32), ceil(t_out / 48), 1) workgroups of 128
 
 #include "include/gelu.wgsl"
 #include "include/matmul.wgsl"
@@ -50,7 +50,7 @@ fn store(row: u32, col_quad: u32, sum: vec4<f32>) {
     y[row * (params.n_out / 4u) + col_quad] = gelu(sum + bias[col_quad]);
 }
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(128)
 fn conv1d_gelu(@builtin(workgroup_id) tile: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     matmul(tile.xy, thread, params.t_out, params.n_out, params.taps * (params.n_in / 4u));
 }

@@ -8,7 +8,7 @@
 //
 // Requires: n_in % 4 == 0, n_out % 4 == 0
 // Variant: gelu = GELU
-// Dispatch: (ceil(n_out / 64), ceil(rows / 96), 1) workgroups of 256
+// Dispatch: (ceil(n_out / 32), ceil(rows / 48), 1) workgroups of 128
 
 #include "include/gelu.wgsl"
 #include "include/matmul.wgsl"
@@ -41,7 +41,7 @@ fn store(row: u32, col_quad: u32, sum: vec4<f32>) {
 #endif
 }
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(128)
 fn linear(@builtin(workgroup_id) tile: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     matmul(tile.xy, thread, params.rows, params.n_out, params.n_in / 4u);
 }

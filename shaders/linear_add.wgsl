@@ -7,7 +7,7 @@
 //   binding 4: params  (rows, n_in, n_out)
 //
 // Requires: n_in % 4 == 0, n_out % 4 == 0
-// Dispatch: (ceil(n_out / 64), ceil(rows / 96), 1) workgroups of 256
+// Dispatch: (ceil(n_out / 32), ceil(rows / 48), 1) workgroups of 128
 
 #include "include/matmul.wgsl"
 
@@ -35,7 +35,7 @@ fn store(row: u32, col_quad: u32, sum: vec4<f32>) {
     y[row * (params.n_out / 4u) + col_quad] += sum + bias[col_quad];
 }
 
-@compute @workgroup_size(256)
+@compute @workgroup_size(128)
 fn linear_add(@builtin(workgroup_id) tile: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     matmul(tile.xy, thread, params.rows, params.n_out, params.n_in / 4u);
 }

@@ -53,6 +53,25 @@ fn linear_with_each_epilogue() -> Outcome {
 }
 
 #[test]
+fn gelu_is_as_exact_as_f32_allows() -> Outcome {
+    let sweep = (-6000..6000).map(|step| step as f32 / 500.0);
+    let inputs = Vec::from_iter(sweep.chain([-1e30, -1e3, 1e3, 1e30]));
+    let identity = Vec::from_iter((0..16).map(|i| f32::from(i % 5 == 0)));
+    let (x, weight, bias) = (&gpu().upload(&inputs)?, &gpu().upload(&identity)?, &gpu().zeros(4)?);
+    let y = &mut poisoned(inputs.len())?;
+    let params = LinearGeluParams { rows: inputs.len() as u32 / 4, n_in: 4, n_out: 4 };
+    gpu().launch(LinearGelu { x, weight, bias, y, params })?;
+
+    let inputs = widen(&inputs);
+    let results = widen(&gpu().download(y)?).into_iter().zip(reference::gelu(&inputs));
+    let errors = Vec::from_iter(results.zip(&inputs).map(|((y, exact), x)| (y - exact) / x.abs()));
+    for (error, x) in errors.iter().zip(&inputs).filter(|(_, x)| **x != 0.0) {
+        assert!(error.abs() < 1.5e-7, "Φ({x}) is off by {error:e}");
+    }
+    Ok(())
+}
+
+#[test]
 fn conv1d_gelu() -> Outcome {
     for (t_in, n_in, n_out, taps, stride, pad) in
         [(1, 4, 4, 3, 1, 1), (257, 20, 68, 3, 2, 1), (101, 12, 8, 4, 1, 0), (13, 8, 12, 5, 3, 6)]
