@@ -144,6 +144,7 @@ def compare(model: Any, clip: Path, ours: dict[str, Any], repeat: int) -> bool:
         decoder = median_micros(generate, min(repeat, 3)) - encoder
         steps, micros = len(sequence) - 1, ours["micros"]
         print(f"  our stages, µs: {micros}")
+        print(f"  our peak of GPU memory: {ours['peak_bytes']} bytes")
         print(f"  encoder, µs: ours {micros['encoder']}, theirs {encoder:.0f}")
         print(f"  a token, µs: ours {micros['decoder'] / steps:.0f}, theirs {decoder / steps:.0f}")
     return bool(same and error <= TOLERANCE)

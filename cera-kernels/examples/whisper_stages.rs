@@ -1,7 +1,7 @@
 //! Runs Whisper's encoder and decoder apart, for `scripts/whisper_reference.py`.
 //!
 //! For each clip of at most 30 s it writes the encoder's output beside the clip, as raw `f32`, and
-//! prints a line of JSON with the tokens and each stage's median time.
+//! prints a line of JSON with the tokens, each stage's median time and the peak of GPU memory.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -40,6 +40,8 @@ fn main() -> Result<()> {
                 std::fs::write(clip.with_extension("f32"), bytemuck::cast_slice(&values))?;
             }
             let decoded = whisper.decode(&run, encoded, None)?;
+            // Later rounds then run on the pipelines that were specialised for this one.
+            gpu.settle();
             (tokens, language) = (decoded.tokens, decoded.language);
             for (stage, time) in run.times() {
                 times.entry(stage).or_default().push(time.as_micros());
@@ -49,10 +51,10 @@ fn main() -> Result<()> {
             times.sort_unstable();
             (stage, times[times.len() / 2])
         });
-        let micros = BTreeMap::from_iter(medians);
+        let (micros, peak) = (BTreeMap::from_iter(medians), gpu.memory().peak);
         println!(
             "{}",
-            serde_json::json!({ "language": language, "tokens": tokens, "micros": micros })
+            serde_json::json!({ "language": language, "tokens": tokens, "micros": micros, "peak_bytes": peak })
         );
     }
     Ok(())

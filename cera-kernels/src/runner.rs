@@ -45,7 +45,9 @@ impl<'a> Runner<'a> {
         let Some(times) = &self.times else { return work(self.gpu) };
         let start = Instant::now();
         let result = work(self.gpu)?;
-        self.gpu.wait()?;
+        // This waits too, but `wait` would empty the pool, and later stages would be timed with
+        // allocations that an untimed run does not make.
+        self.gpu.time(|| Ok(()))?;
         let mut times = times.borrow_mut();
         match times.iter_mut().find(|(stage, _)| *stage == name) {
             Some((_, total)) => *total += start.elapsed(),

@@ -4,6 +4,7 @@ use cera_runtime::{Buffer, Gpu, Input};
 
 use super::config::{Config, HEAD};
 use super::layers::{Dense, In, Loader, Norm, Out};
+use super::workspace::Workspace;
 use crate::Result;
 use crate::kernels::*;
 use crate::runner::word;
@@ -42,20 +43,14 @@ struct Block {
 }
 
 /// The activations for one window of audio.
-pub(super) struct State {
-    caches: Vec<Caches>,
+pub(super) struct State<'a> {
+    caches: &'a mut Workspace,
     /// The residual stream of the latest position.
     x: Buffer<f32>,
     query: Buffer<f32>,
     y: Buffer<f32>,
     inner: Buffer<f32>,
     chunks: Chunks,
-}
-
-/// One block's keys and values.
-struct Caches {
-    text: Buffer<f32>,
-    audio: Buffer<f32>,
 }
 
 impl Decoder {
@@ -96,20 +91,22 @@ impl Decoder {
     }
 
     /// Computes each block's keys and values of the encoder's output.
-    pub fn listen(&self, gpu: &Gpu, encoded: In) -> Result<State> {
+    pub fn listen<'a>(
+        &self,
+        gpu: &Gpu,
+        encoded: In,
+        caches: &'a mut Workspace,
+    ) -> Result<State<'a>> {
         let Config { d_model: width, max_source_positions, max_target_positions, .. } = self.config;
-        let floats = |rows: u32, columns: u32| gpu.zeros(rows as usize * columns as usize);
-        let caches = self.blocks.iter().map(|block| {
-            let mut audio = floats(max_source_positions, block.audio_kv.n_out)?;
-            block.audio_kv.rows(gpu, encoded, &mut audio)?;
-            Ok(Caches { text: floats(max_target_positions, 2 * width)?, audio })
-        });
+        for (index, block) in self.blocks.iter().enumerate() {
+            block.audio_kv.rows(gpu, encoded, &mut caches.audio_cache(index)?)?;
+        }
         Ok(State {
-            caches: caches.collect::<Result<_>>()?,
-            x: floats(1, width)?,
-            query: floats(1, width)?,
-            y: floats(1, width)?,
-            inner: floats(1, self.config.decoder_ffn_dim)?,
+            caches,
+            x: gpu.zeros(width as usize)?,
+            query: gpu.zeros(width as usize)?,
+            y: gpu.zeros(width as usize)?,
+            inner: gpu.zeros(self.config.decoder_ffn_dim as usize)?,
             chunks: Chunks::new(gpu, max_source_positions.max(max_target_positions), width / HEAD)?,
         })
     }
@@ -129,20 +126,14 @@ impl Decoder {
             let params = EmbedTokenParams { position, capacity, first, rows, width };
             gpu.launch(EmbedToken { tokens, table, places: &self.places, x, params })?;
         }
-        for (block, cache) in self.blocks.iter().zip(caches) {
-            block.text_qkv.one_cached(
-                gpu,
-                &block.text_norm,
-                x,
-                query,
-                &mut cache.text,
-                position,
-            )?;
-            chunks.attend(gpu, query, &cache.text, position + 1, y)?;
+        for (index, block) in self.blocks.iter().enumerate() {
+            let text = &mut caches.text_cache(index)?;
+            block.text_qkv.one_cached(gpu, &block.text_norm, x, query, text, position)?;
+            chunks.attend(gpu, query, text, position + 1, y)?;
             block.text_out.one_add(gpu, y, x)?;
 
             block.audio_query.one(gpu, &block.audio_norm, x, query)?;
-            chunks.attend(gpu, query, &cache.audio, max_source_positions, y)?;
+            chunks.attend(gpu, query, &caches.audio_cache(index)?, max_source_positions, y)?;
             block.audio_out.one_add(gpu, y, x)?;
 
             block.fc1.one_gelu(gpu, &block.mlp_norm, x, inner)?;

@@ -3,7 +3,8 @@
 use cera_runtime::{Buffer, Gpu};
 
 use super::config::{Config, HEAD};
-use super::layers::{Conv, Dense, In, Loader, Norm};
+use super::layers::{Conv, Dense, Loader, Norm};
+use super::workspace::Workspace;
 use crate::Result;
 use crate::kernels::{AddAssign, AddAssignParams, Attention, AttentionParams};
 
@@ -16,6 +17,7 @@ pub(super) struct Encoder {
     rows: u32,
     width: u32,
     hidden: u32,
+    n_mel: u32,
 }
 
 struct Block {
@@ -52,20 +54,30 @@ impl Encoder {
             rows,
             width,
             hidden,
+            n_mel: config.num_mel_bins,
         })
     }
 
-    /// Takes `[2 * rows][n_mel]` features to `[rows][width]` states.
-    pub fn forward(&self, gpu: &Gpu, features: In) -> Result<Buffer<f32>> {
-        let Self { rows, width, hidden, .. } = *self;
-        let floats = |columns: u32| rows as usize * columns as usize;
-        // `x` is the residual stream. `y` and `wide` hold what one layer hands to the next.
-        let mut x = gpu.zeros(floats(width))?;
-        let mut y = gpu.zeros(floats(width))?;
-        let mut wide = gpu.zeros(floats(hidden.max(3 * width)))?;
+    /// The floats that it needs in each of the workspace's pair.
+    pub fn needs(&self) -> [usize; 2] {
+        [self.hidden.max(3 * self.width), self.width].map(|columns| self.floats(columns))
+    }
 
-        let mut stem = wide.slice_mut(..floats(2 * width))?;
-        self.conv1.gelu(gpu, features, &mut stem)?;
+    fn floats(&self, columns: u32) -> usize {
+        self.rows as usize * columns as usize
+    }
+
+    /// Takes the `[2 * rows][n_mel]` features in the workspace to `[rows][width]` states.
+    pub fn forward(&self, gpu: &Gpu, room: &mut Workspace) -> Result<Buffer<f32>> {
+        let Self { rows, width, hidden, n_mel, .. } = *self;
+        // `y` and `wide` hold what one layer hands to the next.
+        let (wide, narrow) = room.pair();
+        let mut y = gpu.scratch(self.floats(width))?;
+
+        let mut stem = wide.slice_mut(..self.floats(2 * width))?;
+        self.conv1.gelu(gpu, &narrow.slice(..self.floats(2 * n_mel))?, &mut stem)?;
+        // The residual stream.
+        let mut x = narrow.slice_mut(..self.floats(width))?;
         self.conv2.gelu(gpu, &stem, &mut x)?;
         gpu.launch(AddAssign {
             x: &self.places,
@@ -74,14 +86,14 @@ impl Encoder {
         })?;
 
         for block in &self.blocks {
-            let mut qkv = wide.slice_mut(..floats(3 * width))?;
+            let mut qkv = wide.slice_mut(..self.floats(3 * width))?;
             block.attention_norm.rows(gpu, &x, &mut y)?;
             block.qkv.rows(gpu, &y, &mut qkv)?;
             let params = AttentionParams { rows, heads: width / HEAD };
             gpu.launch(Attention { qkv: &qkv, y: &mut y, params })?;
             block.attention_out.rows_add(gpu, &y, &mut x)?;
 
-            let mut inner = wide.slice_mut(..floats(hidden))?;
+            let mut inner = wide.slice_mut(..self.floats(hidden))?;
             block.mlp_norm.rows(gpu, &x, &mut y)?;
             block.fc1.rows_gelu(gpu, &y, &mut inner)?;
             block.fc2.rows_add(gpu, &inner, &mut x)?;

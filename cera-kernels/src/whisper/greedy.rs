@@ -67,7 +67,9 @@ impl Greedy {
         let prompt = sequence.len();
         sequence.resize(capacity as usize, 0);
 
-        let mut tokens = gpu.upload(&sequence)?;
+        // Unlike an upload, this comes from the pool.
+        let mut tokens = gpu.scratch(sequence.len())?;
+        gpu.write(&mut tokens, &sequence)?;
         let mut logits = gpu.zeros(self.size as usize)?;
         let mut chosen = gpu.zeros(1)?;
         // On a software adapter a wasted step costs far more than a readback.

@@ -127,7 +127,7 @@ pub(super) struct Dense {
     weight: Buffer<f32>,
     bias: Buffer<f32>,
     n_in: u32,
-    pub n_out: u32,
+    n_out: u32,
 }
 
 impl Dense {

@@ -21,6 +21,7 @@ mod checkpoint;
 mod config;
 mod decoder;
 mod encoder;
+mod features;
 mod greedy;
 mod hub;
 mod layers;
@@ -28,6 +29,7 @@ mod model;
 mod transcript;
 mod vocabulary;
 mod windows;
+mod workspace;
 
 pub use hub::Hub;
 pub use model::{Decoded, Whisper};

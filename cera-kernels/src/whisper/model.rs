@@ -1,32 +1,35 @@
 //! A loaded model, and its two halves on one window of audio.
 
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use cera_runtime::{Buffer, Gpu};
 
+use super::FILES;
 use super::checkpoint::Checkpoint;
 use super::config::Config;
 use super::decoder::Decoder;
 use super::encoder::Encoder;
+use super::features::Features;
 use super::greedy::Greedy;
 use super::layers::Loader;
 use super::vocabulary::Vocabulary;
-use super::{FILES, RATE};
-use crate::kernels::{ArgmaxF32, ArgmaxF32Params, WhisperFeatures, WhisperFeaturesParams};
-use crate::{Error, Framing, Mel, MelSettings, Result, Runner};
+use super::workspace::Workspace;
+use crate::{Error, Result, Runner};
 
-const FRAMING: Framing = Framing { n_fft: 400, hop: 160 };
 /// The only language of a model that has no language tokens.
 const ENGLISH: &str = "en";
 
 /// A Whisper model with its weights on the GPU. Load it once, and transcribe any number of clips.
+///
+/// It also holds the memory for one window's activations, so threads that share it take turns.
 pub struct Whisper {
-    mel: Mel,
+    features: Features,
     encoder: Encoder,
     decoder: Decoder,
     greedy: Greedy,
     vocabulary: Vocabulary,
-    n_frames: u32,
+    workspace: Mutex<Workspace>,
 }
 
 /// What the model heard in one window.
@@ -50,19 +53,14 @@ impl Whisper {
         let vocabulary = Vocabulary::read(&generation, &tokenizer, config.vocab_size)?;
         let checkpoint = Checkpoint::open(&weights)?;
         let from = Loader::new(gpu, &checkpoint);
-        // Whisper raises quiet bands to a floor, so `eps` only has to keep the logarithm finite.
-        let mel = MelSettings { framing: FRAMING, n_mel: config.num_mel_bins, eps: 1e-30 };
-        let whisper = Self {
-            mel: Mel::new(gpu, RATE, mel)?,
-            encoder: Encoder::load(&from.within("encoder"), &config)?,
-            decoder: Decoder::load(&from.within("decoder"), &config)?,
-            greedy: Greedy::new(gpu, &config, &vocabulary)?,
-            vocabulary,
-            n_frames: 2 * config.max_source_positions,
-        };
+        let features = Features::new(gpu, &config)?;
+        let encoder = Encoder::load(&from.within("encoder"), &config)?;
+        let decoder = Decoder::load(&from.within("decoder"), &config)?;
+        let greedy = Greedy::new(gpu, &config, &vocabulary)?;
         // The uploads' staging memory is free before any activations are allocated.
         gpu.wait()?;
-        Ok(whisper)
+        let workspace = Workspace::new(gpu, &config, &[features.needs(), encoder.needs()])?.into();
+        Ok(Self { features, encoder, decoder, greedy, vocabulary, workspace })
     }
 
     /// The codes of the languages that the model knows, in alphabetical order.
@@ -73,15 +71,14 @@ impl Whisper {
 
     /// The most samples that [`encode`](Self::encode) takes: 30 s, for the published models.
     pub fn window_len(&self) -> usize {
-        (self.n_frames * FRAMING.hop) as usize
+        self.features.window_len()
     }
 
-    /// The encoder's output for one window of samples at [`RATE`], as `[positions][d_model]`.
+    /// The encoder's output for one window of samples at [`RATE`](super::RATE), as `[positions][d_model]`.
     pub fn encode(&self, run: &Runner, samples: &[f32]) -> Result<Buffer<f32>> {
-        let features = self.features(run, samples)?;
-        // Waiting frees one stage's buffers before the next stage allocates its own.
-        run.gpu().wait()?;
-        run.stage("encoder", |gpu| self.encoder.forward(gpu, &features))
+        let room = &mut self.workspace();
+        self.features.forward(run, samples, room)?;
+        run.stage("encoder", |gpu| self.encoder.forward(gpu, room))
     }
 
     /// The text for an output of [`encode`](Self::encode). With no `language`, it is detected.
@@ -92,8 +89,8 @@ impl Whisper {
         language: Option<&str>,
     ) -> Result<Decoded> {
         let language = self.language_token(language)?;
-        run.gpu().wait()?;
-        let mut state = run.stage("audio keys", |gpu| self.decoder.listen(gpu, &encoded))?;
+        let room = &mut self.workspace();
+        let mut state = run.stage("audio keys", |gpu| self.decoder.listen(gpu, &encoded, room))?;
         drop(encoded);
         let found = run.stage("decoder", |gpu| {
             self.greedy.search(gpu, &self.decoder, &mut state, &self.vocabulary, language)
@@ -118,37 +115,8 @@ impl Whisper {
         Ok(self.vocabulary.languages.get(&code).copied())
     }
 
-    /// The log-mel spectrogram of `samples` and the silence after them, as `[n_frames][n_mel]`.
-    fn features(&self, run: &Runner, samples: &[f32]) -> Result<Buffer<f32>> {
-        let (has, most) = (samples.len(), self.window_len());
-        if has > most {
-            return Err(Error::Setting(format!(
-                "a window has {has} samples, and the model takes {most}"
-            )));
-        }
-        let window = run.stage("upload", |gpu| {
-            let mut window = gpu.zeros(most)?;
-            gpu.write(&mut window.slice_mut(..has)?, samples)?;
-            Ok(window)
-        })?;
-        let (n_mel, n_frames) = (self.mel.settings().n_mel, self.n_frames);
-        let mel = self.mel.project(run, &self.mel.stft().forward(run, &window, 0, n_frames)?)?;
-        run.stage("features", |gpu| {
-            let mut loudest = gpu.zeros(1)?;
-            gpu.launch(ArgmaxF32 {
-                x: &mel,
-                out: &mut loudest,
-                params: ArgmaxF32Params { n: n_mel * n_frames },
-            })?;
-            let params = WhisperFeaturesParams { n_mel, n_frames };
-            let mut features = gpu.zeros(params.features_len()?)?;
-            gpu.launch(WhisperFeatures {
-                mel: &mel,
-                loudest: &loudest,
-                features: &mut features,
-                params,
-            })?;
-            Ok(features)
-        })
+    fn workspace(&self) -> MutexGuard<'_, Workspace> {
+        // Each use writes what it reads, so one that was cut short does no harm.
+        self.workspace.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -317,6 +317,44 @@ fn clips_of_any_length() -> Outcome {
     Ok(())
 }
 
+/// Every search ends at its first token.
+fn terse() -> Roles {
+    Roles { suppressed: Vec::from_iter(1..VOCABULARY), ..Roles::default() }
+}
+
+#[test]
+fn gpu_memory_is_the_weights_and_one_window() -> Outcome {
+    let (gpu, model) = (GpuOptions::new().open()?, Model::seeded());
+    let (whisper, run) = (load(&gpu, &model, &terse(), Dtype::F32)?, Runner::new(&gpu));
+    whisper.transcribe(&run, &noise(4, 1000), None)?;
+    let first = gpu.memory();
+    assert!(
+        whisper.transcribe(&run, &noise(5, 4 * whisper.window_len()), None)?.segments.len() > 3
+    );
+    assert_eq!(gpu.memory(), first);
+
+    let weights: usize = model.0.values().map(|(_, values)| values.len()).sum();
+    // So small an encoder fits in the caches. The frames do not, and come on top.
+    let caches = DECODER_LAYERS * (ROWS + CAPACITY) * 2 * WIDTH;
+    let (frames, encoded, tables) = (2 * ROWS * 400, ROWS * WIDTH, 10_000);
+    let floats = weights + caches + frames + encoded + tables;
+    assert!(first.peak as usize <= 4 * floats, "{first:?}");
+    Ok(())
+}
+
+#[test]
+fn a_window_owes_nothing_to_the_one_before() -> Outcome {
+    let (whisper, run) = (load(gpu(), &Model::seeded(), &terse(), Dtype::F32)?, Runner::new(gpu()));
+    let samples = noise(6, 1000);
+    let first = whisper.encode(&run, &samples)?;
+    let expected = widen(&gpu().download(&first)?);
+    whisper.decode(&run, gpu().upload(&vec![f32::NAN; ROWS * WIDTH])?, None)?;
+    let again = whisper.encode(&run, &samples)?;
+    assert_within("a second window", &gpu().download(&again)?, &expected, 1e-4);
+    assert_within("the first window", &gpu().download(&first)?, &expected, 0.0);
+    Ok(())
+}
+
 #[test]
 fn a_damaged_folder_is_refused_with_the_file_and_the_cause() -> Outcome {
     type Damage = fn(Vec<u8>) -> Vec<u8>;
