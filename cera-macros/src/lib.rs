@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod ast;
+mod compiled;
 mod expand;
 mod valid;
 

@@ -3,20 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use cera_compiler::config::Config;
-use cera_compiler::{Diagnostic, Diagnostics, Kernel, Severity};
-use cera_contract::{Contract, Program, Sanitized, Struct, Type};
-use syn::{Error, LitStr};
+use cera_compiler::{Diagnostic, Diagnostics, Severity};
+use cera_contract::{Contract, Struct, Type};
+use syn::{Error, LitStr, Result};
 
 use crate::ast::Options;
-
-type Result<T, E = Error> = std::result::Result<T, E>;
+use crate::compiled::Compiled;
 
 /// A kernel that can be expanded.
 pub struct Valid {
-    pub kernel: Kernel,
-    pub program: Program,
-    /// Only under the feature `sanitize`. A failure here fails a sanitized launch, not the build.
-    pub sanitized: Option<Result<Sanitized, Diagnostic>>,
+    pub compiled: Compiled,
     /// Every struct in the kernel's interface, each after those that it holds.
     pub structs: Vec<Struct>,
     /// The files whose change must rebuild the crate.
@@ -40,9 +36,9 @@ pub fn check(options: &Options, config: &Config, sanitize: bool) -> Result<Valid
     };
     select.front.include_dirs.clone_from(&config.include_dirs);
     select.front.use_generated = true;
-    let kernel = Kernel::open(&config.shaders.join(file.value()), &select)
+    let compiled = Compiled::get(&config.shaders.join(file.value()), &select, sanitize)
         .map_err(|errors| report(file, errors))?;
-    let program = kernel.program().map_err(|error| report(file, error))?;
+    let program = &compiled.program;
 
     if let Some(wide) = program.contract.overrides.iter().find(|item| item.ty.size() > 4) {
         let message = format!("the override `{}` is an {}, which has 64 bits", wide.name, wide.ty);
@@ -60,9 +56,8 @@ pub fn check(options: &Options, config: &Config, sanitize: bool) -> Result<Valid
             return Err(Error::new(substitute.name.span(), message));
         }
     }
-    let files = config.files.iter().chain(kernel.dependencies()).cloned().collect();
-    let sanitized = sanitize.then(|| kernel.sanitized());
-    Ok(Valid { kernel, program, sanitized, structs, files })
+    let files = config.files.iter().chain(&compiled.dependencies).cloned().collect();
+    Ok(Valid { compiled, structs, files })
 }
 
 /// All errors as one, since rustc can point only at the attribute.

@@ -1,5 +1,6 @@
 //! `cargo xtask`: the workspace's own commands, one module each.
 
+mod build_times;
 mod cargo;
 mod demo;
 mod exec;
@@ -21,6 +22,8 @@ enum Command {
     Demo(demo::Args),
     /// Runs all tests, on software Vulkan if there is no GPU.
     Test(test::Args),
+    /// Times shader builds and rebuilds, beside slangc and `wgsl_to_wgpu`.
+    BuildTimes(build_times::Args),
     /// Runs any program, on software Vulkan if there is no GPU.
     Exec(exec::Args),
 }
@@ -31,6 +34,7 @@ fn main() -> ExitCode {
         Command::Shaders(args) => shaders::run(&args),
         Command::Demo(args) => demo::run(&args),
         Command::Test(args) => test::run(&args),
+        Command::BuildTimes(args) => build_times::run(&args),
         Command::Exec(args) => exec::run(&args),
     };
     match outcome {

@@ -93,15 +93,25 @@ impl Record {
 
 /// The records that exist for `entry`, under any variant. Their digests tell which one applies.
 pub(crate) fn files(unit: &Unit, entry: &Entry) -> Vec<PathBuf> {
-    let variants = header::variants(&unit.file).unwrap_or_default();
-    let names =
-        std::iter::once(None).chain(variants.iter().map(|variant| Some(variant.name.as_str())));
-    let paths =
-        names.map(|name| store::path(unit.file.path(), name, &format!("{}.{KIND}", entry.name)));
+    let paths = paths(unit, entry).into_iter();
     paths.filter(|path| path.is_file() && std::fs::File::open(path).is_ok()).collect()
 }
 
+fn paths(unit: &Unit, entry: &Entry) -> Vec<PathBuf> {
+    let variants = header::variants(&unit.file).unwrap_or_default();
+    let names =
+        std::iter::once(None).chain(variants.iter().map(|variant| Some(variant.name.as_str())));
+    names
+        .map(|name| store::path(unit.file.path(), name, &format!("{}.{KIND}", entry.name)))
+        .collect()
+}
+
 impl Kernel {
+    /// Where [`stored_proof`](Self::stored_proof) looks, whether or not a record is there.
+    pub fn proof_paths(&self) -> Vec<PathBuf> {
+        paths(self.unit(), self.entry())
+    }
+
     /// The verdicts that `cargo cera build` stored for exactly this code and contract.
     ///
     /// A record that is missing, stale, damaged or in a newer format gives `None`. The records

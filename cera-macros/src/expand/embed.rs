@@ -10,7 +10,7 @@ use super::{Context, number};
 impl Context<'_> {
     /// A function body that gives the `&'static Kernel`.
     pub(super) fn embedded(&self) -> TokenStream {
-        let (rt, program) = (&self.rt, &self.valid.program);
+        let (rt, program) = (&self.rt, &self.valid.compiled.program);
         let json =
             serde_json::to_string_pretty(self.contract).expect("a contract has only string keys");
         let (contract, plain) = (text(&json), text(&program.plain));
@@ -27,22 +27,19 @@ impl Context<'_> {
             });
             quote!((#wgsl, &[#(#words),*]))
         }));
-        let sanitized = option(self.valid.sanitized.as_ref().map(|sanitized| match sanitized {
-            Ok(sanitized) => {
-                let json =
-                    text(&serde_json::to_string(sanitized).expect("it has only string keys"));
-                quote!(::core::result::Result::Ok(#json))
-            }
-            Err(error) => {
-                let reason = &error.message;
-                quote!(::core::result::Result::Err(#reason))
-            }
-        }));
-        let loops_end_if = self.valid.kernel.loops_end_if().into_iter().map(|conditions| {
+        let sanitized =
+            option(self.valid.compiled.sanitized.as_ref().map(|sanitized| match sanitized {
+                Ok(json) => {
+                    let json = text(json);
+                    quote!(::core::result::Result::Ok(#json))
+                }
+                Err(reason) => quote!(::core::result::Result::Err(#reason)),
+            }));
+        let loops_end_if = self.valid.compiled.loops_end_if.iter().map(|conditions| {
             let conditions = conditions.iter().map(ToString::to_string);
             quote!(&[#(#conditions),*])
         });
-        // The `unsafe` below vouches for these conditions, which the compiler has just derived from
+        // The `unsafe` below vouches for these conditions, which the compiler has derived from
         // the kernel whose texts stand beside them. docs/fast-path.md has the argument.
         //
         // A macro cannot name its inputs to cargo on stable Rust, but these built-in ones do.

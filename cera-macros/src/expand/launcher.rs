@@ -77,7 +77,7 @@ impl Context<'_> {
         let contract = self.contract;
         let (entry, file) = (code(&contract.entry), code(self.options.file.value()));
         let mut paragraphs =
-            vec![escape(self.valid.kernel.prose()), format!("Launches {entry} of {file}.")];
+            vec![escape(&self.valid.compiled.prose), format!("Launches {entry} of {file}.")];
         if !contract.requires.is_empty() {
             let conditions: Vec<_> = contract.requires.iter().map(code).collect();
             paragraphs.push(format!("Requires {}.", conditions.join(", ")));

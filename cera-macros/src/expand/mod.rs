@@ -57,7 +57,7 @@ struct Context<'a> {
 
 impl<'a> Context<'a> {
     fn new(item: &'a Item, options: &'a Options, valid: &'a Valid) -> Self {
-        let contract = &valid.program.contract;
+        let contract = &valid.compiled.program.contract;
         let (params_name, struct_names) =
             names::types(&item.name, valid.structs.iter().map(|item| item.name.as_str()));
         let rt = options.runtime.as_ref().map_or(quote!(::cera_runtime), ToTokens::to_token_stream);

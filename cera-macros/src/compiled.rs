@@ -1,0 +1,130 @@
+//! All that the macro takes from the compiler, remembered between builds.
+//!
+//! rustc expands every attribute of a crate again when one shader changes, and builds macros with
+//! no optimisation. So each kernel is kept in the target folder, for as long as the files that it
+//! came from are the same. Losing or damaging an entry costs time and nothing else.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use cera_compiler::{Diagnostics, Kernel, Options};
+use cera_contract::{Expr, Program};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Compiled {
+    pub program: Program,
+    pub prose: String,
+    /// See [`Kernel::loops_end_if`].
+    pub loops_end_if: Vec<Vec<Expr>>,
+    /// If it was asked for: the instrumented kernel as JSON, or why there is none. That fails a
+    /// sanitized launch, not the build.
+    pub sanitized: Option<Result<String, String>>,
+    /// The files whose change must rebuild the crate.
+    pub dependencies: Vec<PathBuf>,
+    /// The files that it came from, or would have if they existed, and a hash of each that does.
+    seen: Vec<(PathBuf, Option<u64>)>,
+}
+
+impl Compiled {
+    /// The kernel at `path`, from the cache if that has it.
+    pub fn get(path: &Path, options: &Options, sanitize: bool) -> Result<Self, Diagnostics> {
+        let key = hash(format!("{path:?} {options:?} {sanitize}"));
+        let entry = Path::new(env!("OUT_DIR")).join("kernels").join(format!("{key:016x}"));
+        if let Some(compiled) = Self::recall(&entry) {
+            return Ok(compiled);
+        }
+        let started = std::time::SystemTime::now();
+        let compiled = Self::compile(path, options, sanitize)?;
+        // A file that was saved meanwhile has a hash that is not of what was compiled. One from an
+        // include folder could be hidden by a new file that we would not think to look at.
+        let is_settled = |file: &PathBuf| {
+            let saved = fs::metadata(file).and_then(|metadata| metadata.modified());
+            saved.is_ok_and(|saved| saved < started)
+                && !options.front.include_dirs.iter().any(|dir| file.starts_with(dir))
+        };
+        if compiled.dependencies.iter().all(is_settled) {
+            compiled.remember(&entry);
+        }
+        Ok(compiled)
+    }
+
+    fn compile(path: &Path, options: &Options, sanitize: bool) -> Result<Self, Diagnostics> {
+        let kernel = Kernel::open(path, options)?;
+        let sanitized = sanitize.then(|| {
+            let sanitized = kernel.sanitized().map_err(|error| error.message)?;
+            serde_json::to_string(&sanitized).map_err(|error| error.to_string())
+        });
+        let dependencies = kernel.dependencies().to_vec();
+        let seen = dependencies.iter().cloned().chain(kernel.proof_paths());
+        Ok(Compiled {
+            program: kernel.program()?,
+            prose: kernel.prose().to_owned(),
+            loops_end_if: kernel.loops_end_if(),
+            sanitized,
+            seen: seen.map(|file| (file.clone(), contents(&file))).collect(),
+            dependencies,
+        })
+    }
+
+    /// An entry is a hash of its JSON, a line end, and the JSON.
+    fn recall(entry: &Path) -> Option<Self> {
+        let text = fs::read_to_string(entry).ok()?;
+        let (_, json) =
+            text.split_once('\n').filter(|(sum, json)| sum.parse() == Ok(hash(json)))?;
+        let compiled: Self = serde_json::from_str(json).ok()?;
+        compiled.seen.iter().all(|(file, seen)| contents(file) == *seen).then_some(compiled)
+    }
+
+    fn remember(&self, entry: &Path) {
+        if let Ok(json) = serde_json::to_string(self) {
+            // Builds that write at once, or a full disk, leave an entry that fails its hash.
+            let _ = fs::write(entry, format!("{}\n{json}", hash(json.as_str())));
+        }
+    }
+}
+
+fn contents(file: &Path) -> Option<u64> {
+    fs::read(file).ok().map(hash)
+}
+
+fn hash(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_counts_only_while_it_and_its_sources_are_unchanged() {
+        let dir = tempfile::tempdir().unwrap();
+        let [shader, include, entry] =
+            ["a.wgsl", "value.inc", "entry"].map(|name| dir.path().join(name));
+        let code = "#include \"value.inc\"\n@group(0) @binding(0) var<storage, read_write> x: u32;
+                    @compute @workgroup_size(1) fn main() { x = VALUE; }";
+        fs::write(&shader, code).unwrap();
+        fs::write(&include, "#define VALUE 41u").unwrap();
+        let compiled = Compiled::compile(&shader, &Options::default(), true).unwrap();
+        compiled.remember(&entry);
+        assert_eq!(Compiled::recall(&entry).as_ref(), Some(&compiled));
+
+        let whole = fs::read_to_string(&entry).unwrap();
+        fs::write(&entry, whole.replace("41u", "43u")).unwrap();
+        assert_eq!(Compiled::recall(&entry), None);
+        fs::write(&entry, &whole).unwrap();
+
+        fs::create_dir(dir.path().join("generated")).unwrap();
+        let proof = dir.path().join("generated/a.wgsl.main.proof");
+        fs::write(&proof, "{}").unwrap();
+        assert_eq!(Compiled::recall(&entry), None);
+        fs::remove_file(proof).unwrap();
+        assert!(Compiled::recall(&entry).is_some());
+
+        fs::write(&include, "#define VALUE 42u").unwrap();
+        assert_eq!(Compiled::recall(&entry), None);
+    }
+}
