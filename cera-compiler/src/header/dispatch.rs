@@ -28,9 +28,9 @@ const GROUPS: [&str; 15] = [
 const THREADS: [&str; 4] = ["threads", "thread", "invocations", "lanes"];
 const TIMES: [&str; 2] = ["×", "x"];
 /// Words that stand before "workgroups" and are no count.
-const NOT_COUNTS: [&str; 12] = [
-    "many", "enough", "some", "several", "multiple", "the", "all", "more", "few", "per", "each",
-    "of",
+const NOT_COUNTS: [&str; 14] = [
+    "one", "single", "many", "enough", "some", "several", "multiple", "the", "all", "more", "few",
+    "per", "each", "of",
 ];
 
 /// What the header says of the dispatch.
@@ -83,6 +83,7 @@ pub(super) fn read(start: Cursor<'_>) -> Result<Dispatch, Diagnostic> {
             one_thread_each |= each;
             continue;
         }
+        cursor.eat_any(&["dispatch_workgroups", "dispatchWorkgroups", "dispatchThreadgroups"]);
         let at = cursor;
         if clause_start || cursor.sees(&["(", "ceil"]) {
             match grid(&mut cursor, clause_start) {
@@ -257,8 +258,25 @@ fn times(cursor: &mut Cursor<'_>) -> Result<Vec<Expr>, Diagnostic> {
     Ok(factors)
 }
 
+/// Puts in the value of a symbol that the sentence goes on to define: `where tiles = ceil(n / 64)`.
+fn define(grid: &mut Grid, cursor: &mut Cursor<'_>) -> Option<()> {
+    cursor.eat_any(&["where", "with"]).then_some(())?;
+    let symbol = Expr::symbol(cursor.name()?);
+    let value = cursor.eat("=").then(|| cursor.expr().ok())?.filter(|_| cursor.ends_clause())?;
+    if let Grid::Axes(axes) | Grid::Times(axes) | Grid::Bare(axes) | Grid::Threads(axes) = grid {
+        // Each use is a copy, and several definitions could multiply them without end.
+        let is_once = |axis: &&mut Expr| {
+            axis.leaves().filter(|leaf| **leaf == symbol).count() == 1 && axis.leaves().count() < 64
+        };
+        for axis in axes.iter_mut().filter(is_once) {
+            *axis = axis.substitute(&|leaf| (*leaf == symbol).then(|| value.clone()));
+        }
+    }
+    Some(())
+}
+
 fn finish<'a>(
-    grid: Grid,
+    mut grid: Grid,
     sentence: Cursor<'a>,
     at: Cursor<'a>,
     mut cursor: Cursor<'a>,
@@ -280,6 +298,7 @@ fn finish<'a>(
     while !cursor.is_done() {
         match per_phrase(&mut cursor) {
             Some(each) => one_thread_each |= each,
+            None if cursor.attempt(|cursor| define(&mut grid, cursor)).is_some() => {}
             None => cursor.skip(),
         }
     }
@@ -327,6 +346,14 @@ pub(super) fn in_prose(start: Cursor<'_>) -> Option<Dispatch> {
         return found.filter(|_| {
             stands_alone && !mentions(sentence.rest(), &["per", "if", "when", "would"])
         });
+    }
+    if announced
+        && cursor.sees(&["ceil"])
+        && let Ok(count) = cursor.expr()
+        && cursor.eat_any(&GROUPS)
+        && !cursor.sees(&["per"])
+    {
+        return finish(Grid::Axes(vec![count]), sentence, at, cursor, false).ok();
     }
     // Among other words, only a whole grid such as `(n, 1, 1)` is plainly one.
     while announced

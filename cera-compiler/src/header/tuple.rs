@@ -9,6 +9,9 @@ use crate::source::Span;
 
 const FORM: &str = "params read `binding 2: params (n, scale_bits, _, _)`";
 
+/// Calls that give a float's bits.
+const BIT_CASTS: [&str; 5] = ["bitcast < u32 >", "bitcast", "asuint", "floatBitsToUint", "bits"];
+
 /// The words of the params, in order.
 #[derive(Clone, Debug)]
 pub(crate) struct Tuple {
@@ -35,6 +38,9 @@ pub(crate) struct Word {
 pub(super) fn read(mut cursor: Cursor<'_>, typed: bool) -> Option<Result<Tuple, Diagnostic>> {
     skip_qualifiers(&mut cursor);
     let start = cursor;
+    if let Some(words) = cursor.attempt(components) {
+        return Some(Ok(Tuple { words, span: cursor.span_since(start) }));
+    }
     let mut words: Vec<Word> = Vec::new();
     loop {
         let mut ahead = cursor;
@@ -67,6 +73,36 @@ pub(super) fn read(mut cursor: Cursor<'_>, typed: bool) -> Option<Result<Tuple, 
         }
     }
     (!words.is_empty()).then(|| Ok(Tuple { words, span: cursor.span_since(start) }))
+}
+
+/// Reads a vector's words by their components, with no brackets: `.x = rows, params.y = cols`.
+/// A remark may follow each.
+fn components(cursor: &mut Cursor<'_>) -> Option<Vec<Word>> {
+    let label = |cursor: &mut Cursor<'_>, component: &str| {
+        cursor.attempt(|cursor| {
+            cursor.eat_any(&[",", ";"]);
+            cursor.attempt(|cursor| {
+                cursor.name().filter(|_| cursor.touches() && cursor.sees(&["."]))
+            });
+            cursor.eat(".");
+            (cursor.eat(component) && cursor.eat_any(&["=", ":"])).then_some(())
+        })
+    };
+    let mut words = Vec::new();
+    let mut ahead = *cursor;
+    for component in ["x", "y", "z", "w"] {
+        while label(&mut ahead, component).is_none() {
+            if words.is_empty() || ahead.is_done() {
+                return (!words.is_empty()).then_some(words);
+            }
+            ahead.skip();
+        }
+        words.push(bare_word(&mut ahead).ok()?);
+        // `x = rows * cols` names no param.
+        (!ahead.sees(&["*", "/", "+", "·", "×"])).then_some(())?;
+        *cursor = ahead;
+    }
+    Some(words)
 }
 
 fn next_row(mut cursor: Cursor<'_>) -> bool {
@@ -151,10 +187,17 @@ fn word(cursor: &mut Cursor<'_>, position: usize) -> Result<Word, Diagnostic> {
     Ok(word)
 }
 
-fn bare_word(cursor: &mut Cursor<'_>) -> Result<Word, Diagnostic> {
+fn bare_word<'a>(cursor: &mut Cursor<'a>) -> Result<Word, Diagnostic> {
     let start = *cursor;
     let (mut name, mut value, mut is_float) = (None, None, false);
-    if let Some(number) = cursor.number() {
+    let cast = |cursor: &mut Cursor<'a>| {
+        cursor.eat_any(&BIT_CASTS).then_some(())?;
+        let mut inside = cursor.group()?;
+        inside.name().filter(|_| inside.is_done())
+    };
+    if let Some(float) = cursor.attempt(cast) {
+        (name, is_float) = (Some(float), true);
+    } else if let Some(number) = cursor.number() {
         value = (number != 0).then(|| number.into());
     } else if !cursor.eat_any(&["< unused >", "< pad >", "< padding >", "< reserved >", "-", "—"])
     {

@@ -111,6 +111,9 @@ fn bindings() {
 fn params() {
     let cases = [
         ("params (p, q, gain, unused)", "p q gain:f32"),
+        ("params (p, q, bitcast<u32>(gain), 0)", "p q gain:f32"),
+        ("params: array<u32, 4> — x=p, y=q, z=gain_bits", "p q gain:f32"),
+        ("params\n    .x = p (rows)\n    .y = q\n    params.z = asuint(gain)", "p q gain:f32"),
         ("params: array<u32,4> (p, q,\n gain_bits, 0): some prose", "p q gain:f32"),
         ("params: array<u32, 4>\n ( p, q, gain_bits ) — prose (more)", "p q gain:f32"),
         ("params (p, q), (gain_bits, _pad1)", "p q gain:f32"),
@@ -140,6 +143,10 @@ fn params() {
 fn dispatches() {
     let cases = [
         ("Dispatch: (p, q, 1) workgroups of 64 threads.", "p, q, 1"),
+        ("Dispatch: dispatch_workgroups(p, q, 1)", "p, q, 1"),
+        ("Dispatch: (tiles, q, 1) where tiles = ceil(p / 64)", "ceil(p / 64), q, 1"),
+        ("Dispatch `ceil(p / 64)` workgroups of 64 threads.", "ceil(p / 64), 1, 1"),
+        ("Dispatch: one workgroup of 64 per row.", "error"),
         ("Dispatch: (p, q) threadgroups x 64 threads (2 subgroups).", "p, q, 1"),
         ("Dispatch: `p` threadgroups of 64, one per row.", "p, 1, 1"),
         (

@@ -1,5 +1,8 @@
 //! Gives each symbol of the header a meaning.
 
+mod candidates;
+mod meaning;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use cera_contract::{Definition, Expr, Field, Op, Override, Scalar, Type};
@@ -10,7 +13,7 @@ use super::locals::{Locals, PARAM_MARK};
 use super::params::Found;
 use crate::Diagnostic;
 use crate::front::Local;
-use crate::header::{self, Candidate, Certainty, Header, Stated, limits};
+use crate::header::{self, Header, Stated, limits};
 use crate::source::Span;
 
 /// The longest chain of definitions that use one another.
@@ -219,61 +222,6 @@ impl<'a> Symbols<'a> {
         (!has_len && value.leaves().count() <= MAX_LOCALS).then_some(value)
     }
 
-    /// Whether some text that may be a shape is one.
-    pub fn accepts(&self, candidate: &Candidate) -> bool {
-        let mut names = candidate.shape.axes.iter().flat_map(Expr::symbols);
-        let is_float =
-            |name| self.param(name).is_some_and(|scalar| scalar.integer_range().is_none());
-        let is_buffer = |name| self.header.bindings.iter().any(|line| line.name == name);
-        match candidate.certainty {
-            Certainty::Firm => true,
-            Certainty::Likely => {
-                names.all(|name| !is_float(name) && (self.is_known(name) || !is_buffer(name)))
-            }
-            Certainty::Possible => names.all(|name| {
-                !is_float(name)
-                    && (self.is_known(name)
-                        || self.header.mentions(name)
-                        || self.as_product(name).is_some())
-            }),
-        }
-    }
-
-    /// Whether a shape after a declaration is made of known symbols. `[M×K]` may be written of the
-    /// params `m` and `k`, if neither capital means anything else.
-    pub fn adopt(&self, candidate: &mut Candidate) -> bool {
-        candidate.certainty = Certainty::Possible;
-        if self.accepts(candidate) {
-            return true;
-        }
-        let lower = |leaf: &Expr| {
-            if let Expr::Symbol(name) = leaf {
-                Some(Expr::symbol(name.to_lowercase()))
-            } else {
-                None
-            }
-        };
-        let all_unknown = candidate
-            .shape
-            .axes
-            .iter()
-            .flat_map(Expr::symbols)
-            .all(|name| !self.is_known(name) && !self.header.mentions(name));
-        candidate.shape.axes =
-            candidate.shape.axes.iter().map(|axis| axis.substitute(&lower)).collect();
-        all_unknown && self.accepts(candidate)
-    }
-
-    /// Whether the shapes in a line of prose can be trusted. An integer param that they leave out
-    /// may be an offset or a stride, and then they describe the mathematics, not the buffers.
-    pub fn is_whole_story(&self, line: &[(String, Candidate)]) -> bool {
-        let used = || line.iter().flat_map(|(_, found)| &found.shape.axes).flat_map(Expr::symbols);
-        let is_covered = |field: &Field| {
-            field.ty == Type::Scalar(Scalar::F32) || used().any(|name| name == field.name)
-        };
-        line.iter().all(|(_, found)| self.accepts(found)) && self.fields.iter().all(is_covered)
-    }
-
     /// Reads `MxK` as `M × K`.
     fn as_product(&self, name: &str) -> Option<Expr> {
         let is_known = |part: &str| {
@@ -395,118 +343,6 @@ impl<'a> Symbols<'a> {
         self.open.pop();
         self.settled.insert(name.to_owned());
         self.definitions.extend(value.map(|value| Definition { name: name.to_owned(), value }));
-    }
-
-    /// Finds what `name` is, and returns its definition if it has one.
-    fn meaning(&mut self, name: &str, span: &Span) -> Option<Expr> {
-        let module = self.code.module;
-        let not_integer = |what: &str| {
-            Diagnostic::error(format!(
-                "`{name}` is {what}, but the header's expressions hold integers only"
-            ))
-            .label(span.clone(), "")
-        };
-        let field = self
-            .fields
-            .iter()
-            .find(|field| field.name == name || name.strip_suffix("_bits") == Some(&field.name));
-        match (self.param(name), field) {
-            (Some(scalar), _) if scalar.integer_range().is_some() => {}
-            (Some(scalar), _) => self.findings.push(not_integer(&format!("an `{scalar}`"))),
-            (None, Some(field)) if field.name == name || field.ty == Type::Scalar(Scalar::F32) => {
-                let finding = not_integer(&format!("a `{}`", field.ty));
-                self.findings.push(if let Type::Vector { .. } = field.ty {
-                    finding.help(format!("name one component, as in `{name}.x`"))
-                } else {
-                    finding
-                });
-                return None;
-            }
-            _ => {}
-        }
-        if let Some(item) = self.stated.get(name).copied() {
-            let value = self.resolve(&item.value.1, &item.span);
-            if let (Some(stated), Some(Some(Expr::Int(actual)))) =
-                (self.constant(&value), self.code_constant(name))
-                && stated != actual
-            {
-                let place = self.locals.named(name).map(|local| local.span.clone());
-                let finding = Diagnostic::error(format!(
-                    "the header says that `{name}` is {stated}, but in the code it is {actual}"
-                ));
-                self.findings.push(
-                    finding
-                        .label(item.span.clone(), "")
-                        .label(place, "")
-                        .help("remove the definition: the header can use the code's constants"),
-                );
-            }
-            return Some(value);
-        }
-        if self.param(name).is_some() || self.host.iter().any(|host| host == name) {
-            return None;
-        }
-        if let Some((handle, item)) =
-            module.overrides.iter().find(|(_, item)| item.name.as_deref() == Some(name))
-        {
-            self.overrides.insert(handle);
-            let value = match constants::settable(module, item) {
-                Some(item) if item.ty.integer_range().is_some() => return None,
-                Some(_) => None,
-                None => item.init.and_then(|init| constants::expr(module, init)),
-            };
-            self.findings.extend(value.is_none().then(|| {
-                not_integer("a float, or an override that is derived by more than arithmetic")
-            }));
-            return value.map(|value| self.resolve(&value, span));
-        }
-        if let Some(value) = self.code_constant(name) {
-            self.findings
-                .extend(value.is_none().then(|| not_integer("a constant that is no whole number")));
-            return value.map(|value| self.resolve(&value, span));
-        }
-        self.infer(name, span)
-    }
-
-    /// Defines a symbol by the code's local of that name, or else makes it a host field.
-    fn infer(&mut self, name: &str, span: &Span) -> Option<Expr> {
-        if self.is_listed(name) || self.header.is_unreadable {
-            self.host.push(name.to_owned());
-            return None;
-        }
-        if let Some(local) = self.locals.named(name)
-            && let Some(value) = self.local_value(local, &mut 0)
-            && !value.symbols().any(|used| self.open.iter().any(|open| open == used))
-        {
-            self.findings.push(
-                Diagnostic::warning(format!(
-                    "the header does not define `{name}`, so it is taken from the code"
-                ))
-                .label(span.clone(), "")
-                .label(local.span.clone(), "")
-                .help(format!("add `Where: {name} = {value}`")),
-            );
-            return Some(self.resolve(&value, span));
-        }
-        let mut finding = if name.contains('.') {
-            Diagnostic::error(format!("`{name}` is no part of the params"))
-        } else if self.header.host.is_empty() {
-            Diagnostic::warning(format!(
-                "the header does not define `{name}`, so it is a field that only the host uses"
-            ))
-            .help(format!("add `Host: {name}`"))
-        } else {
-            Diagnostic::error(format!("unknown symbol `{name}`"))
-                .help(format!("add it to `Host:`, or define it with `Where: {name} = …`"))
-        };
-        if let Some(alike) = self.fields.iter().find(|field| field.name.eq_ignore_ascii_case(name))
-        {
-            finding = finding
-                .help(format!("letter case matters: this is not the param `{}`", alike.name));
-        }
-        self.findings.push(finding.label(span.clone(), ""));
-        self.host.push(name.to_owned());
-        None
     }
 }
 

@@ -1,0 +1,63 @@
+//! Settles, by its symbols, whether text that may be a shape is one.
+
+use cera_contract::{Expr, Field, Scalar, Type};
+
+use super::Symbols;
+use crate::header::{Candidate, Certainty};
+
+impl Symbols<'_> {
+    /// Whether some text that may be a shape is one.
+    pub fn accepts(&self, candidate: &Candidate) -> bool {
+        let mut names = candidate.shape.axes.iter().flat_map(Expr::symbols);
+        let is_float =
+            |name| self.param(name).is_some_and(|scalar| scalar.integer_range().is_none());
+        let is_buffer = |name| self.header.bindings.iter().any(|line| line.name == name);
+        match candidate.certainty {
+            Certainty::Firm => true,
+            Certainty::Likely => {
+                names.all(|name| !is_float(name) && (self.is_known(name) || !is_buffer(name)))
+            }
+            Certainty::Possible => names.all(|name| {
+                !is_float(name)
+                    && (self.is_known(name)
+                        || self.header.mentions(name)
+                        || self.as_product(name).is_some())
+            }),
+        }
+    }
+
+    /// Whether a shape after a declaration is made of known symbols. `[M×K]` may be written of the
+    /// params `m` and `k`, if neither capital means anything else.
+    pub fn adopt(&self, candidate: &mut Candidate) -> bool {
+        candidate.certainty = Certainty::Possible;
+        if self.accepts(candidate) {
+            return true;
+        }
+        let lower = |leaf: &Expr| {
+            if let Expr::Symbol(name) = leaf {
+                Some(Expr::symbol(name.to_lowercase()))
+            } else {
+                None
+            }
+        };
+        let all_unknown = candidate
+            .shape
+            .axes
+            .iter()
+            .flat_map(Expr::symbols)
+            .all(|name| !self.is_known(name) && !self.header.mentions(name));
+        candidate.shape.axes =
+            candidate.shape.axes.iter().map(|axis| axis.substitute(&lower)).collect();
+        all_unknown && self.accepts(candidate)
+    }
+
+    /// Whether the shapes in a line of prose can be trusted. An integer param that they leave out
+    /// may be an offset or a stride, and then they describe the mathematics, not the buffers.
+    pub fn is_whole_story(&self, line: &[(String, Candidate)]) -> bool {
+        let used = || line.iter().flat_map(|(_, found)| &found.shape.axes).flat_map(Expr::symbols);
+        let is_covered = |field: &Field| {
+            field.ty == Type::Scalar(Scalar::F32) || used().any(|name| name == field.name)
+        };
+        line.iter().all(|(_, found)| self.accepts(found)) && self.fields.iter().all(is_covered)
+    }
+}
