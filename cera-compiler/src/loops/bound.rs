@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use cera_contract::{Expr, Op};
 
 /// An end with more terms than this gives way to the number that bounds it.
-const MAX_TERMS: usize = 24;
+const MAX_TERMS: usize = 40;
 
 /// An expression, and the numbers between which it lies for every launch.
 #[derive(Clone, Debug, PartialEq)]
@@ -169,7 +169,7 @@ impl Bound {
         match (self.most, other.most) {
             (0, _) => other.clone(),
             _ if other.most == 0
-                || (other.least == 0 && self.terms + other.terms > 8 * MAX_TERMS) =>
+                || (other.least == 0 && self.terms + other.terms > 4 * MAX_TERMS) =>
             {
                 self.clone()
             }

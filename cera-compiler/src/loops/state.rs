@@ -40,7 +40,8 @@ impl Facts {
     }
 
     pub fn range(&self, int: &Int) -> Range {
-        let known = self.0.get(&int.id).filter(|_| int.range.constant().is_none());
+        // A literal or a param is known exactly, and narrowing it would only lengthen its bounds.
+        let known = self.0.get(&int.id).filter(|_| int.range.lo != int.range.hi);
         known.map_or_else(|| int.range.clone(), |known| int.range.intersection(known))
     }
 }

@@ -85,6 +85,15 @@ fn a_loop_that_can_wrap_or_stand_still_ends_only_within_limits() {
 }
 
 #[test]
+fn a_bound_that_is_clamped_in_a_branch_is_followed() {
+    let body = "if id.x >= n * step { return; }
+                var last = id.x / step;
+                if last >= n { last = n - 1u; }
+                for (var i = 0u; i <= last; i++) {}";
+    assert!(ends(body, 1000, 3), "{:?}", conditions(body));
+}
+
+#[test]
 fn a_loop_that_may_not_end_is_never_claimed() {
     for body in [
         "while data[0] > 0u {}",

@@ -112,3 +112,18 @@ fn a_lost_device_is_an_error() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_shader_that_folds_its_own_grid_is_not_folded_twice() -> Result<()> {
+    #[kernel("self_folded.wgsl")]
+    struct Visit;
+
+    let gpu = GpuOptions::new().limits(wgpu::Limits::default()).open()?;
+    let params = VisitParams { rows: 140_000 };
+    let mut visits = gpu.zeros(params.visits_len()?)?;
+    assert_eq!(params.dispatch()?, [65_535, 3, 1]);
+    assert!(!gpu.route(Visit { visits: &mut visits, params })?.folded);
+    gpu.launch(Visit { visits: &mut visits, params })?;
+    assert!(gpu.download(&visits)?.iter().all(|&count| count == 1));
+    Ok(())
+}

@@ -6,8 +6,7 @@ use cera_runtime::{Gpu, GpuOptions, kernel};
 struct Strided;
 
 fn with_switch(on: bool) -> Gpu {
-    let shared = crate::gpu();
-    GpuOptions::new().fast_path(on).adopt(shared.device().clone(), shared.queue().clone()).unwrap()
+    crate::sharing(GpuOptions::new().without_cache().fast_path(on)).unwrap()
 }
 
 fn is_fast(gpu: &Gpu, end: u32, step: u32) -> bool {

@@ -84,9 +84,7 @@ fn is_child() -> bool {
 /// For tests of the queue itself, which the sanitizer empties after each launch, and of kernels
 /// that have no instrumented form.
 fn unsanitized() -> Gpu {
-    let shared = gpu();
-    let options = cera_runtime::GpuOptions::new().sanitize(false);
-    options.adopt(shared.device().clone(), shared.queue().clone()).expect("it asks for nothing")
+    sharing(GpuOptions::new().without_cache().sanitize(false)).expect("it asks for nothing")
 }
 
 fn bump(gpu: &Gpu, counts: &mut dyn cera_runtime::Output<u32>, step: u32) -> Result<()> {

@@ -22,7 +22,7 @@ fn encode(gpu: &Gpu, counts: &mut Buffer<u32>) -> Result<wgpu::CommandBuffer> {
 
 #[test]
 fn a_loop_reuses_its_scratch_buffers() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let (mut sum, params) = (gpu.zeros(2)?, MergeParams { n: 2, step: 1 });
     for _ in 0..1000 {
         gpu.launch(Merge { counts: &mut sum, more: &dirty(&gpu)?, params })?;
@@ -37,7 +37,7 @@ fn a_loop_reuses_its_scratch_buffers() -> Result<()> {
 
 #[test]
 fn a_buffer_that_others_may_use_is_not_reused() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let raw = gpu.zeros::<u32>(2)?.raw().clone();
     drop(gpu.wrap::<u32>(raw)?);
     drop(gpu.zeros::<u32>(2)?.into_raw());
@@ -51,7 +51,7 @@ fn a_buffer_that_others_may_use_is_not_reused() -> Result<()> {
 
 #[test]
 fn a_reused_buffer_is_as_good_as_new_in_the_callers_own_work() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     drop(dirty(&gpu)?);
     let mut counts = gpu.zeros(2)?;
     gpu.queue().submit([encode(&gpu, &mut counts)?]);
@@ -69,7 +69,7 @@ fn a_reused_buffer_is_as_good_as_new_in_the_callers_own_work() -> Result<()> {
 
 #[test]
 fn memory_is_counted_and_the_pool_does_not_pile_up() -> Result<()> {
-    let gpu = Gpu::new()?;
+    let gpu = GpuOptions::new().sanitize(false).open()?;
     let mut counts = gpu.upload(&[0u32; 256])?;
     bump(&gpu, &mut counts, 1)?;
     drop(counts);
@@ -102,7 +102,7 @@ fn a_million_launches_with_changing_shapes_and_buffers_keep_memory_flat() -> Res
         let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();
         line.split_whitespace().nth(1).unwrap().parse().unwrap()
     };
-    let gpu = GpuOptions::new().without_cache().open()?;
+    let gpu = GpuOptions::new().sanitize(false).without_cache().open()?;
     let mut sizes = Vec::new();
     for tenth in 0..10 {
         for launch in tenth * 100_000..(tenth + 1) * 100_000 {

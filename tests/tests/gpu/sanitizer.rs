@@ -8,9 +8,7 @@ macro_rules! sanitized {
         #[kernel("faulty.wgsl", entry = $entry)]
         struct Faulty;
 
-        let shared = crate::gpu();
-        let options = GpuOptions::new().sanitize(true);
-        let gpu = options.adopt(shared.device().clone(), shared.queue().clone()).unwrap();
+        let gpu = crate::sharing(GpuOptions::new().without_cache().sanitize(true)).unwrap();
         let (x, mut y) = (gpu.upload(&[1.0].repeat($n)).unwrap(), gpu.zeros($n).unwrap());
         let launched = gpu.launch(Faulty { x: &x, y: &mut y, params: FaultyParams { n: $n } });
         launched.map(|()| gpu.download(&y).unwrap())

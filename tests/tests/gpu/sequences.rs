@@ -6,7 +6,7 @@ use crate::*;
 
 #[test]
 fn a_replay_does_what_was_recorded_on_the_contents_of_the_time() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let (mut input, mut sum, mut last) = (gpu.zeros(1)?, gpu.zeros(1)?, gpu.zeros(1)?);
     let sequence = gpu.record(|| {
         let (mut scratch, params) = (gpu.zeros(1)?, MergeParams { n: 1, step: 2 });
@@ -24,7 +24,7 @@ fn a_replay_does_what_was_recorded_on_the_contents_of_the_time() -> Result<()> {
     gpu.replay(&gpu.record(|| gpu.replay(&sequence).and(gpu.replay(&sequence)))?)?;
     assert_eq!((gpu.download(&sum)?, gpu.download(&last)?), (vec![8044], vec![2000]));
     assert_eq!(
-        refusal(crate::gpu().replay(&sequence)),
+        refusal(crate::unsanitized().replay(&sequence)),
         "replay: the sequence belongs to another Gpu"
     );
     Ok(())
@@ -32,7 +32,7 @@ fn a_replay_does_what_was_recorded_on_the_contents_of_the_time() -> Result<()> {
 
 #[test]
 fn replayed_launches_are_specialised() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let mut counts = gpu.zeros(1)?;
     let sequence = gpu.record(|| bump(&gpu, &mut counts, 1).and(bump(&gpu, &mut counts, 4)))?;
     (0..1500).try_for_each(|_| gpu.replay(&sequence))?;
@@ -46,7 +46,7 @@ fn replayed_launches_are_specialised() -> Result<()> {
 
 #[test]
 fn a_recording_takes_only_its_own_thread_and_gpu() -> Result<()> {
-    let (gpu, other) = (gpu(), gpu());
+    let (gpu, other) = (unsanitized(), unsanitized());
     let (mut counts, mut elsewhere) = (gpu.zeros(1)?, other.zeros(1)?);
     let failed = gpu.record(|| {
         bump(&gpu, &mut counts, 1)?;

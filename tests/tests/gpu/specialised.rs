@@ -26,8 +26,9 @@ fn route(gpu: &Gpu, params: StirParams) -> Result<Route> {
 #[test]
 fn plain_folded_and_specialised_agree() -> Result<()> {
     let narrow = wgpu::Limits { max_compute_workgroups_per_dimension: 4, ..Default::default() };
-    let plain = sharing(GpuOptions::new().specialise(false))?;
-    let (folded, special) = (GpuOptions::new().limits(narrow).open()?, gpu());
+    let plain = sharing(GpuOptions::new().sanitize(false).specialise(false))?;
+    let (folded, special) =
+        (GpuOptions::new().sanitize(false).limits(narrow).open()?, unsanitized());
     let edgy = || prop_oneof![0..3u32, 30..34u32, Just(u32::MAX), Just(1 << 31), any::<u32>()];
     let cases = (prop::collection::vec(edgy(), 5..40), edgy(), 0..9u32, 0..4u32, edgy());
     let rng_seed = RngSeed::Fixed(6);
@@ -53,7 +54,7 @@ fn plain_folded_and_specialised_agree() -> Result<()> {
 
 #[test]
 fn a_repeated_launch_changes_pipeline_in_the_middle_of_a_pass() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let (mut counts, params) = (gpu.zeros(1)?, BumpParams { n: 1, step: 3 });
     let mut specialised = vec![];
     for times in [2, MANY, 2] {
@@ -69,7 +70,7 @@ fn a_repeated_launch_changes_pipeline_in_the_middle_of_a_pass() -> Result<()> {
 
 #[test]
 fn a_dozen_steady_shapes_and_a_sweep_are_fixed_in_full() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let (mut cells, shape) = (gpu.zeros(1)?, |rounds| StirParams { rounds, ..BASE });
     for rounds in (0..12).cycle().take(12 * MANY as usize) {
         stir(&gpu, &mut cells, shape(rounds), 1)?;
@@ -85,7 +86,8 @@ fn a_dozen_steady_shapes_and_a_sweep_are_fixed_in_full() -> Result<()> {
 
 #[test]
 fn a_position_and_what_follows_from_it_stay_dynamic() -> Result<()> {
-    let (special, plain) = (gpu(), sharing(GpuOptions::new().specialise(false))?);
+    let (special, plain) =
+        (unsanitized(), sharing(GpuOptions::new().sanitize(false).specialise(false))?);
     let decode = |gpu: &Gpu| {
         let mut cells = gpu.zeros(1)?;
         for position in (0..100).chain(1000..1010) {
@@ -105,7 +107,7 @@ fn a_position_and_what_follows_from_it_stay_dynamic() -> Result<()> {
 
 #[test]
 fn the_fast_path_is_kept_only_where_its_conditions_hold() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let (mut cells, groups) = (gpu.zeros(1)?, gpu.upload(&[1u32; 3])?);
     // A restless stride must not carry a pipeline without loop counters over to a stride of zero.
     let shape = |stride| StirParams { rounds: 0, stride, ..BASE };
@@ -122,7 +124,7 @@ fn the_fast_path_is_kept_only_where_its_conditions_hold() -> Result<()> {
 fn the_general_pipeline_runs_if_the_special_one_cannot_be_made() -> Result<()> {
     let mut program = Bump::kernel().program().clone();
     program.specialisable.as_mut().unwrap().wgsl = "not WGSL".into();
-    let (gpu, kernel) = (gpu(), Kernel::new(program));
+    let (gpu, kernel) = (unsanitized(), Kernel::new(program));
     let mut counts = gpu.zeros::<u32>(1)?;
     let bindings = [Bound::output(&mut counts)];
     let call = Call::new(&kernel, &[1, 0, 0, 0, 2, 0, 0, 0], &bindings);
@@ -135,7 +137,7 @@ fn the_general_pipeline_runs_if_the_special_one_cannot_be_made() -> Result<()> {
 
 #[test]
 fn overrides_and_immediates_survive() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let (mut lanes, source, mut shifted) = (gpu.zeros(3)?, gpu.upload(&[4])?, gpu.zeros(1)?);
     let tuned = TunedParams { n: 3, LANES: 2, NEGATE: true, ..Default::default() };
     let spread = SpreadParams { n: 1, by: -9 };
@@ -157,7 +159,7 @@ fn overrides_and_immediates_survive() -> Result<()> {
 
 #[test]
 fn the_oldest_pipelines_make_room() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let mut counts = gpu.zeros(1)?;
     let mut specialised = |step, warm| -> Result<bool> {
         // Never submitted, these launches cost a software adapter no code generation.

@@ -8,8 +8,11 @@ use crate::*;
 
 #[test]
 fn timed_work_runs_once_and_takes_part_of_the_wall_clock() -> Result<()> {
-    let coarse = GpuOptions::new().without_features(wgpu::Features::TIMESTAMP_QUERY).open()?;
-    for gpu in [gpu(), coarse] {
+    let coarse = GpuOptions::new()
+        .sanitize(false)
+        .without_features(wgpu::Features::TIMESTAMP_QUERY)
+        .open()?;
+    for gpu in [unsanitized(), coarse] {
         let (mut counts, mut copy, start) = (gpu.zeros(1)?, gpu.zeros(1)?, Instant::now());
         bump(&gpu, &mut counts, 1)?;
         let mut inner = Duration::ZERO;
@@ -27,7 +30,7 @@ fn timed_work_runs_once_and_takes_part_of_the_wall_clock() -> Result<()> {
 
 #[test]
 fn only_the_work_inside_is_timed() -> Result<()> {
-    let gpu = gpu();
+    let gpu = unsanitized();
     let mut counts = gpu.zeros(1)?;
     let failed = gpu.time(|| bump(&gpu, &mut counts, 1).and(counts.slice(..2).map(drop)));
     assert!(refusal(failed).starts_with("slice: "));
@@ -53,7 +56,7 @@ fn traced(trace: &str) -> Vec<String> {
 
 #[test]
 fn a_profile_counts_each_launch_once() -> Result<()> {
-    let gpu = sharing(GpuOptions::new().profile(true))?;
+    let gpu = sharing(GpuOptions::new().sanitize(false).profile(true))?;
     work(&gpu, 1100)?;
     let profile = gpu.profile()?;
     let mut rows: Vec<_> = profile.kernels().into_iter().map(|it| (it.name, it.launches)).collect();
@@ -61,7 +64,7 @@ fn a_profile_counts_each_launch_once() -> Result<()> {
     assert_eq!(rows, [("bump".into(), 1100), ("merge".into(), 1)]);
     assert_eq!(traced(&profile.trace()), [vec!["bump"; 1100], vec!["merge"]].concat());
     assert!(gpu.profile()?.kernels().is_empty());
-    let off = sharing(GpuOptions::new().profile(false))?;
+    let off = sharing(GpuOptions::new().sanitize(false).profile(false))?;
     assert!(refusal(off.profile()).starts_with("cannot profile: turn on"));
     Ok(())
 }

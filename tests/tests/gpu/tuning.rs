@@ -59,7 +59,7 @@ fn files(root: &Path, folder: &str) -> Vec<PathBuf> {
 #[test]
 fn a_choice_is_measured_once_and_remembered() -> Result<()> {
     let root = tempfile::tempdir().unwrap();
-    let open = || sharing(GpuOptions::new().cache(root.path()));
+    let open = || sharing(GpuOptions::new().sanitize(false).cache(root.path()));
     let (gpu, ways) = (open()?, [Thrice, Scratch, Once]);
     // Each is surveyed, each is recorded, and one runs.
     let (way, calls) = tune(&gpu, 3, &ways)?;
@@ -94,7 +94,11 @@ fn a_choice_is_measured_once_and_remembered() -> Result<()> {
 
 #[test]
 fn candidates_that_do_not_fit_are_passed_over() -> Result<()> {
-    let gpu = GpuOptions::new().without_features(wgpu::Features::all()).without_cache().open()?;
+    let gpu = GpuOptions::new()
+        .sanitize(false)
+        .without_features(wgpu::Features::all())
+        .without_cache()
+        .open()?;
     assert_eq!(tune(&gpu, 3, &[NeedsF16, Pairs, Thrice])?.0, Thrice);
     assert_ne!(tune(&gpu, 4, &[NeedsF16, Pairs, Thrice])?.0, NeedsF16);
     assert!(refusal(tune(&gpu, 3, &[NeedsF16, Pairs])).starts_with("bump: counts has 3 elements"));
@@ -114,7 +118,9 @@ fn candidates_that_do_not_fit_are_passed_over() -> Result<()> {
 #[test]
 fn some_modes_measure_nothing() -> Result<()> {
     let root = tempfile::tempdir().unwrap();
-    for options in [GpuOptions::new().autotune(false), GpuOptions::new().sanitize(true)] {
+    for options in
+        [GpuOptions::new().sanitize(false).autotune(false), GpuOptions::new().sanitize(true)]
+    {
         let gpu = sharing(options.cache(root.path()))?;
         assert_eq!(tune(&gpu, 3, &[Pairs, Thrice, Once])?, (Thrice, 4));
     }
@@ -126,7 +132,7 @@ fn some_modes_measure_nothing() -> Result<()> {
 fn tuning_nests_and_can_be_recorded() -> Result<()> {
     // A folder that cannot be made only loses the choices.
     let blocked = tempfile::NamedTempFile::new().unwrap();
-    let gpu = sharing(GpuOptions::new().cache(blocked.path()).profile(true))?;
+    let gpu = sharing(GpuOptions::new().sanitize(false).cache(blocked.path()).profile(true))?;
     let mut counts = gpu.zeros(2)?;
     let sequence = gpu.record(|| {
         let outer = gpu.tune("outer", &[], &[[Once, Once], [Once, Once]], |ways| {
@@ -144,10 +150,10 @@ fn tuning_nests_and_can_be_recorded() -> Result<()> {
 #[test]
 fn a_damaged_pipeline_cache_is_rebuilt() -> Result<()> {
     let root = tempfile::tempdir().unwrap();
-    let run = || tune(&sharing(GpuOptions::new().cache(root.path()))?, 1, &[Once]);
+    let run = || tune(&sharing(GpuOptions::new().sanitize(false).cache(root.path()))?, 1, &[Once]);
     run()?;
     let stored = files(root.path(), "pipelines-v1");
-    let has_one = gpu().device().features().contains(wgpu::Features::PIPELINE_CACHE);
+    let has_one = unsanitized().device().features().contains(wgpu::Features::PIPELINE_CACHE);
     assert_eq!(stored.len(), usize::from(has_one));
     for file in stored {
         let mut flipped = fs::read(&file).unwrap();

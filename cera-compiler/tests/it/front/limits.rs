@@ -42,7 +42,7 @@ fn nothing_overflows_nagas_stack() {
             + &format!("fn f{n}() {{}}")
     };
     for (within, past) in
-        [(sum(500), sum(50_000)), (chain(250), chain(50_000)), (calls(5000), calls(21_000))]
+        [(sum(500), sum(50_000)), (chain(250), chain(20_000)), (calls(5000), calls(21_000))]
     {
         Tree::new(&[("a.wgsl", &within)]).load("a.wgsl");
         refused(&past, "the limit is");
