@@ -24,8 +24,8 @@ pub struct Args {
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let shader = args.selection.shader()?;
-    let checked =
-        check::check(shader.unit(), shader.entry(args.selection.compile.entry.as_deref())?);
+    let entry = shader.entry(args.selection.compile.entry.as_deref())?;
+    let checked = check::check(shader.unit(), entry);
     reporter.findings(&checked.diagnostics);
     let Some(contract) = &checked.contract else { return Ok(()) };
 
@@ -38,7 +38,11 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let text = if args.json {
         format!("{:#}", to_json(contract, &values))
     } else {
-        to_text(contract, &scope, &values)?
+        let mut text = to_text(contract, &scope, &values)?;
+        if let Ok(kernel) = shader.kernel(entry) {
+            section(&mut text, "fast path", fast_path(&kernel).into_iter().map(|line| vec![line]))?;
+        }
+        text
     };
     Ok(output(&text)?)
 }
@@ -181,6 +185,20 @@ fn to_text(contract: &Contract, scope: &Scope, values: &Values) -> Result<String
     let rows = [vec!["workgroups".to_owned(), dispatch], vec!["of".to_owned(), size]];
     section(&mut text, "dispatch", rows.into_iter())?;
     Ok(text)
+}
+
+/// Which launches run without wgpu's loop counters.
+fn fast_path(kernel: &cera_compiler::Kernel) -> Vec<String> {
+    let lines = kernel.loops_end_if().into_iter().map(|conditions| {
+        let conditions: Vec<String> = conditions.iter().map(Expr::to_string).collect();
+        if conditions.is_empty() {
+            "always".to_owned()
+        } else {
+            format!("if {}", conditions.join(", "))
+        }
+    });
+    let lines: Vec<String> = lines.collect();
+    if lines.is_empty() { vec!["never: not every loop is shown to end".to_owned()] } else { lines }
 }
 
 fn slot(group: u32, index: u32) -> String {

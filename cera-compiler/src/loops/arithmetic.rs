@@ -107,8 +107,8 @@ fn compare(op: Op, a: &Int, b: &Int, facts: &Facts) -> Option<Flag> {
     // What `small + gap <= large` shows.
     let ordered = |small: &Int, gap: i128, large: &Int| {
         let (x, y) = (facts.range(small), facts.range(large));
-        let below = Range::new(x.lo.clone(), x.hi.min(&y.hi.sub(&gap.into())));
-        let above = Range::new(y.lo.max(&x.lo.add(&gap.into())), y.hi);
+        let below = x.intersection(&Range::new(x.lo.clone(), y.hi.sub(&gap.into())));
+        let above = y.intersection(&Range::new(x.lo.add(&gap.into()), y.hi.clone()));
         Facts::default().with(small.id, &below)?.with(large.id, &above)
     };
     let less = |a, b| [ordered(b, 0, a), ordered(a, 1, b)];

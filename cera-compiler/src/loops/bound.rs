@@ -119,8 +119,12 @@ impl Bound {
 
     pub fn min(&self, other: &Bound) -> Bound {
         match () {
-            _ if self.most <= other.least || self.expr == other.expr => self.clone(),
-            _ if other.most <= self.least => other.clone(),
+            _ if self.most <= other.least || absorbs(Op::Min, &self.expr, &other.expr) => {
+                self.clone()
+            }
+            _ if other.most <= self.least || absorbs(Op::Min, &other.expr, &self.expr) => {
+                other.clone()
+            }
             _ => {
                 self.join(Op::Min, other, [self.least.min(other.least), self.most.min(other.most)])
             }
@@ -129,8 +133,12 @@ impl Bound {
 
     pub fn max(&self, other: &Bound) -> Bound {
         match () {
-            _ if self.least >= other.most || self.expr == other.expr => self.clone(),
-            _ if other.least >= self.most => other.clone(),
+            _ if self.least >= other.most || absorbs(Op::Max, &self.expr, &other.expr) => {
+                self.clone()
+            }
+            _ if other.least >= self.most || absorbs(Op::Max, &other.expr, &self.expr) => {
+                other.clone()
+            }
             _ => {
                 self.join(Op::Max, other, [self.least.max(other.least), self.most.max(other.most)])
             }
@@ -178,6 +186,14 @@ impl Bound {
     }
 }
 
+/// Whether `op(whole, part)` is just `whole`, where `op` is `min` or `max`. Each guard restates the
+/// bounds that it narrows, which would otherwise double in length.
+fn absorbs(op: Op, whole: &Expr, part: &Expr) -> bool {
+    whole == part
+        || matches!(whole, Expr::Binary(own, left, right)
+            if *own == op && (absorbs(op, left, part) || absorbs(op, right, part)))
+}
+
 /// The integers from `lo` to `hi`.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Range {
@@ -219,7 +235,16 @@ impl Range {
     }
 
     pub fn intersection(&self, other: &Range) -> Range {
-        Range::new(self.lo.max(&other.lo), self.hi.min(&other.hi))
+        // Either end alone is true too, and leaves room for what is computed from it.
+        let tighter = |a: &Bound, b: &Bound, both: Bound| match both.terms {
+            terms if terms <= (MAX_TERMS / 3).max(a.terms).max(b.terms) => both,
+            _ if a.terms <= b.terms => a.clone(),
+            _ => b.clone(),
+        };
+        Range::new(
+            tighter(&self.lo, &other.lo, self.lo.max(&other.lo)),
+            tighter(&self.hi, &other.hi, self.hi.min(&other.hi)),
+        )
     }
 
     pub fn add(&self, other: &Range) -> Range {

@@ -86,7 +86,7 @@ fn a_loop_that_can_wrap_or_stand_still_ends_only_within_limits() {
 
 #[test]
 fn a_bound_that_is_clamped_in_a_branch_is_followed() {
-    let body = "if id.x >= n * step { return; }
+    let body = "if id.x >= n * step || id.x >= n * 2u || id.x >= step * 4096u { return; }
                 var last = id.x / step;
                 if last >= n { last = n - 1u; }
                 for (var i = 0u; i <= last; i++) {}";
