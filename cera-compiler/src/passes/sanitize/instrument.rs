@@ -353,6 +353,8 @@ impl<'a> Instrument<'a, '_> {
             _ => return,
         };
         let (lines, run) = if data.row_major { (rows, columns) } else { (columns, rows) };
+        // An array of vectors holds a line in fewer elements.
+        let run = run.div_ceil(self.target(data.pointer).components().unwrap_or(1));
         let size = self.target(data.pointer).size(self.shared.module.to_ctx());
         let stride = body.copy_of(self.function, data.stride);
         let [first, stride] = [first, stride].map(|value| body.convert(value, Scalar::U32));

@@ -316,12 +316,18 @@ impl<'a> Executor<'a, '_> {
         let pointee =
             pointee.as_ref().map(|pointee| pointee.inner_with(&self.subject.module.types));
         match (place.root, place.steps.last(), indices.last(), pointee) {
-            (Root::Global(_), Some(step), Some(first), Some(TypeInner::Scalar(_))) => {
+            (
+                Root::Global(_),
+                Some(step),
+                Some(first),
+                Some(element @ (TypeInner::Scalar(_) | TypeInner::Vector { .. })),
+            ) => {
                 let (Some(first), stride) = (first, self.integer(frame, data.stride)) else {
                     return;
                 };
                 let stride = self.convert(&stride, Scalar::U32);
-                let last = first + (self.exact(&stride) + 1) * (side - 1);
+                let along = (side - 1) / i128::from(element.components().unwrap_or(1));
+                let last = first + self.exact(&stride) * (side - 1) + along;
                 let index = self.tamed(last, Scalar::I64);
                 self.check(Some(place.root), &Step { index, of: step.of.clone(), span });
             }
