@@ -33,6 +33,8 @@ pub(crate) struct Stream {
     pub specialiser: Specialiser,
     pub clock: Clock,
     batch: Batch,
+    /// The params that the ring is known to start with.
+    in_ring: Vec<u8>,
     /// How many batches came before this one.
     submitted: u64,
     running: VecDeque<wgpu::SubmissionIndex>,
@@ -236,15 +238,23 @@ impl Stream {
         self.submitted += 1;
         gpu.retired.queued_bytes.store(0, Relaxed);
         self.sweep(gpu);
+        // A write costs a staging buffer, which a batch that repeats the last one can do without.
+        let is_new = !self.in_ring.starts_with(&params);
+        if is_new {
+            self.in_ring.clear();
+        }
         let submission = gpu.guard(SUBJECT, |_| {
             drop(pass);
-            if !params.is_empty() {
+            if is_new {
                 gpu.queue.write_buffer(&gpu.ring, 0, &params);
             }
             self.clock.submit(gpu, encoder)
         })?;
         let (finished, number) = (Arc::clone(&gpu.pool.finished), self.submitted);
         gpu.queue.on_submitted_work_done(move || _ = finished.fetch_max(number, Relaxed));
+        if is_new {
+            std::mem::swap(&mut self.in_ring, &mut params);
+        }
         params.clear();
         self.batch.params = params;
         self.running.extend(submission.clone());
