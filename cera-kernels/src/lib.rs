@@ -26,6 +26,7 @@ mod error;
 mod file;
 pub mod kernels;
 mod mel;
+pub mod ops;
 mod runner;
 mod spectrogram;
 mod stft;

@@ -4,7 +4,7 @@ use cera_runtime::{Buffer, Gpu};
 
 use crate::error::check_range;
 use crate::kernels::{MelProject, MelProjectParams};
-use crate::{Error, Framing, Result, Runner, Spectrogram, Spectrum, Stft, tables};
+use crate::{Error, Framing, Result, Runner, Spectrogram, Spectrum, Stft, ops, tables};
 
 /// The settings of a log-mel spectrogram.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,12 +71,10 @@ impl Mel {
             let (n_frames, n_bins) = (spectrum.n_frames, framing.n_bins());
             let params = MelProjectParams { n_mel, n_frames, n_bins, eps };
             let mut mel = gpu.zeros(params.mel_len()?)?;
-            gpu.launch(MelProject {
-                power: &power,
-                filters: &self.filters,
-                mel: &mut mel,
-                params,
-            })?;
+            ops::launch(
+                gpu,
+                MelProject { power: &power, filters: &self.filters, mel: &mut mel, params },
+            )?;
             Ok(mel)
         })
     }

@@ -5,7 +5,7 @@ use cera_runtime::{Buffer, Gpu};
 use super::EncoderWeights;
 use crate::kernels::*;
 use crate::runner::word;
-use crate::{Error, Result};
+use crate::{Error, Result, ops};
 
 /// `[channels][bands][steps]` on the GPU.
 pub(super) struct Planes {
@@ -97,7 +97,10 @@ impl Layer {
         };
         let mut values = gpu.zeros(params.out_len()?)?;
         let (weight, bias) = (&self.weight, &self.bias);
-        gpu.launch(Conv2dDirect { input: &x.values, weight, bias, out: &mut values, params })?;
+        ops::launch(
+            gpu,
+            Conv2dDirect { input: &x.values, weight, bias, out: &mut values, params },
+        )?;
         Ok(Planes { values, channels: self.outputs, bands, steps })
     }
 
@@ -106,7 +109,10 @@ impl Layer {
         let params = LayernormBatchParams { n, eps, src_stride: n, dst_stride: n, N: x.steps };
         let mut values = gpu.zeros(params.dst_len()?)?;
         let (weight, bias) = (&self.weight, &self.bias);
-        gpu.launch(LayernormBatch { src: &x.values, dst: &mut values, weight, bias, params })?;
+        ops::launch(
+            gpu,
+            LayernormBatch { src: &x.values, dst: &mut values, weight, bias, params },
+        )?;
         Ok(Rows { values, ..*x })
     }
 
@@ -114,7 +120,7 @@ impl Layer {
         let params = LinearRowsParams { n_rows: x.steps, n_in: x.features, n_out: self.outputs };
         let mut values = gpu.zeros(params.out_len()?)?;
         let (weight, bias) = (&self.weight, &self.bias);
-        gpu.launch(LinearRows { x: &x.values, weight, bias, out: &mut values, params })?;
+        ops::launch(gpu, LinearRows { x: &x.values, weight, bias, out: &mut values, params })?;
         Ok(Rows { values, steps: x.steps, features: self.outputs })
     }
 }

@@ -6,6 +6,7 @@ use super::RATE;
 use super::config::Config;
 use super::workspace::Workspace;
 use crate::kernels::*;
+use crate::ops::{self, Argmax};
 use crate::runner::word;
 use crate::{Error, Result, Runner, tables};
 
@@ -90,14 +91,15 @@ impl Features {
         let mel = &mut first.slice_mut(..self.floats(n_mel))?;
         run.stage("log-mel", |gpu| {
             let params = MelProjectParams { n_mel, n_frames, n_bins: N_BINS, eps: EPS };
-            Ok(gpu.launch(MelProject { power, filters, mel, params })?)
+            Ok(ops::launch(gpu, MelProject { power, filters, mel, params })?)
         })?;
 
         let features = &mut second.slice_mut(..self.floats(n_mel))?;
         run.stage("features", |gpu| {
             let loudest = &mut gpu.scratch(1)?;
             let params = ArgmaxF32Params { n: n_mel * n_frames };
-            gpu.launch(ArgmaxF32 { x: mel, out: loudest, params })?;
+            let scratch = &mut gpu.scratch(Argmax::SCRATCH_LEN)?;
+            ops::launch(gpu, Argmax { x: mel, out: loudest, scratch, params })?;
             let params = WhisperFeaturesParams { n_mel, n_frames };
             Ok(gpu.launch(WhisperFeatures { mel, loudest, features, params })?)
         })

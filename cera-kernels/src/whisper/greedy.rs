@@ -8,7 +8,8 @@ use super::config::Config;
 use super::decoder::{Decoder, State};
 use super::vocabulary::Vocabulary;
 use crate::Result;
-use crate::kernels::{ArgmaxF32, ArgmaxF32Params, StoreToken, StoreTokenParams};
+use crate::kernels::{ArgmaxF32Params, StoreToken, StoreTokenParams};
+use crate::ops::{self, Argmax};
 
 /// Steps between two readbacks. Half as many are wasted after the end, on average.
 const BURST: u32 = 8;
@@ -72,6 +73,7 @@ impl Greedy {
         gpu.write(&mut tokens, &sequence)?;
         let mut logits = gpu.zeros(self.size as usize)?;
         let mut chosen = gpu.zeros(1)?;
+        let mut scratch = gpu.scratch(Argmax::SCRATCH_LEN)?;
         // On a software adapter a wasted step costs far more than a readback.
         let burst = if gpu.adapter_info().device_type == DeviceType::Cpu { 1 } else { BURST };
         for position in 1..capacity {
@@ -86,11 +88,15 @@ impl Greedy {
                 _ => &self.later_mask,
             };
             decoder.logits(gpu, state, mask, &mut logits)?;
-            gpu.launch(ArgmaxF32 {
-                x: &logits,
-                out: &mut chosen,
-                params: ArgmaxF32Params { n: self.size },
-            })?;
+            ops::launch(
+                gpu,
+                Argmax {
+                    x: &logits,
+                    out: &mut chosen,
+                    scratch: &mut scratch,
+                    params: ArgmaxF32Params { n: self.size },
+                },
+            )?;
             let params = StoreTokenParams { position, capacity };
             gpu.launch(StoreToken { chosen: &chosen, tokens: &mut tokens, params })?;
 

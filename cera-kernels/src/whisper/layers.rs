@@ -3,9 +3,9 @@
 use cera_runtime::{Buffer, Gpu, Input, Output};
 
 use super::checkpoint::Checkpoint;
-use crate::Result;
 use crate::kernels::*;
 use crate::runner::word;
+use crate::{Result, ops};
 
 pub(super) type In<'a> = &'a dyn Input<f32>;
 pub(super) type Out<'a> = &'a mut dyn Output<f32>;
@@ -98,7 +98,7 @@ impl Norm {
             src_stride: n,
             dst_stride: n,
         };
-        Ok(gpu.launch(LayernormBatch { src, dst, weight, bias, params })?)
+        Ok(ops::launch(gpu, LayernormBatch { src, dst, weight, bias, params })?)
     }
 }
 

@@ -5,8 +5,8 @@ use cera_kernels::kernels::{Conv2dDirect, Conv2dDirectParams};
 use crate::reference::network::{Axis, conv};
 use crate::support::*;
 
-fn check([in_ch, out_ch, groups]: [u32; 3], h: Axis, w: Axis) -> Outcome {
-    let params = Conv2dDirectParams {
+pub fn params([in_ch, out_ch, groups]: [u32; 3], h: Axis, w: Axis) -> Conv2dDirectParams {
+    Conv2dDirectParams {
         in_ch,
         out_ch,
         h_in: h.size as u32,
@@ -20,7 +20,11 @@ fn check([in_ch, out_ch, groups]: [u32; 3], h: Axis, w: Axis) -> Outcome {
         h_out: h.outputs() as u32,
         w_out: w.outputs() as u32,
         groups,
-    };
+    }
+}
+
+fn check(channels: [u32; 3], h: Axis, w: Axis) -> Outcome {
+    let params = params(channels, h, w);
     let (input, x) = both(&noise(1, params.input_len()?))?;
     let (weight, filters) = both(&noise(2, params.weight_len()?))?;
     let (bias, offsets) = both(&noise(3, params.bias_len()?))?;
@@ -32,7 +36,7 @@ fn check([in_ch, out_ch, groups]: [u32; 3], h: Axis, w: Axis) -> Outcome {
         out: &mut out,
         params,
     })?;
-    let expected = conv(&x, &filters, &offsets, h, w, groups as usize);
+    let expected = conv(&x, &filters, &offsets, h, w, params.groups as usize);
     assert_close(&format!("conv2d_direct {params:?}"), &out, &expected);
     Ok(())
 }

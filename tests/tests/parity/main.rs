@@ -12,4 +12,5 @@ mod rows;
 mod spectral;
 mod support;
 mod transformer;
+mod tuned;
 mod whisper;
