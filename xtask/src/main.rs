@@ -1,5 +1,6 @@
 //! `cargo xtask`: the workspace's own commands, one module each.
 
+mod bench;
 mod build_times;
 mod cargo;
 mod demo;
@@ -26,6 +27,8 @@ enum Command {
     BuildTimes(build_times::Args),
     /// Runs any program, on software Vulkan if there is no GPU.
     Exec(exec::Args),
+    /// Times kernels, launches and Whisper beside plain wgpu and PyTorch.
+    Bench(bench::Args),
 }
 
 fn main() -> ExitCode {
@@ -36,6 +39,7 @@ fn main() -> ExitCode {
         Command::Test(args) => test::run(&args),
         Command::BuildTimes(args) => build_times::run(&args),
         Command::Exec(args) => exec::run(&args),
+        Command::Bench(args) => bench::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,0 +1,61 @@
+//! What a repeated launch costs the host, from recording to submission.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use cera_kernels::kernels::{MelProject, MelProjectParams};
+use cera_runtime::{Buffer, Gpu};
+
+use crate::plain::Plain;
+use crate::reference::{self, Expected};
+use crate::report::HostRow;
+use crate::timing::{Effort, Timing, micros};
+use crate::work::Work;
+
+pub fn measure(gpu: &Gpu, effort: Effort) -> Result<HostRow> {
+    let params = MelProjectParams { n_mel: 4, n_frames: 4, n_bins: 4, eps: 1e-10 };
+    let work = Work::Mel(params);
+    let inputs = reference::inputs(&work)?;
+    let expected = Expected::new(&work, &inputs)?;
+    let (power, filters) = (&gpu.upload(&inputs[0])?, &gpu.upload(&inputs[1])?);
+    let (mut ours, theirs): (_, Buffer<f32>) = (gpu.zeros(16)?, gpu.zeros(16)?);
+    let plain = Plain::new(gpu, &work, &[power.raw(), filters.raw(), theirs.raw()]);
+    let group = plain.bind();
+
+    gpu.warm(|| gpu.launch(MelProject { power, filters, mel: &mut ours, params }))?;
+    expected.check("the launcher", &gpu.download(&ours)?)?;
+    plain.submit(Some(&group), 1);
+    expected.check("plain wgpu", &gpu.download(&theirs)?)?;
+
+    let count = effort.most_launches;
+    let time = |batch: &mut dyn FnMut() -> Result<()>| -> Result<f64> {
+        // Unmeasured, so that no way pays for the caches and the garbage of the one before it.
+        batch()?;
+        gpu.wait()?;
+        plain.wait()?;
+        let start = Instant::now();
+        batch()?;
+        let each = micros(start.elapsed()) / f64::from(count);
+        gpu.wait()?;
+        plain.wait()?;
+        Ok(each)
+    };
+    let by_hand = |group| {
+        plain.submit(group, count);
+        Ok(())
+    };
+    // The ways take turns, so that a change in the host's speed falls on all of them.
+    let [mut launcher, mut cached, mut rebuilt] = [const { Vec::new() }; 3];
+    for _ in 0..5 * effort.samples {
+        launcher.push(time(&mut || {
+            for _ in 0..count {
+                gpu.launch(MelProject { power, filters, mel: &mut ours, params })?;
+            }
+            Ok(gpu.flush()?)
+        })?);
+        cached.push(time(&mut || by_hand(Some(&group)))?);
+        rebuilt.push(time(&mut || by_hand(None))?);
+    }
+    let [launcher, cached, rebuilt] = [launcher, cached, rebuilt].map(|times| Timing::of(&times));
+    Ok(HostRow { launcher, cached, rebuilt })
+}
