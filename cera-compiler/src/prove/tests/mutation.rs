@@ -6,11 +6,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use cera_contract::Expr;
+
 use super::{compile, kernels};
 use crate::Kernel;
 use crate::prove::concrete::{Random, Search};
 use crate::prove::subject::{Site, Subject};
-use crate::prove::{Options, Property, Report, Verdict, prove};
+use crate::prove::{Options, Property, Verdict, prove};
 
 const SAMPLE: usize = 24;
 const HUGE: [i128; 8] =
@@ -105,10 +107,10 @@ fn mutants() -> Vec<Mutant> {
 }
 
 /// A fault that the interpreter finds within the limits, of a property for which `counts` holds.
-fn fault(kernel: &Kernel, report: &Report, counts: &dyn Fn(Property) -> bool) -> Option<String> {
+fn fault(kernel: &Kernel, limits: &[Expr], counts: &dyn Fn(Property) -> bool) -> Option<String> {
     let subject = Subject::new(kernel, &[]).unwrap();
     let wanted = |site: Site| counts(site.property);
-    let mut search = Search { subject: &subject, wanted: &wanted, limits: &report.limits, fuel: 0 };
+    let mut search = Search { subject: &subject, wanted: &wanted, limits, fuel: 0 };
     let mut random = Random(7);
     for large in [&search.landmarks()[..], &[1, 2, 3], &HUGE] {
         search.fuel = 200_000;
@@ -140,7 +142,17 @@ fn no_proved_mutant_faults() {
         *tally.entry(report.verdict()).or_default() += 1;
         // Each verdict must hold by itself.
         let proved = |property| report.verdict_on(property) == Verdict::Proved;
-        assert_eq!(fault(&kernel, &report, &proved), None, "proved, and yet it faults: {place}");
+        assert_eq!(
+            fault(&kernel, &report.limits, &proved),
+            None,
+            "proved, and yet it faults: {place}"
+        );
+        // So must the claim that the fast path gets with no solver.
+        let module = crate::passes::lower(&kernel).unwrap();
+        if let Some(conditions) = crate::loops::end_if(&module, kernel.contract()) {
+            let endless = fault(&kernel, &conditions, &|it| it == Property::Termination);
+            assert_eq!(endless, None, "said to end, and yet it does not: {place}");
+        }
     }
     println!("{tally:?}");
     assert!(tally.contains_key(&Verdict::Refuted) && tally.contains_key(&Verdict::Proved));
@@ -150,14 +162,13 @@ fn no_proved_mutant_faults() {
 fn the_judge_sees_each_kind_of_fault() {
     let path = kernels().join("covering_frames.wgsl");
     let source = std::fs::read_to_string(&path).unwrap();
-    let report = Report { findings: Vec::new(), limits: Vec::new(), suggestion: None };
-    assert_eq!(fault(&compile(&path, &source).unwrap(), &report, &|_| true), None);
+    assert_eq!(fault(&compile(&path, &source).unwrap(), &[], &|_| true), None);
     for (property, old, new) in [
         (Property::Bounds, "id.x >= p.count", "id.x > p.count"),
         (Property::Division, "(id.x - p.size) / p.hop", "(id.x - p.size) / p.size"),
         (Property::Termination, "frame++", "frame *= 2u"),
     ] {
         let kernel = compile(&path, &source.replace(old, new)).unwrap();
-        assert!(fault(&kernel, &report, &|it| it == property).is_some(), "{property}");
+        assert!(fault(&kernel, &[], &|it| it == property).is_some(), "{property}");
     }
 }
