@@ -29,7 +29,7 @@ pub fn measure(gpu: &Gpu, effort: Effort) -> Result<HostRow> {
 
     let count = effort.most_launches;
     let time = |batch: &mut dyn FnMut() -> Result<()>| -> Result<f64> {
-        // Unmeasured, so that no way pays for the caches and the garbage of the one before it.
+        // Unmeasured, so that no way pays for caches that the one before it left cold.
         batch()?;
         gpu.wait()?;
         plain.wait()?;
@@ -44,7 +44,7 @@ pub fn measure(gpu: &Gpu, effort: Effort) -> Result<HostRow> {
         plain.submit(group, count);
         Ok(())
     };
-    // The ways take turns, so that a change in the host's speed falls on all of them.
+    // These two take turns, so that a change in the host's speed falls on both.
     let [mut launcher, mut cached, mut rebuilt] = [const { Vec::new() }; 3];
     for _ in 0..5 * effort.samples {
         launcher.push(time(&mut || {
@@ -54,6 +54,9 @@ pub fn measure(gpu: &Gpu, effort: Effort) -> Result<HostRow> {
             Ok(gpu.flush()?)
         })?);
         cached.push(time(&mut || by_hand(Some(&group)))?);
+    }
+    // This way comes apart, as the objects that it leaves to be freed would slow the next.
+    for _ in 0..5 * effort.samples {
         rebuilt.push(time(&mut || by_hand(None))?);
     }
     let [launcher, cached, rebuilt] = [launcher, cached, rebuilt].map(|times| Timing::of(&times));

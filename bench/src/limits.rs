@@ -1,6 +1,7 @@
 //! The device's two ceilings, as far as a shader reaches them.
 
 use anyhow::{Result, ensure};
+use cera_runtime::wgpu::DeviceType;
 use cera_runtime::{Gpu, kernel};
 
 use crate::report::Limits;
@@ -16,8 +17,10 @@ struct Spin;
 const STREAM_BYTES: u64 = 480 << 20;
 
 pub fn measure(gpu: &Gpu, effort: Effort, quick: bool) -> Result<Limits> {
+    // A software adapter would take many minutes over a GPU's probes.
+    let share = if gpu.adapter_info().device_type == DeviceType::Cpu { 1 } else { 16 };
     let most = gpu.device().limits().max_storage_buffer_binding_size;
-    let bytes = if quick { 1 << 16 } else { STREAM_BYTES.min(most) };
+    let bytes = if quick { 1 << 16 } else { (STREAM_BYTES / 16 * u64::from(share)).min(most) };
     let params = StreamParams { quads: (bytes / 16) as u32 };
     // Memory that holds only zeros can be faster than any that holds data.
     let values: Vec<f32> = (0..params.source_len()?).map(|index| index as f32).collect();
@@ -27,7 +30,7 @@ pub fn measure(gpu: &Gpu, effort: Effort, quick: bool) -> Result<Limits> {
     let stream = effort.time_launch(gpu, launch)?;
     ensure!(gpu.download(&copy)? == values, "the copy differs from its source");
 
-    let (groups, rounds) = if quick { (2, 64) } else { (16_384, 1024) };
+    let (groups, rounds) = if quick { (2, 64) } else { (64 * share * share, 64 * share) };
     let params = SpinParams { groups, rounds, factor: 0.5 };
     let mut out = gpu.zeros(params.out_len()?)?;
     let mut launch = || gpu.launch(Spin { out: &mut out, params });
