@@ -324,7 +324,8 @@ fn terse() -> Roles {
 
 #[test]
 fn gpu_memory_is_the_weights_and_one_window() -> Outcome {
-    let (gpu, model) = (GpuOptions::new().open()?, Model::seeded());
+    // The sanitizer's shadows would count too.
+    let (gpu, model) = (GpuOptions::new().sanitize(false).open()?, Model::seeded());
     let (whisper, run) = (load(&gpu, &model, &terse(), Dtype::F32)?, Runner::new(&gpu));
     whisper.transcribe(&run, &noise(4, 1000), None)?;
     let first = gpu.memory();
