@@ -46,7 +46,7 @@ pub fn measure(gpu: &Gpu, effort: Effort) -> Result<HostRow> {
     };
     // These two take turns, so that a change in the host's speed falls on both.
     let [mut launcher, mut cached, mut rebuilt] = [const { Vec::new() }; 3];
-    for _ in 0..5 * effort.samples {
+    for _ in 0..25 * effort.samples {
         launcher.push(time(&mut || {
             for _ in 0..count {
                 gpu.launch(MelProject { power, filters, mel: &mut ours, params })?;

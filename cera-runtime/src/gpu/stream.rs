@@ -37,7 +37,8 @@ pub(crate) struct Stream {
     in_ring: Vec<u8>,
     /// How many batches came before this one.
     submitted: u64,
-    running: VecDeque<wgpu::SubmissionIndex>,
+    /// The batches that may not be done yet, by number.
+    running: VecDeque<(u64, wgpu::SubmissionIndex)>,
     /// The failure of a submission that had nobody to report to. The next one reports it.
     unreported: Option<Error>,
 }
@@ -47,8 +48,9 @@ struct Batch {
     /// The open pass. It comes before `encoder`, as it must be dropped first.
     pass: Option<wgpu::ComputePass<'static>>,
     encoder: Option<wgpu::CommandEncoder>,
-    /// The ids of the launch and of the specialised pipeline that the open pass has set.
-    bound: (u64, u64),
+    /// The ids of the launch and of the specialised pipeline that the open pass has set, and
+    /// whether it is pinned.
+    bound: (u64, u64, bool),
     params: Vec<u8>,
     buffers: HashSet<wgpu::Buffer>,
     textures: HashSet<wgpu::Texture>,
@@ -66,7 +68,7 @@ impl Batch {
 
     fn end_pass(&mut self) {
         self.pass = None;
-        self.bound = (0, 0);
+        self.bound = Default::default();
     }
 }
 
@@ -110,19 +112,24 @@ impl Stream {
         let batch = &mut self.batch;
         let pass = batch.pass.as_mut().expect("a pass was begun above");
         batch.commands += 1;
-        let wanted = (launch.id, special.as_ref().map_or(0, |special| special.id));
+        let pinned = dispatch.pin(gpu);
+        let wanted = (launch.id, special.as_ref().map_or(0, |it| it.id), pinned.is_some());
         if batch.bound != wanted {
             batch.bound = wanted;
-            // A launch puts its params into the ring once for each batch.
-            let (number, offset) = &dispatch.in_ring;
-            if number.load(Relaxed) != self.submitted + 1 {
-                number.store(self.submitted + 1, Relaxed);
-                offset.store(batch.params.len() as u32, Relaxed);
-                batch.params.extend_from_slice(&dispatch.uniforms);
-                batch.textures.extend(dispatch.groups.textures.iter().cloned());
+            batch.textures.extend(dispatch.groups.textures());
+            if let Some(pinned) = pinned {
+                pinned.bind(pass);
+            } else {
+                // A launch puts its params into the ring once for each batch.
+                let (number, offset) = &dispatch.in_ring;
+                if number.load(Relaxed) != self.submitted + 1 {
+                    number.store(self.submitted + 1, Relaxed);
+                    offset.store(batch.params.len() as u32, Relaxed);
+                    batch.params.extend_from_slice(&dispatch.uniforms);
+                }
+                let special = special.as_ref().and_then(|special| special.raw());
+                dispatch.bind(pass, special, offset.load(Relaxed));
             }
-            let special = special.as_ref().and_then(|special| special.raw());
-            dispatch.bind(pass, special, offset.load(Relaxed));
         }
         dispatch.run(pass);
         Ok(())
@@ -257,12 +264,14 @@ impl Stream {
         }
         params.clear();
         self.batch.params = params;
-        self.running.extend(submission.clone());
+        let finished = gpu.pool.finished.load(Relaxed);
+        self.running.retain(|(number, _)| *number > finished);
+        self.running.extend(submission.clone().map(|index| (number, index)));
         let excess = self.running.len().saturating_sub(ahead);
         let _oldest = self.running.drain(..excess).next_back();
         #[cfg(not(target_family = "wasm"))]
-        if _oldest.is_some() {
-            super::wait_for(&gpu.device, _oldest)?;
+        if let Some((_, index)) = _oldest {
+            super::wait_for(&gpu.device, Some(index))?;
         }
         self.clock.collect(gpu, false)?;
         self.unreported.take().map_or(Ok(submission), Err)

@@ -7,6 +7,7 @@ use wgpu::{BindingResource, BufferUsages};
 use super::Resource;
 use super::layout::{Layout, Slot, Source};
 use super::prepare::{Request, Target};
+use crate::gpu::Shared;
 use crate::{Gpu, Result};
 
 /// Shaders take their params from either address space.
@@ -17,64 +18,108 @@ pub(crate) struct BindGroups {
     pub raw: Vec<wgpu::BindGroup>,
     /// The allocations that they keep alive.
     pub buffers: Box<[u64]>,
-    pub textures: Vec<wgpu::Texture>,
+    /// One for each of the contract's bindings.
+    entries: Vec<Entry>,
 }
 
-/// `sizes` has the bytes to bind for each binding.
-pub(super) fn create(
-    gpu: &Gpu,
-    request: &Request<'_>,
-    layout: &Layout,
-    sizes: &[u64],
-    uniforms: &[u8],
-) -> Result<BindGroups> {
-    let (gpu, contract) = (&gpu.shared, request.call.kernel.contract());
-    let name = contract.name.as_str();
-    let uniforms = match request.target {
-        Target::Pass if !uniforms.is_empty() => {
-            gpu.create_buffer(name, PARAMS_USAGE, uniforms.len() as u64, &[uniforms])?
-        }
-        _ => gpu.ring.clone(),
-    };
-    // wgpu binds no empty range, so an empty buffer is stood in for by one zeroed element.
-    let stand_ins = contract.bindings.iter().zip(sizes).map(|(binding, &size)| {
-        let layout = binding.buffer().filter(|_| size == 0);
-        let size = layout.map(|layout| u64::from(layout.min_size.max(1)).next_multiple_of(4));
-        size.map(|size| gpu.create_buffer(name, PARAMS_USAGE, size, &[])).transpose()
-    });
-    let stand_ins = stand_ins.collect::<Result<Vec<_>>>()?;
+enum Entry {
+    Buffer { buffer: wgpu::Buffer, offset: u64, size: u64 },
+    Texture(wgpu::TextureView),
+    Sampler(wgpu::Sampler),
+}
 
-    let range = |buffer, offset, size| {
-        BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size: NonZeroU64::new(size) })
-    };
-    let entry = |slot: &Slot| wgpu::BindGroupEntry {
-        binding: slot.index,
-        resource: match slot.source {
-            Source::Uniforms { offset, size } => range(&uniforms, offset.into(), size.into()),
-            Source::Binding(place) => match (request.call.bindings[place].0, &stand_ins[place]) {
-                (_, Some(stand_in)) => stand_in.as_entire_binding(),
-                (Resource::Buffer { region, .. }, _) => {
-                    range(region.raw(), region.offset, sizes[place])
+impl BindGroups {
+    /// `sizes` has the bytes to bind for each binding.
+    pub(super) fn new(
+        gpu: &Gpu,
+        request: &Request<'_>,
+        layout: &Layout,
+        sizes: &[u64],
+        uniforms: &[u8],
+    ) -> Result<Self> {
+        let (gpu, contract) = (&gpu.shared, request.call.kernel.contract());
+        let name = contract.name.as_str();
+        let given = contract.bindings.iter().zip(request.call.bindings).zip(sizes);
+        let entries = given.map(|((binding, bound), &size)| {
+            Ok(match bound.0 {
+                // wgpu binds no empty range, so one zeroed element stands in for an empty buffer.
+                Resource::Buffer { .. } if size == 0 => {
+                    let size = binding.buffer().map_or(1, |layout| layout.min_size.max(1));
+                    let size = u64::from(size).next_multiple_of(4);
+                    let buffer = gpu.create_buffer(name, PARAMS_USAGE, size, &[])?;
+                    Entry::Buffer { buffer, offset: 0, size }
                 }
-                (Resource::Texture(view), _) => BindingResource::TextureView(view),
-                (Resource::Sampler(sampler), _) => BindingResource::Sampler(sampler),
-            },
-        },
-    };
-    let raw = gpu.guard(name, |device| {
-        let groups = layout.groups.iter().map(|group| {
-            device.create_bind_group(&wgpu::BindGroupDescriptor {
-                label: Some(name),
-                layout: &group.raw,
-                entries: &group.slots.iter().map(entry).collect::<Vec<_>>(),
+                Resource::Buffer { region, .. } => {
+                    Entry::Buffer { buffer: region.raw().clone(), offset: region.offset, size }
+                }
+                Resource::Texture(view) => Entry::Texture(view.clone()),
+                Resource::Sampler(sampler) => Entry::Sampler(sampler.clone()),
             })
         });
-        groups.collect()
-    })?;
-    let textures = request.call.bindings.iter().filter_map(|bound| match bound.0 {
-        Resource::Texture(view) => Some(view.texture().clone()),
-        _ => None,
-    });
-    let buffers = request.regions().map(|region| region.allocation.id).collect();
-    Ok(BindGroups { raw, buffers, textures: textures.collect() })
+        let mut groups = BindGroups {
+            raw: Vec::new(),
+            buffers: request.regions().map(|region| region.allocation.id).collect(),
+            entries: entries.collect::<Result<_>>()?,
+        };
+        groups.raw = match request.target {
+            Target::Pass if !uniforms.is_empty() => {
+                groups.with_own_params(gpu, name, layout, uniforms)?
+            }
+            _ => groups.with_params(gpu, name, layout, &gpu.ring)?,
+        };
+        Ok(groups)
+    }
+
+    pub fn textures(&self) -> impl Iterator<Item = wgpu::Texture> {
+        self.entries.iter().filter_map(|entry| match entry {
+            Entry::Texture(view) => Some(view.texture().clone()),
+            _ => None,
+        })
+    }
+
+    /// The same resources, with `uniforms` in a new buffer that never changes.
+    pub(super) fn with_own_params(
+        &self,
+        gpu: &Shared,
+        name: &str,
+        layout: &Layout,
+        uniforms: &[u8],
+    ) -> Result<Vec<wgpu::BindGroup>> {
+        let params = gpu.create_buffer(name, PARAMS_USAGE, uniforms.len() as u64, &[uniforms])?;
+        self.with_params(gpu, name, layout, &params)
+    }
+
+    fn with_params(
+        &self,
+        gpu: &Shared,
+        name: &str,
+        layout: &Layout,
+        params: &wgpu::Buffer,
+    ) -> Result<Vec<wgpu::BindGroup>> {
+        let range = |buffer, offset, size| {
+            let size = NonZeroU64::new(size);
+            BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size })
+        };
+        let entry = |slot: &Slot| wgpu::BindGroupEntry {
+            binding: slot.index,
+            resource: match slot.source {
+                Source::Uniforms { offset, size } => range(params, offset.into(), size.into()),
+                Source::Binding(place) => match &self.entries[place] {
+                    Entry::Buffer { buffer, offset, size } => range(buffer, *offset, *size),
+                    Entry::Texture(view) => BindingResource::TextureView(view),
+                    Entry::Sampler(sampler) => BindingResource::Sampler(sampler),
+                },
+            },
+        };
+        gpu.guard(name, |device| {
+            let groups = layout.groups.iter().map(|group| {
+                device.create_bind_group(&wgpu::BindGroupDescriptor {
+                    label: Some(name),
+                    layout: &group.raw,
+                    entries: &group.slots.iter().map(entry).collect::<Vec<_>>(),
+                })
+            });
+            groups.collect()
+        })
+    }
 }

@@ -61,7 +61,7 @@ pub(super) struct Slot {
 pub(super) enum Source {
     /// The caller's resource for the contract's binding at this place.
     Binding(usize),
-    /// A range of the launch's [`Uniforms`], moved by a dynamic offset.
+    /// A range of the launch's [`Uniforms`], moved by a dynamic offset unless it is pinned.
     Uniforms { offset: u32, size: u32 },
 }
 
@@ -152,7 +152,22 @@ pub(super) struct GroupLayout {
 
 impl Layout {
     pub fn new(gpu: &Shared, program: &Program, form: Form) -> Result<Self> {
-        let slots = slots(program, form, &gpu.limits)?;
+        Self::of(gpu, program, slots(program, form, &gpu.limits)?)
+    }
+
+    /// The plain form's layout without its dynamic offset, if it has one.
+    pub fn pinned(gpu: &Shared, program: &Program) -> Result<Option<Self>> {
+        let mut slots = slots(program, Form::Plain, &gpu.limits)?;
+        let mut had_one = false;
+        for slot in &mut slots {
+            if let BindingType::Buffer { has_dynamic_offset, .. } = &mut slot.ty {
+                had_one |= std::mem::take(has_dynamic_offset);
+            }
+        }
+        had_one.then(|| Self::of(gpu, program, slots)).transpose()
+    }
+
+    fn of(gpu: &Shared, program: &Program, slots: Vec<Slot>) -> Result<Self> {
         let name = program.contract.name.as_str();
         gpu.guard(name, |device| {
             let groups = slots.chunk_by(|a, b| a.group == b.group);
@@ -184,7 +199,7 @@ impl GroupLayout {
         };
         let entries: Vec<_> = slots.iter().map(entry).collect();
         let descriptor = wgpu::BindGroupLayoutDescriptor { label: Some(name), entries: &entries };
-        let dynamic = slots.iter().filter(|slot| matches!(slot.source, Source::Uniforms { .. }));
+        let dynamic = slots.iter().filter(|slot| slot.ty.has_dynamic_offset());
         GroupLayout {
             raw: device.create_bind_group_layout(&descriptor),
             index: slots[0].group,

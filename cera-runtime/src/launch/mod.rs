@@ -9,6 +9,7 @@ mod call;
 mod driver_cache;
 mod kernel;
 mod layout;
+mod pin;
 mod pipeline;
 mod prepare;
 mod support;
@@ -26,6 +27,7 @@ pub(crate) use pipeline::{Pipelines, Recipe};
 pub(crate) use prepare::Validated;
 pub(crate) use prepare::{Prepared, Request, Target};
 
+use self::prepare::Dispatch;
 use crate::error::Place;
 use crate::gpu::Stream;
 use crate::memory::Region;
@@ -86,6 +88,7 @@ impl Gpu {
             route = prepared.dispatch.as_ref().map(|dispatch| dispatch.route()).unwrap_or_default();
             if let Some(special) = prepared.shape().and_then(|it| stream.specialiser.best(it)) {
                 route = Route { specialised: true, fixed_words: special.fixed_words, ..route };
+                route.pinned = prepared.dispatch.as_ref().is_some_and(Dispatch::is_pinned);
             }
             Ok(())
         })?;
@@ -156,7 +159,10 @@ impl Gpu {
         let special = prepared.shape().and_then(|it| stream.specialiser.launch(&self.shared, it));
         drop(stream);
         if let Some(dispatch) = &prepared.dispatch {
-            dispatch.bind(pass, special.as_ref().and_then(|special| special.raw()), 0);
+            match dispatch.pin(&self.shared) {
+                Some(pinned) => pinned.bind(pass),
+                None => dispatch.bind(pass, special.as_ref().and_then(|it| it.raw()), 0),
+            }
             dispatch.run(pass);
         }
         Ok(())

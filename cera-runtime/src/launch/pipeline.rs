@@ -30,6 +30,8 @@ pub struct Route {
     pub specialised: bool,
     /// How many words of its params are constants in that pipeline.
     pub fixed_words: u32,
+    /// It has been repeated so often that its params have a buffer of their own.
+    pub pinned: bool,
 }
 
 pub(super) struct Pipeline {
@@ -38,6 +40,8 @@ pub(super) struct Pipeline {
     pub raw: wgpu::ComputePipeline,
     /// wgpu shares equal layouts, so a bind group suits every pipeline of one kernel and form.
     pub layout: Layout,
+    /// Absent if it is never pinned.
+    pub pinned_layout: Option<Layout>,
     /// Absent if it is never specialised.
     pub template: Option<Arc<Template>>,
 }
@@ -110,11 +114,18 @@ fn compile(gpu: &Shared, kernel: &Kernel, route: Route, arguments: &[u8]) -> Res
     };
     let raw = gpu.guard(name, |device| recipe.compile(device, wgsl, &[]))?;
     let specialise = gpu.settings.specialise && !gpu.settings.sanitize && form == Form::Plain;
-    let template = specialise.then(|| Template::new(program, recipe)).flatten();
-    Ok(Pipeline { name: name.into(), route, raw, layout, template })
+    let (mut template, mut pinned_layout) = (None, None);
+    if specialise && program.specialisable.is_some() {
+        pinned_layout = Layout::pinned(gpu, program)?;
+        let pinned =
+            pinned_layout.as_ref().map(|it| Recipe { layout: it.raw.clone(), ..recipe.clone() });
+        template = Template::new(program, recipe, pinned);
+    }
+    Ok(Pipeline { name: name.into(), route, raw, layout, pinned_layout, template })
 }
 
 /// All that a pipeline is made from, but for its text.
+#[derive(Clone)]
 pub(crate) struct Recipe {
     name: String,
     layout: wgpu::PipelineLayout,

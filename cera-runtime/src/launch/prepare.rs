@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use cera_contract::{Folded, ParamsLocation, Plan, Resource as Declared, Scope};
 
-use super::bind::{self, BindGroups};
+use super::bind::BindGroups;
 use super::layout::Uniforms;
+use super::pin::Pin;
 use super::pipeline::{Form, Pipeline, Route};
 use super::{COUNTS, Call, Resource, buffers, support, textures};
 use crate::error::{Place, within_limit};
@@ -97,13 +98,14 @@ impl Prepared {
 
 /// What recording a launch takes.
 pub(crate) struct Dispatch {
-    pipeline: Arc<Pipeline>,
+    pub(super) pipeline: Arc<Pipeline>,
     pub groups: Arc<BindGroups>,
     /// What goes into the ring, laid out by [`Uniforms`].
     pub uniforms: Vec<u8>,
     /// The last batch that had `uniforms`, and their offset in its ring.
     pub in_ring: (AtomicU64, AtomicU32),
-    shape: Option<Shape>,
+    pub(super) shape: Option<Shape>,
+    pub(super) pin: Pin,
     immediates: Vec<u8>,
     grid: Grid,
 }
@@ -168,7 +170,8 @@ pub(super) fn prepare(gpu: &Gpu, request: &Request<'_>, key: Option<&[u8]>) -> R
         .get(shared, kernel, route, arguments, || support::check(gpu, kernel, form, &scope))?;
 
     let uniforms = Uniforms::of(kernel.program(), form, &shared.limits).pack(&plan);
-    let create = || bind::create(gpu, request, &pipeline.layout, &sizes, &uniforms).map(Arc::new);
+    let create =
+        || BindGroups::new(gpu, request, &pipeline.layout, &sizes, &uniforms).map(Arc::new);
     let groups = match key {
         // Groups that point into the ring serve any arguments.
         Some(key) if request.target == Target::Stream => {
@@ -189,8 +192,8 @@ pub(super) fn prepare(gpu: &Gpu, request: &Request<'_>, key: Option<&[u8]>) -> R
         contract.params.as_ref().is_some_and(|params| params.location == ParamsLocation::Immediate);
     let shape = pipeline.template.as_ref().and_then(|template| template.shape(&plan.params));
     let immediates = if is_immediate { plan.params } else { Vec::new() };
-    let in_ring = Default::default();
-    let dispatch = Dispatch { pipeline, groups, uniforms, in_ring, shape, immediates, grid };
+    let (in_ring, pin) = Default::default();
+    let dispatch = Dispatch { pipeline, groups, uniforms, in_ring, shape, pin, immediates, grid };
     if textures::may_conflict(request) {
         rehearse(gpu, &contract.name, &dispatch)?;
     }

@@ -37,6 +37,10 @@ thread_local! {
     static EAGER: Cell<bool> = const { Cell::new(false) };
 }
 
+pub(crate) fn is_eager() -> bool {
+    EAGER.get()
+}
+
 impl Gpu {
     /// Waits for the specialised pipelines that are being compiled in the background.
     pub fn settle(&self) {
@@ -65,6 +69,9 @@ pub(crate) struct Special {
     pub fixed_words: u32,
     /// Set when its compile ends: to `None` if that failed.
     raw: OnceLock<Option<wgpu::ComputePipeline>>,
+    /// The same for pinned launches, which is compiled only once one asks.
+    twin: OnceLock<Option<wgpu::ComputePipeline>>,
+    twin_asked: AtomicBool,
     last_launch: AtomicU64,
     evicted: AtomicBool,
 }
@@ -79,6 +86,35 @@ impl Shape {
     /// Whether it keeps a pipeline alive that the cache has let go.
     pub fn is_stale(&self) -> bool {
         self.exact.get().is_some_and(|special| special.evicted.load(Relaxed))
+    }
+
+    /// Whether it runs on the pipeline that fixes all of it.
+    pub fn is_exact(&self) -> bool {
+        self.exact.get().is_some_and(|special| special.raw().is_some())
+    }
+
+    /// That pipeline's twin for pinned launches. The first call asks for it, and `None` comes back
+    /// until its compile has ended.
+    pub fn twin(&self, gpu: &Shared) -> Option<Option<&wgpu::ComputePipeline>> {
+        let exact = self.exact.get()?;
+        self.ask_for_twin(gpu, exact);
+        exact.twin.get().map(Option::as_ref)
+    }
+
+    pub fn has_twin(&self) -> bool {
+        self.exact.get().is_some_and(|exact| matches!(exact.twin.get(), Some(Some(_))))
+    }
+
+    fn ask_for_twin(&self, gpu: &Shared, exact: &Arc<Special>) {
+        if self.template.can_pin() && !exact.twin_asked.swap(true, Relaxed) {
+            self.compile(gpu, exact, 0, true);
+        }
+    }
+
+    fn compile(&self, gpu: &Shared, special: &Arc<Special>, dynamic: u64, twin: bool) {
+        let (template, result) = (Arc::clone(&self.template), Arc::downgrade(special));
+        let values = fixed(self, dynamic).collect();
+        gpu.worker.add(&gpu.device, Job { template, values, twin, result });
     }
 }
 
@@ -128,8 +164,9 @@ impl Specialiser {
     }
 
     fn count(&mut self, gpu: &Shared, shape: &Shape) {
-        if EAGER.get() {
-            return self.demand(gpu, shape);
+        if is_eager() {
+            self.demand(gpu, shape);
+            return self.find(shape, 0).iter().for_each(|exact| shape.ask_for_twin(gpu, exact));
         }
         let history = &mut *lock(&shape.template.history);
         match self.count_as(gpu, shape, 0, history) {
@@ -185,16 +222,13 @@ impl Specialiser {
             id: unique_id(),
             fixed_words: shape.values.len() as u32 - dynamic.count_ones(),
             raw: OnceLock::new(),
+            twin: OnceLock::new(),
+            twin_asked: false.into(),
             last_launch: self.launches.into(),
             evicted: false.into(),
         });
-        let job = Job {
-            template: Arc::clone(&shape.template),
-            values: fixed(shape, dynamic).collect(),
-            result: Arc::downgrade(&special),
-        };
+        shape.compile(gpu, &special, dynamic, false);
         self.pipelines.insert(self.key.as_slice().into(), special);
-        gpu.worker.add(&gpu.device, job);
     }
 }
 

@@ -14,6 +14,8 @@ pub(crate) struct Template {
     pub(super) id: u64,
     /// That of the general pipeline, so the loop counters are off only where they are off in it.
     recipe: Recipe,
+    /// The same with the layout of a pinned launch.
+    pinned: Option<Recipe>,
     wgsl: Cow<'static, str>,
     /// At most 64, so that a set of them is a `u64`.
     words: Box<[Word]>,
@@ -31,7 +33,7 @@ pub(crate) struct Shape {
 }
 
 impl Template {
-    pub fn new(program: &Program, recipe: Recipe) -> Option<Arc<Self>> {
+    pub fn new(program: &Program, recipe: Recipe, pinned: Option<Recipe>) -> Option<Arc<Self>> {
         let (contract, source) = (&program.contract, program.specialisable.as_ref()?);
         let words: Box<[Word]> = source.words.iter().copied().take(64).collect();
         let bit = |symbol: &str| {
@@ -47,11 +49,16 @@ impl Template {
         Some(Arc::new(Template {
             id: unique_id(),
             recipe,
+            pinned,
             wgsl: source.wgsl.clone(),
             followers: followers.into(),
             words,
             history: Mutex::default(),
         }))
+    }
+
+    pub(super) fn can_pin(&self) -> bool {
+        self.pinned.is_some()
     }
 
     /// The shape of a launch with these packed params.
@@ -68,11 +75,13 @@ impl Template {
         &self,
         device: &wgpu::Device,
         values: &[Option<u32>],
+        pinned: bool,
     ) -> wgpu::ComputePipeline {
         let fixed = self.words.iter().zip(values).filter_map(|(word, value)| {
             Some([(word.fixed_id, 1.0), (word.value_id, f64::from((*value)?))])
         });
-        self.recipe.compile(device, &self.wgsl, &fixed.flatten().collect::<Vec<_>>())
+        let recipe = self.pinned.as_ref().filter(|_| pinned).unwrap_or(&self.recipe);
+        recipe.compile(device, &self.wgsl, &fixed.flatten().collect::<Vec<_>>())
     }
 }
 

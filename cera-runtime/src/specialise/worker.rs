@@ -10,6 +10,8 @@ use crate::gpu::{capture, lock};
 pub(super) struct Job {
     pub template: Arc<Template>,
     pub values: Vec<Option<u32>>,
+    /// Whether it is the twin of `result` that is wanted.
+    pub twin: bool,
     pub result: Weak<Special>,
 }
 
@@ -92,7 +94,8 @@ impl Inbox {
             state.busy = true;
             drop(state);
             exit::hold_off(|| {
-                let compile = || capture(device, || job.template.compile(device, &job.values));
+                let compile =
+                    || capture(device, || job.template.compile(device, &job.values, job.twin));
                 let compiled = catch_unwind(AssertUnwindSafe(compile)).ok();
                 job.finish(compiled.and_then(|(raw, error)| error.is_none().then_some(raw)));
             });
@@ -105,7 +108,7 @@ impl Inbox {
 impl Job {
     fn finish(self, raw: Option<wgpu::ComputePipeline>) {
         if let Some(special) = self.result.upgrade() {
-            special.raw.get_or_init(|| raw);
+            if self.twin { &special.twin } else { &special.raw }.get_or_init(|| raw);
         }
     }
 }

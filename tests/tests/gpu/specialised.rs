@@ -69,6 +69,32 @@ fn a_repeated_launch_changes_pipeline_in_the_middle_of_a_pass() -> Result<()> {
 }
 
 #[test]
+fn a_launch_that_goes_on_repeating_is_pinned_and_keeps_its_own_params() -> Result<()> {
+    let gpu = unsanitized();
+    let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
+    // One shape, so both share a specialised pipeline.
+    let [hot, cold] = [2.0, 3.0].map(|gain| AffineParams { n: 2, gain });
+    let mut pinned = vec![];
+    for times in [MANY, 200, 100, 2] {
+        (0..times).try_for_each(|_| gpu.launch(Affine { x: &x, y: &mut y, params: hot }))?;
+        gpu.settle();
+        pinned.push(gpu.route(Affine { x: &x, y: &mut y, params: hot })?.pinned);
+    }
+    assert_eq!(pinned, [false, false, true, true]);
+    assert_eq!(gpu.download(&y)?, [3.0, 5.0]);
+    for (order, expected) in [([hot, cold], [4.0, 7.0]), ([cold, hot], [3.0, 5.0])] {
+        order.into_iter().try_for_each(|params| gpu.launch(Affine { x: &x, y: &mut y, params }))?;
+        assert_eq!(gpu.download(&y)?, expected);
+    }
+    let route = gpu.route(Affine { x: &x, y: &mut y, params: cold })?;
+    assert_eq!((route.specialised, route.pinned), (true, false));
+
+    gpu.warm(|| gpu.launch(Affine { x: &x, y: &mut y, params: cold }))?;
+    assert!(gpu.route(Affine { x: &x, y: &mut y, params: cold })?.pinned);
+    Ok(())
+}
+
+#[test]
 fn a_dozen_steady_shapes_and_a_sweep_are_fixed_in_full() -> Result<()> {
     let gpu = unsanitized();
     let (mut cells, shape) = (gpu.zeros(1)?, |rounds| StirParams { rounds, ..BASE });
