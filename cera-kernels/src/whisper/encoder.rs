@@ -84,8 +84,11 @@ impl Encoder {
             y: &mut x,
             params: AddAssignParams { n: rows * width },
         })?;
+        // The GPU starts on the stem while the host records the first block, and on that block
+        // while the host records the rest.
+        gpu.flush()?;
 
-        for block in &self.blocks {
+        for (index, block) in self.blocks.iter().enumerate() {
             let mut qkv = wide.slice_mut(..self.floats(3 * width))?;
             block.attention_norm.rows(gpu, &x, &mut y)?;
             block.qkv.rows(gpu, &y, &mut qkv)?;
@@ -97,8 +100,9 @@ impl Encoder {
             block.mlp_norm.rows(gpu, &x, &mut y)?;
             block.fc1.rows_gelu(gpu, &y, &mut inner)?;
             block.fc2.rows_add(gpu, &inner, &mut x)?;
-            // The GPU starts on this block while the host records the next.
-            gpu.flush()?;
+            if index == 0 {
+                gpu.flush()?;
+            }
         }
         self.norm.rows(gpu, &x, &mut y)?;
         Ok(y)
