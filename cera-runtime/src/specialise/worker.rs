@@ -131,6 +131,7 @@ mod exit {
     }
 
     /// Handlers run newest first, so this comes after the driver has compiled a general pipeline.
+    /// Each `Gpu` adds it anew: a driver that was unloaded in between has added its own again.
     #[cfg(unix)]
     pub fn watch() {
         use std::time::{Duration, Instant};
@@ -146,9 +147,8 @@ mod exit {
                 std::thread::sleep(Duration::from_millis(1));
             }
         }
-        static ONCE: std::sync::Once = std::sync::Once::new();
         // SAFETY: this is the C library's signature, and `wait` uses only statics with no destructor.
-        ONCE.call_once(|| _ = unsafe { atexit(wait) });
+        unsafe { atexit(wait) };
     }
 
     /// Windows ends the other threads before it unloads a driver.
