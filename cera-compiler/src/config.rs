@@ -8,11 +8,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::Diagnostic;
 use crate::source::SourceFile;
+use crate::{Diagnostic, Diagnostics, Kernel, Options, Shader, store};
 
 /// The environment variable that names the shader folder, relative to the crate's manifest.
 pub const SHADERS_VAR: &str = "CERA_SHADERS";
+
+/// The environment variable by which a build script tells the macro where its outputs are.
+pub(crate) const OUT_DIR_VAR: &str = "CERA_OUT_DIR";
 
 /// A crate's shader settings.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +27,8 @@ pub struct Config {
     pub include_dirs: Vec<PathBuf>,
     /// The manifests that were read. A change to one must rebuild the crate.
     pub files: Vec<PathBuf>,
+    /// Where the crate's build script has put what `generated/` would hold, if it has.
+    pub out_dir: Option<PathBuf>,
 }
 
 impl Config {
@@ -32,7 +37,17 @@ impl Config {
 
     /// The settings of the crate or workspace whose `Cargo.toml` is in `manifest_dir`.
     pub fn for_crate(manifest_dir: &Path) -> Result<Self, Diagnostic> {
-        Self::resolve(manifest_dir, shaders_var())
+        let out_dir = std::env::var_os(OUT_DIR_VAR).map(PathBuf::from);
+        Ok(Config { out_dir, ..Self::resolve(manifest_dir, shaders_var())? })
+    }
+
+    /// As [`Kernel::open`], with the build script's outputs if it has made any for that folder.
+    pub fn open(&self, path: &Path, options: &Options) -> Result<Kernel, Diagnostics> {
+        let dir = path.parent().unwrap_or(path);
+        let out_dir = self.out_dir.as_deref().filter(|&it| store::folder(dir, Some(it)).is_dir());
+        let file = store::source(path, out_dir)?;
+        let shader = Shader::compile(&file, options.variant.as_deref(), &options.front)?;
+        shader.kernel(shader.entry(options.entry.as_deref())?)
     }
 
     fn resolve(manifest_dir: &Path, var: Option<OsString>) -> Result<Self, Diagnostic> {
@@ -63,7 +78,7 @@ impl Config {
         let include_dirs = tables()
             .flat_map(|(dir, settings)| settings.include.iter().map(|path| dir.join(path)))
             .collect();
-        Ok(Config { shaders, include_dirs, files })
+        Ok(Config { shaders, include_dirs, files, out_dir: None })
     }
 }
 

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::Diagnostic;
@@ -44,6 +44,36 @@ pub struct Download<'a> {
     pub sha256: &'a str,
 }
 
+/// How a download goes.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// It starts. The text says what is fetched, from where and to where.
+    Started(&'a str),
+    /// So many bytes have come, of so many if that is known.
+    Received(u64, Option<u64>),
+    /// It has ended, well or not.
+    Ended,
+}
+
+type Observer = Box<dyn Fn(Progress) + Send + Sync>;
+static OBSERVER: OnceLock<Observer> = OnceLock::new();
+
+/// Has `observer` told of this process's downloads, which otherwise are announced on stderr.
+/// Only the first call counts.
+pub fn observe(observer: impl Fn(Progress) + Send + Sync + 'static) {
+    OBSERVER.get_or_init(|| Box::new(observer));
+}
+
+fn tell(progress: Progress) {
+    match (OBSERVER.get(), progress) {
+        (Some(observer), _) => observer(progress),
+        // With stderr gone there is nobody to tell.
+        (None, Progress::Started(text)) => drop(writeln!(io::stderr(), "{text}")),
+        (None, _) => {}
+    }
+}
+
 /// Where downloads and caches go: `CERA_CACHE_DIR`, or `cera` in the user's cache folder.
 pub fn cache_dir() -> Option<PathBuf> {
     let named = std::env::var_os("CERA_CACHE_DIR").filter(|dir| !dir.is_empty());
@@ -69,10 +99,13 @@ impl Tool<'_> {
 
     /// As [`get`](Self::get), but passing over `PATH`: for a tool whose version decides results.
     pub fn get_pinned(&self) -> Result<PathBuf, Diagnostic> {
+        self.find_pinned().map_or_else(|| self.fetch(&format!("name it in {}", self.variable)), Ok)
+    }
+
+    /// As [`find`](Self::find), but passing over `PATH`.
+    pub fn find_pinned(&self) -> Option<PathBuf> {
         let is_named = std::env::var_os(self.variable).is_some_and(|path| !path.is_empty());
-        let found =
-            if is_named { self.find() } else { cache_dir().and_then(|dir| self.installed(&dir)) };
-        found.map_or_else(|| self.fetch(&format!("name it in {}", self.variable)), Ok)
+        if is_named { self.find() } else { self.installed(&cache_dir()?) }
     }
 
     fn fetch(&self, remedy: &str) -> Result<PathBuf, Diagnostic> {
@@ -122,10 +155,11 @@ impl Tool<'_> {
         }
 
         let (name, version, url) = (self.name, self.version, download.url);
-        // With stderr gone there is nobody to tell.
-        let _ =
-            writeln!(io::stderr(), "fetching {name} {version} from {url} into {}", home.display());
-        let archive = get(url).map_err(|error| format!("{url}: {error}"))?;
+        let text = format!("fetching {name} {version} from {url} into {}", home.display());
+        tell(Progress::Started(&text));
+        let archive = get(url);
+        tell(Progress::Ended);
+        let archive = archive.map_err(|error| format!("{url}: {error}"))?;
         let found = sha256(&archive);
         if found != download.sha256 {
             return Err(format!("{url} has the SHA-256 {found}, not {}", download.sha256).into());
@@ -180,11 +214,11 @@ fn get(url: &str) -> Result<Vec<u8>, Box<dyn Error>> {
         .timeout_recv_response(Some(Duration::from_secs(120)))
         .timeout_recv_body(Some(Duration::from_secs(30 * 60)));
     let body = config.build().new_agent().get(url).call()?.into_body();
-    let progress = indicatif::ProgressBar::new(body.content_length().unwrap_or(0))
-        .with_style(indicatif::ProgressStyle::with_template("{bar:40} {bytes}/{total_bytes}")?)
-        .with_finish(indicatif::ProgressFinish::AndClear);
-    let mut bytes = Vec::new();
-    progress.wrap_read(body.into_reader().take(MAX_DOWNLOAD_BYTES)).read_to_end(&mut bytes)?;
+    let total = body.content_length();
+    let (mut reader, mut bytes) = (body.into_reader().take(MAX_DOWNLOAD_BYTES), Vec::new());
+    while reader.by_ref().take(1 << 16).read_to_end(&mut bytes)? > 0 {
+        tell(Progress::Received(bytes.len() as u64, total));
+    }
     Ok(bytes)
 }
 

@@ -14,6 +14,8 @@ pub struct SourceFile {
     path: PathBuf,
     text: String,
     line_starts: Vec<usize>,
+    /// The folder of its generated files, if that is not `generated/` beside it.
+    pub(crate) outputs: Option<PathBuf>,
 }
 
 impl SourceFile {
@@ -34,7 +36,7 @@ impl SourceFile {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let ends = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(ends).collect();
-        Arc::new(SourceFile { path: path.into(), text, line_starts })
+        Arc::new(SourceFile { path: path.into(), text, line_starts, outputs: None })
     }
 
     /// The path, as the user gave it.

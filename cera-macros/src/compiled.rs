@@ -8,6 +8,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use cera_compiler::config::Config;
 use cera_compiler::{Diagnostics, Kernel, Options};
 use cera_contract::{Expr, Program};
 use serde::{Deserialize, Serialize};
@@ -29,14 +30,19 @@ pub struct Compiled {
 
 impl Compiled {
     /// The kernel at `path`, from the cache if that has it.
-    pub fn get(path: &Path, options: &Options, sanitize: bool) -> Result<Self, Diagnostics> {
-        let key = hash(format!("{path:?} {options:?} {sanitize}"));
+    pub fn get(
+        config: &Config,
+        path: &Path,
+        options: &Options,
+        sanitize: bool,
+    ) -> Result<Self, Diagnostics> {
+        let key = hash(format!("{path:?} {options:?} {sanitize} {:?}", config.out_dir));
         let entry = Path::new(env!("OUT_DIR")).join("kernels").join(format!("{key:016x}"));
         if let Some(compiled) = Self::recall(&entry) {
             return Ok(compiled);
         }
         let started = std::time::SystemTime::now();
-        let compiled = Self::compile(path, options, sanitize)?;
+        let compiled = Self::compile(&config.open(path, options)?, sanitize)?;
         // A file that was saved meanwhile has a hash that is not of what was compiled. One from an
         // include folder could be hidden by a new file that we would not think to look at.
         let is_settled = |file: &PathBuf| {
@@ -50,8 +56,7 @@ impl Compiled {
         Ok(compiled)
     }
 
-    fn compile(path: &Path, options: &Options, sanitize: bool) -> Result<Self, Diagnostics> {
-        let kernel = Kernel::open(path, options)?;
+    fn compile(kernel: &Kernel, sanitize: bool) -> Result<Self, Diagnostics> {
         let sanitized = sanitize.then(|| {
             let sanitized = kernel.sanitized().map_err(|error| error.message)?;
             serde_json::to_string(&sanitized).map_err(|error| error.to_string())
@@ -108,7 +113,8 @@ mod tests {
                     @compute @workgroup_size(1) fn main() { x = VALUE; }";
         fs::write(&shader, code).unwrap();
         fs::write(&include, "#define VALUE 41u").unwrap();
-        let compiled = Compiled::compile(&shader, &Options::default(), true).unwrap();
+        let kernel = Kernel::open(&shader, &Options::default()).unwrap();
+        let compiled = Compiled::compile(&kernel, true).unwrap();
         compiled.remember(&entry);
         assert_eq!(Compiled::recall(&entry).as_ref(), Some(&compiled));
 

@@ -33,7 +33,8 @@ use proc_macro::TokenStream;
 ///
 /// The shader folder is `CERA_SHADERS`, else `shaders` under `[package.metadata.cera]`, else the
 /// nearest `shaders/` from the crate up to its workspace root. Slang and GLSL are read from its
-/// `generated/` folder, which `cargo cera build` writes.
+/// `generated/` folder, which `cargo cera build` writes, or from what `cera_compiler::build::script`
+/// has made in the crate's build script.
 #[proc_macro_attribute]
 pub fn kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
     let manifest_dir = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);

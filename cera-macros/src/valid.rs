@@ -36,7 +36,7 @@ pub fn check(options: &Options, config: &Config, sanitize: bool) -> Result<Valid
     };
     select.front.include_dirs.clone_from(&config.include_dirs);
     select.front.use_generated = true;
-    let compiled = Compiled::get(&config.shaders.join(file.value()), &select, sanitize)
+    let compiled = Compiled::get(config, &config.shaders.join(file.value()), &select, sanitize)
         .map_err(|errors| report(file, errors))?;
     let program = &compiled.program;
 

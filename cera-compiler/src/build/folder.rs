@@ -66,7 +66,7 @@ pub(super) struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     pub fn open(listing: &'a Listing, options: &Options) -> Result<Self, Diagnostic> {
-        let dir = listing.dir.join(store::FOLDER);
+        let dir = store::folder(&listing.dir, options.out_dir.as_deref());
         let path = dir.join(MANIFEST);
         let json: serde_json::Value = read(&path)
             .ok()

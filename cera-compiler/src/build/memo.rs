@@ -59,7 +59,8 @@ impl Memo {
         );
 
         let name = sha256(tree[0].identity.as_os_str().as_encoded_bytes());
-        let path = program.and(fetch::cache_dir()).map(|cache| cache.join("builds").join(name));
+        let cache = options.out_dir.clone().or_else(fetch::cache_dir);
+        let path = program.and(cache).map(|cache| cache.join("builds").join(name));
         let saved =
             path.as_ref().and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
         let saved = saved.filter(|saved: &Saved| saved.key == key && !options.force);

@@ -6,6 +6,7 @@
 mod folder;
 mod memo;
 mod proof;
+mod script;
 mod source;
 mod tree;
 
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use self::folder::Folder;
 use self::memo::Memo;
+pub use self::script::script;
 use self::source::{Job, Outcome};
 use crate::back::Target;
 use crate::front::Language;
@@ -40,6 +42,8 @@ pub struct Options {
     pub forget_targets: bool,
     /// Where includes and imports are looked for, after the folder of the file that names them.
     pub include_dirs: Vec<PathBuf>,
+    /// Takes all that is written, for [`script`].
+    pub(crate) out_dir: Option<PathBuf>,
 }
 
 /// What a build found and did.
@@ -60,8 +64,17 @@ pub struct Report {
 
 /// Builds every shader in and below `dir`. A source with an error keeps its old files.
 pub fn build(dir: &Path, options: &Options) -> Report {
+    build_with_progress(dir, options, |_, _| {})
+}
+
+/// As [`build`], and tells `progress` how many sources are done and how many there are.
+pub fn build_with_progress(
+    dir: &Path,
+    options: &Options,
+    progress: impl Fn(usize, usize) + Sync,
+) -> Report {
     let mut report = Report::default();
-    if let Err(error) = run(dir, options, &mut report) {
+    if let Err(error) = run(dir, options, &progress, &mut report) {
         report.diagnostics.push(error);
     }
     report
@@ -84,7 +97,12 @@ pub fn needs_glsl(dir: &Path, options: &Options) -> bool {
             .any(|path| source::needs_compiler(&path, options))
 }
 
-fn run(dir: &Path, options: &Options, report: &mut Report) -> Result<(), Diagnostic> {
+fn run(
+    dir: &Path,
+    options: &Options,
+    progress: &(dyn Fn(usize, usize) + Sync),
+    report: &mut Report,
+) -> Result<(), Diagnostic> {
     let tree = tree::walk(dir)?;
     let _locks = folder::lock(&tree);
     let folders: Vec<Folder> =
@@ -96,7 +114,13 @@ fn run(dir: &Path, options: &Options, report: &mut Report) -> Result<(), Diagnos
             folder.sources.iter().map(|path| Job { path, targets: &folder.targets, options })
         })
         .collect();
-    let outcomes = in_parallel(&jobs, |job| memo.recall(job).unwrap_or_else(|| job.run()));
+    let done = AtomicUsize::new(0);
+    progress(0, jobs.len());
+    let outcomes = in_parallel(&jobs, |job| {
+        let outcome = memo.recall(job).unwrap_or_else(|| job.run());
+        progress(done.fetch_add(1, Ordering::Relaxed) + 1, jobs.len());
+        outcome
+    });
 
     for outcome in &outcomes {
         report.diagnostics.extend(outcome.diagnostics.iter().cloned());

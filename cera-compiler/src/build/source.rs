@@ -69,7 +69,7 @@ impl Job<'_> {
     }
 
     fn all_variants(&self, outcome: &mut Outcome) -> Result<(), Diagnostics> {
-        let file = SourceFile::read(self.path)?;
+        let file = store::source(self.path, self.options.out_dir.as_deref())?;
         let variants = variants(&file, self.options)?;
         if variants.is_empty() {
             // An entry point may yet appear in one of them.
@@ -103,10 +103,9 @@ impl Job<'_> {
             Some(Language::Wgsl) => front::load(file, &variant.options)?,
             _ => self.compile(file, &variant.options, outcome)?,
         };
-        let generated = self.path.with_file_name(store::FOLDER);
-        outcome
-            .inputs
-            .extend(unit.dependencies.iter().filter(|it| it.parent() != Some(&generated)).cloned());
+        let generated = store::path(file, None, "");
+        let read = unit.dependencies.iter().filter(|it| it.parent() != generated.parent());
+        outcome.inputs.extend(read.cloned());
         let shader = Shader::from(unit);
         for entry in &shader.unit().entries {
             let kernel = match shader.kernel(entry) {
@@ -121,7 +120,7 @@ impl Job<'_> {
             kernel.program()?;
             outcome.kernels += 1;
             let path = |kind: &str| {
-                store::path(self.path, variant.name.as_deref(), &format!("{}.{kind}", entry.name))
+                store::path(file, variant.name.as_deref(), &format!("{}.{kind}", entry.name))
             };
             let proof = super::proof::record(&path(record::KIND), &kernel, self.options, findings);
             let proof = proof.map(|bytes| (record::KIND, bytes));

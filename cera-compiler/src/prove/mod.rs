@@ -35,6 +35,8 @@ pub use record::Proof;
 #[cfg(feature = "prove")]
 pub use report::{Counterexample, Finding, Report};
 use serde::{Deserialize, Serialize};
+#[cfg(feature = "prove")]
+pub use z3::Z3;
 
 /// What is known of a property. They are ordered from the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

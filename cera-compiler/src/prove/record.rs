@@ -101,9 +101,7 @@ fn paths(unit: &Unit, entry: &Entry) -> Vec<PathBuf> {
     let variants = header::variants(&unit.file).unwrap_or_default();
     let names =
         std::iter::once(None).chain(variants.iter().map(|variant| Some(variant.name.as_str())));
-    names
-        .map(|name| store::path(unit.file.path(), name, &format!("{}.{KIND}", entry.name)))
-        .collect()
+    names.map(|name| store::path(&unit.file, name, &format!("{}.{KIND}", entry.name))).collect()
 }
 
 impl Kernel {

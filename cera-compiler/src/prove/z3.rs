@@ -8,7 +8,7 @@ use crate::fetch::{Download, Tool};
 pub const VERSION: &str = "5.5.0";
 
 /// z3, from its makers' `z3-solver` wheel.
-const Z3: Tool<'static> = Tool {
+pub const Z3: Tool<'static> = Tool {
     name: "z3",
     version: VERSION,
     variable: "Z3",

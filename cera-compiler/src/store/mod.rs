@@ -31,16 +31,33 @@ pub(crate) struct Output {
     pub stored: Option<PathBuf>,
 }
 
+/// Where the generated files of the shaders in `dir` go: beside them, or below a build script's
+/// `out_dir`. There the name is a digest, so no crate can take another's files for its own.
+pub(crate) fn folder(dir: &Path, out_dir: Option<&Path>) -> PathBuf {
+    let Some(out_dir) = out_dir else { return dir.join(FOLDER) };
+    let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+    out_dir.join(&sha256(dir.as_os_str().as_encoded_bytes())[..16])
+}
+
+/// Reads a shader whose generated files are in the [`folder`] for `out_dir`.
+pub(crate) fn source(path: &Path, out_dir: Option<&Path>) -> Result<Arc<SourceFile>, Diagnostic> {
+    let mut file = SourceFile::read(path)?;
+    if let (Some(file), Some(dir), Some(_)) = (Arc::get_mut(&mut file), path.parent(), out_dir) {
+        file.outputs = Some(folder(dir, out_dir));
+    }
+    Ok(file)
+}
+
 /// `generated/<source's file name>[@variant].<suffix>`. All that belongs to a source is named so:
 /// what belongs to one kernel has the suffix `<entry>.<kind>`.
-pub(crate) fn path(source: &Path, variant: Option<&str>, suffix: &str) -> PathBuf {
-    let mut name = source.file_name().unwrap_or_default().to_owned();
+pub(crate) fn path(source: &SourceFile, variant: Option<&str>, suffix: &str) -> PathBuf {
+    let mut name = source.path().file_name().unwrap_or_default().to_owned();
     if let Some(variant) = variant {
         name.push("@");
         name.push(variant.replace(|c: char| !c.is_alphanumeric() && c != '-', "_"));
     }
     name.push(format!(".{suffix}"));
-    source.with_file_name(FOLDER).join(name)
+    source.outputs.clone().unwrap_or_else(|| source.path().with_file_name(FOLDER)).join(name)
 }
 
 /// The suffix of the stored output of a source in `language`.
@@ -61,7 +78,7 @@ pub(crate) fn output_path(
         };
         name = Some(variants.find(same)?.name);
     }
-    Some(path(file.path(), name.as_deref(), suffix(Language::of(file.path()))))
+    Some(path(file, name.as_deref(), suffix(Language::of(file.path()))))
 }
 
 /// Why there is no stored output to use.
