@@ -3,25 +3,48 @@
 use super::Shared;
 use crate::{Error, Result};
 
+/// Catches the errors that a device raises from now on.
+pub(super) struct Scopes([wgpu::ErrorScopeGuard; 3]);
+
+impl Scopes {
+    pub fn push(device: &wgpu::Device) -> Self {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+
+        Scopes([Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter)))
+    }
+
+    /// Stops catching at once. The future gives what was caught.
+    pub fn pop(mut self) -> impl Future<Output = Option<wgpu::Error>> {
+        self.0.reverse();
+        let [memory, internal, invalid] = self.0.map(|scope| scope.pop());
+        // Running out of memory comes first, as it is the cause of the validation errors after it.
+        async { memory.await.or(internal.await).or(invalid.await) }
+    }
+}
+
 /// Runs `work`, and returns the error that it raised on `device`, if any.
 #[cfg(not(target_family = "wasm"))]
 pub(crate) fn capture<T>(
     device: &wgpu::Device,
     work: impl FnOnce() -> T,
 ) -> (T, Option<wgpu::Error>) {
-    use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-
-    let scopes = [Validation, Internal, OutOfMemory].map(|filter| device.push_error_scope(filter));
-    let value = work();
-    // Running out of memory comes first, as it is the cause of the validation errors after it.
-    let errors = scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop()));
-    (value, errors.fold(None, Option::or))
+    let scopes = Scopes::push(device);
+    (work(), pollster::block_on(scopes.pop()))
 }
 
-/// A browser reports errors only later, so there they are left to reach its console.
+/// A browser reports errors only later. What fails here is reported by the guard around its use.
 #[cfg(target_family = "wasm")]
 pub(crate) fn capture<T>(_: &wgpu::Device, work: impl FnOnce() -> T) -> (T, Option<wgpu::Error>) {
     (work(), None)
+}
+
+/// wgpu's `error` as one of ours.
+pub(super) fn failure(subject: &str, error: wgpu::Error) -> Error {
+    let subject = subject.to_owned();
+    match error {
+        wgpu::Error::OutOfMemory { .. } => Error::OutOfMemory { subject },
+        error => Error::Backend { subject, message: error.to_string().trim().to_owned() },
+    }
 }
 
 /// Blocks until `submission` is done, or all submissions if it is `None`.
@@ -41,31 +64,33 @@ pub(crate) fn wait_for(
 
 impl Shared {
     pub fn alive(&self) -> Result<()> {
+        #[cfg(target_family = "wasm")]
+        self.late.check()?;
         self.lost.get().map_or(Ok(()), |reason| Err(Error::DeviceLost(reason.clone())))
     }
 
     /// Runs wgpu calls that may fail.
+    #[cfg(not(target_family = "wasm"))]
     pub fn guard<T>(&self, subject: &str, work: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
         let (value, error) = capture(&self.device, || work(&self.device));
         if error.is_some() {
             self.probe();
         }
         self.alive()?;
-        match error {
-            None => Ok(value),
-            Some(wgpu::Error::OutOfMemory { .. }) => {
-                Err(Error::OutOfMemory { subject: subject.into() })
-            }
-            Some(error) => {
-                let message = error.to_string().trim().to_owned();
-                Err(Error::Backend { subject: subject.into(), message })
-            }
-        }
+        error.map_or(Ok(value), |error| Err(failure(subject, error)))
+    }
+
+    /// Runs wgpu calls that may fail. A later call reports it if they do.
+    #[cfg(target_family = "wasm")]
+    pub fn guard<T>(&self, subject: &str, work: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
+        self.alive()?;
+        Ok(self.late.watch(&self.device, subject, || work(&self.device)))
     }
 
     /// Finds out whether the device is lost, which wgpu reports only as faults of other objects.
     ///
     /// A lost device alone hands out a buffer that cannot be mapped without raising an error.
+    #[cfg(not(target_family = "wasm"))]
     fn probe(&self) {
         let (mapped, error) = capture(&self.device, || {
             let buffer = self.device.create_buffer(&wgpu::BufferDescriptor {
@@ -82,6 +107,7 @@ impl Shared {
     }
 
     /// A buffer of `size` bytes, a whole number of words, that starts with `parts`.
+    #[cfg(not(target_family = "wasm"))]
     pub fn create_buffer(
         &self,
         subject: &str,
@@ -112,5 +138,34 @@ impl Shared {
             self.guard(subject, |_| buffer.unmap())?;
         }
         Ok(buffer)
+    }
+
+    /// A buffer of `size` bytes, a whole number of words, that starts with `parts`.
+    ///
+    /// It is not mapped at creation: a browser throws if it lacks the memory, and wgpu then panics.
+    #[cfg(target_family = "wasm")]
+    pub fn create_buffer(
+        &self,
+        subject: &str,
+        mut usage: wgpu::BufferUsages,
+        size: u64,
+        parts: &[&[u8]],
+    ) -> Result<wgpu::Buffer> {
+        usage |= wgpu::BufferUsages::COPY_DST;
+        let descriptor =
+            wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
+        self.guard(&format!("{subject} of {size} bytes"), |device| {
+            let buffer = device.create_buffer(&descriptor);
+            match parts {
+                [] => {}
+                [words] if words.len() % 4 == 0 => self.queue.write_buffer(&buffer, 0, words),
+                _ => {
+                    let mut words = parts.concat();
+                    words.resize(words.len().next_multiple_of(4), 0);
+                    self.queue.write_buffer(&buffer, 0, &words);
+                }
+            }
+            buffer
+        })
     }
 }

@@ -2,6 +2,8 @@
 
 mod cache;
 mod guard;
+#[cfg(target_family = "wasm")]
+mod late;
 mod open;
 mod settings;
 #[cfg_attr(target_family = "wasm", allow(dead_code))]
@@ -17,7 +19,7 @@ pub(crate) use guard::capture;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) use guard::wait_for;
 pub use open::GpuOptions;
-pub(crate) use open::wgpu_features;
+pub(crate) use open::{UNUSABLE, wgpu_features};
 pub(crate) use stream::{BATCH_COMMANDS, RING_SIZE, Stream};
 
 use crate::Result;
@@ -53,6 +55,8 @@ pub(crate) struct Shared {
     pub bind_groups: Mutex<Cache<Arc<BindGroups>>>,
     #[cfg(not(target_family = "wasm"))]
     pub poller: crate::memory::Poller,
+    #[cfg(target_family = "wasm")]
+    pub late: late::LateErrors,
     stream: Mutex<Stream>,
     retired: Retired,
     lost: Arc<OnceLock<String>>,
@@ -96,6 +100,8 @@ impl Gpu {
             bind_groups: Mutex::default(),
             #[cfg(not(target_family = "wasm"))]
             poller: Default::default(),
+            #[cfg(target_family = "wasm")]
+            late: Default::default(),
             stream: Mutex::new(stream),
             retired: Retired::default(),
             lost: Arc::default(),

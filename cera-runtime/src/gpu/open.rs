@@ -61,6 +61,10 @@ const EXTRAS: Features = Features::FLOAT32_FILTERABLE
     .union(Features::PIPELINE_CACHE)
     .union(Features::TIMESTAMP_QUERY);
 
+/// Features that a device may report and wgpu cannot use: in a browser it panics on immediates.
+pub(crate) const UNUSABLE: Features =
+    if cfg!(target_family = "wasm") { Features::IMMEDIATES } else { Features::empty() };
+
 pub(crate) fn wgpu_features(feature: Feature) -> Features {
     FEATURES.iter().find(|(ours, _)| *ours == feature).map_or(Features::empty(), |found| found.1)
 }
@@ -163,7 +167,8 @@ impl GpuOptions {
     pub async fn open_async(self) -> Result<Gpu> {
         let adapter = self.adapter().await?;
         let useful = FEATURES.iter().fold(EXTRAS, |all, (_, feature)| all | *feature);
-        let features = (adapter.features() & useful).difference(self.without) | self.with;
+        let features =
+            (adapter.features() & useful).difference(self.without | UNUSABLE) | self.with;
         let mut descriptor = wgpu::DeviceDescriptor {
             label: Some("cera"),
             required_features: features,
@@ -210,6 +215,11 @@ impl GpuOptions {
             ..Default::default()
         };
         instance.request_adapter(&options).await.map_err(|error| {
+            if cfg!(target_family = "wasm") {
+                let reason = "this browser offers no WebGPU adapter. It needs WebGPU turned on, \
+                              and a page from HTTPS or localhost";
+                return Error::NoDevice(reason.into());
+            }
             Error::NoDevice(format!(
                 "{error}. Install a GPU driver, or a software one such as Mesa's lavapipe"
             ))

@@ -103,6 +103,12 @@ fn compile(gpu: &Shared, kernel: &Kernel, route: Route, arguments: &[u8]) -> Res
         (Some(folded), Form::Folded) => &folded.wgsl,
         _ => &program.plain,
     };
+    // A browser needs this line, and naga refuses it.
+    #[cfg(target_family = "wasm")]
+    let wgsl = &match program.contract.features.contains(&cera_contract::Feature::Subgroups) {
+        true => format!("enable subgroups;\n{wgsl}"),
+        false => wgsl.to_string(),
+    };
     let layout = Layout::new(gpu, program, form)?;
     let on_disk = gpu.pipelines.on_disk.get_or_init(|| DriverCache::open(gpu));
     let recipe = Recipe {

@@ -7,7 +7,7 @@ use super::Kernel;
 use super::layout::{self, Slot, Source, Uniforms};
 use super::pipeline::Form;
 use crate::error::within_limit;
-use crate::gpu::{RING_SIZE, wgpu_features};
+use crate::gpu::{RING_SIZE, UNUSABLE, wgpu_features};
 use crate::{Error, Gpu, Result};
 
 impl Gpu {
@@ -26,7 +26,8 @@ impl Gpu {
 /// Checks all that `scope` has values for.
 pub(super) fn check(gpu: &Gpu, kernel: &Kernel, form: Form, scope: &Scope<'_>) -> Result<()> {
     let (program, contract) = (kernel.program(), kernel.contract());
-    let (name, limits, features) = (&contract.name, &gpu.shared.limits, gpu.device().features());
+    let (name, limits) = (&contract.name, &gpu.shared.limits);
+    let features = gpu.device().features().difference(UNUSABLE);
     let missing =
         contract.features.iter().find(|&&needed| !features.contains(wgpu_features(needed)));
     if let Some(&feature) = missing {

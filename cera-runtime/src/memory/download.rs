@@ -133,13 +133,27 @@ impl Readback {
 
     async fn decode<R>(self, decode: fn(&[u8]) -> R) -> Result<R> {
         let mapped = self.signal.get().await;
+        // A browser maps the buffer even if it refused the work that was to fill it.
+        #[cfg(target_family = "wasm")]
+        {
+            self.gpu.late.judged().await;
+            self.gpu.alive()?;
+        }
         match mapped.then(|| self.staging.get_mapped_range(..).ok()).flatten() {
-            Some(view) => Ok(decode(&view[self.wanted])),
+            Some(view) => Ok(decode(&view[self.wanted.clone()])),
             None => {
                 self.gpu.alive()?;
                 Err(Error::DeviceLost("a result could not be read back".into()))
             }
         }
+    }
+}
+
+/// A browser would otherwise hold the memory until it next collects garbage.
+#[cfg(target_family = "wasm")]
+impl Drop for Readback {
+    fn drop(&mut self) {
+        self.staging.destroy();
     }
 }
 
