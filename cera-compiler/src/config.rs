@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::source::SourceFile;
 use crate::{Diagnostic, Diagnostics, Kernel, Options, Shader, store};
@@ -18,7 +18,7 @@ pub const SHADERS_VAR: &str = "CERA_SHADERS";
 pub(crate) const OUT_DIR_VAR: &str = "CERA_OUT_DIR";
 
 /// A crate's shader settings.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Config {
     /// The shader folder. It exists.

@@ -12,7 +12,7 @@ use crate::source::SourceFile;
 use crate::{Diagnostic, Diagnostics, header};
 
 /// Selects one kernel of a file.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Options {
     /// The entry point. It may be left out if the file has only one.
     pub entry: Option<String>,

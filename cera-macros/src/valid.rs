@@ -10,6 +10,15 @@ use syn::{Error, LitStr, Result};
 use crate::ast::Options;
 use crate::compiled::Compiled;
 
+/// What the runtime's features ask to have embedded.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
+    /// The instrumented kernel.
+    pub sanitize: bool,
+    /// Where the kernel came from.
+    pub reload: bool,
+}
+
 /// A kernel that can be expanded.
 pub struct Valid {
     pub compiled: Compiled,
@@ -17,6 +26,8 @@ pub struct Valid {
     pub structs: Vec<Struct>,
     /// The files whose change must rebuild the crate.
     pub files: Vec<PathBuf>,
+    /// If it was asked for: the shader's path, the options and the crate's settings, as JSON.
+    pub origin: Option<String>,
 }
 
 pub fn config(options: &Options, manifest_dir: Option<&Path>) -> Result<Config> {
@@ -27,7 +38,7 @@ pub fn config(options: &Options, manifest_dir: Option<&Path>) -> Result<Config> 
     Config::for_crate(manifest_dir).map_err(|error| report(&options.file, error))
 }
 
-pub fn check(options: &Options, config: &Config, sanitize: bool) -> Result<Valid> {
+pub fn check(options: &Options, config: &Config, extras: Extras) -> Result<Valid> {
     let file = &options.file;
     let mut select = cera_compiler::Options {
         entry: options.entry.as_ref().map(LitStr::value),
@@ -36,7 +47,8 @@ pub fn check(options: &Options, config: &Config, sanitize: bool) -> Result<Valid
     };
     select.front.include_dirs.clone_from(&config.include_dirs);
     select.front.use_generated = true;
-    let compiled = Compiled::get(config, &config.shaders.join(file.value()), &select, sanitize)
+    let path = config.shaders.join(file.value());
+    let compiled = Compiled::get(config, &path, &select, extras.sanitize)
         .map_err(|errors| report(file, errors))?;
     let program = &compiled.program;
 
@@ -57,7 +69,9 @@ pub fn check(options: &Options, config: &Config, sanitize: bool) -> Result<Valid
         }
     }
     let files = config.files.iter().chain(&compiled.dependencies).cloned().collect();
-    Ok(Valid { compiled, structs, files })
+    let origin =
+        extras.reload.then(|| serde_json::to_string(&(path, select, config)).ok()).flatten();
+    Ok(Valid { compiled, structs, files, origin })
 }
 
 /// All errors as one, since rustc can point only at the attribute.

@@ -60,6 +60,9 @@ pub enum Error {
     /// The sanitizer was asked for, and cannot run.
     #[error("cannot sanitize: {0}")]
     NoSanitizer(String),
+    /// Reloading was asked for, and is not on or cannot be.
+    #[error("cannot reload: {0}")]
+    NoReload(String),
     /// A call needs queued work to run, while that is only being recorded.
     #[error(
         "{subject}: cannot be used inside `Gpu::record` or `Gpu::tune`, where work does not run"

@@ -29,6 +29,7 @@ mod error;
 mod gpu;
 mod launch;
 mod memory;
+mod reload;
 mod sanitize;
 mod sequence;
 mod specialise;
@@ -46,6 +47,7 @@ pub use memory::{
     Buffer, Contents, Headed, Input, Memory, Output, Padded, Padding, SLICE_ALIGNMENT, Slice,
     SliceMut,
 };
+pub use reload::Reload;
 pub use sanitize::{Fault, FaultKind};
 pub use sequence::Sequence;
 pub use timing::{KernelTime, Profile};

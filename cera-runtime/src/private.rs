@@ -25,6 +25,8 @@ pub struct Source {
     pub specialisable: Option<(&'static str, &'static [Word])>,
     /// With the feature `sanitize`: the instrumented kernel as JSON, or why there is none.
     pub sanitized: Option<Result<&'static str, &'static str>>,
+    /// With the feature `reload`: the shader's path, the options and the crate's settings, as JSON.
+    pub origin: Option<&'static str>,
 }
 
 /// A kernel in a `static`. It costs nothing until it is first used.
@@ -67,6 +69,14 @@ impl Embedded {
         let loops_end_if = self.loops_end_if.iter().filter_map(parse).collect();
         // SAFETY: the caller of `new` has vouched for these conditions and this program.
         let kernel = unsafe { Kernel::with_ending_loops(program, loops_end_if) };
+        #[cfg(all(feature = "reload", not(target_family = "wasm")))]
+        let kernel = match self.source.origin {
+            Some(json) => {
+                let (path, options, config) = serde_json::from_str(json).expect(LOCKSTEP);
+                kernel.with_origin(crate::reload::Origin { path, options, config })
+            }
+            None => kernel,
+        };
         #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
         if let Some(sanitized) = self.source.sanitized {
             let sanitized = sanitized.map(|json| serde_json::from_str(json).expect(LOCKSTEP));

@@ -60,7 +60,7 @@ impl Language {
 }
 
 /// What decides the IR, beside the file itself.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Options {
     /// Preprocessor names and their values.
     pub defines: Vec<(String, String)>,

@@ -35,6 +35,7 @@ impl Context<'_> {
                 }
                 Err(reason) => quote!(::core::result::Result::Err(#reason)),
             }));
+        let origin = option(self.valid.origin.as_ref().map(|json| quote!(#json)));
         let loops_end_if = self.valid.compiled.loops_end_if.iter().map(|conditions| {
             let conditions = conditions.iter().map(ToString::to_string);
             quote!(&[#(#conditions),*])
@@ -60,6 +61,7 @@ impl Context<'_> {
                         folded: #folded,
                         specialisable: #specialisable,
                         sanitized: #sanitized,
+                        origin: #origin,
                     },
                     &[#(#loops_end_if),*],
                 )

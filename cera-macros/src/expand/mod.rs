@@ -20,9 +20,9 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 
 use crate::ast::{Item, Options};
-use crate::valid::{self, Valid};
+use crate::valid::{self, Extras, Valid};
 
-/// The whole expansion, or one error. `sanitize` also embeds the instrumented kernel.
+/// The whole expansion, or one error.
 ///
 /// An error comes with no stub of the launcher, whose fields could only be guessed. rustc does not
 /// report names that a failed macro might have defined, so the launcher's uses add no errors.
@@ -30,11 +30,11 @@ pub fn kernel(
     attribute: TokenStream,
     item: TokenStream,
     manifest_dir: Option<&Path>,
-    sanitize: bool,
+    extras: Extras,
 ) -> TokenStream {
     let expansion = Item::parse(item).and_then(|item| {
         let options = syn::parse2::<Options>(attribute)?;
-        let valid = valid::check(&options, &valid::config(&options, manifest_dir)?, sanitize)?;
+        let valid = valid::check(&options, &valid::config(&options, manifest_dir)?, extras)?;
         Ok(Context::new(&item, &options, &valid).expand())
     });
     expansion.unwrap_or_else(syn::Error::into_compile_error)

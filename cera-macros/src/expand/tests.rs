@@ -9,7 +9,7 @@ use quote::quote;
 /// The expansion in the `tests` member, which is not the current directory.
 fn expand(attribute: TokenStream, item: TokenStream) -> String {
     let krate = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("tests");
-    let tokens = abridge(super::kernel(attribute, item, Some(&krate), false), &krate);
+    let tokens = abridge(super::kernel(attribute, item, Some(&krate), Default::default()), &krate);
     prettyplease::unparse(&syn::parse2(tokens).expect("an expansion is Rust"))
 }
 

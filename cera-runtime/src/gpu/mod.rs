@@ -57,6 +57,8 @@ pub(crate) struct Shared {
     pub poller: crate::memory::Poller,
     #[cfg(target_family = "wasm")]
     pub late: late::LateErrors,
+    #[cfg(all(feature = "reload", not(target_family = "wasm")))]
+    pub watcher: Arc<crate::reload::Watcher>,
     stream: Mutex<Stream>,
     retired: Retired,
     lost: Arc<OnceLock<String>>,
@@ -102,6 +104,8 @@ impl Gpu {
             poller: Default::default(),
             #[cfg(target_family = "wasm")]
             late: Default::default(),
+            #[cfg(all(feature = "reload", not(target_family = "wasm")))]
+            watcher: Arc::default(),
             stream: Mutex::new(stream),
             retired: Retired::default(),
             lost: Arc::default(),

@@ -114,6 +114,15 @@ impl GpuOptions {
         self
     }
 
+    /// With `true`, the files of each kernel that is launched are watched, and an edited body is
+    /// swapped in. A changed contract or an error is reported on stderr and by [`Gpu::reload`], and
+    /// the old kernel keeps running. `CERA_RELOAD=1` makes that the default. It needs the feature
+    /// `reload`.
+    pub fn reload(mut self, on: bool) -> Self {
+        self.choices.reload = Some(on);
+        self
+    }
+
     /// With `false`, no pipeline is compiled for a shape that repeats. `CERA_SPECIALISE=0` makes
     /// that the default.
     pub fn specialise(mut self, on: bool) -> Self {
@@ -153,6 +162,9 @@ impl GpuOptions {
         let settings = self.choices.settle();
         if settings.sanitize {
             crate::sanitize::available()?;
+        }
+        if settings.reload {
+            crate::reload::available()?;
         }
         Ok(Gpu::with_settings(device, queue, settings))
     }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 pub(crate) struct Choices {
     pub fast_path: Option<bool>,
     pub sanitize: Option<bool>,
+    pub reload: Option<bool>,
     pub specialise: Option<bool>,
     pub autotune: Option<bool>,
     pub profile: Option<bool>,
@@ -19,6 +20,7 @@ pub(crate) struct Choices {
 pub(crate) struct Settings {
     pub fast_path: bool,
     pub sanitize: bool,
+    pub reload: bool,
     pub specialise: bool,
     pub autotune: bool,
     pub profile: bool,
@@ -26,6 +28,13 @@ pub(crate) struct Settings {
     pub report_profile: bool,
     /// The folder for tuning choices and compiled pipelines.
     pub cache: Option<PathBuf>,
+}
+
+impl Settings {
+    /// Whether a recorded launch may run another text than the one that it was validated with.
+    pub fn relaunches(&self) -> bool {
+        self.sanitize || self.reload
+    }
 }
 
 impl Choices {
@@ -39,6 +48,7 @@ impl Choices {
         Settings {
             fast_path: on(self.fast_path, "CERA_FAST_PATH", true),
             sanitize,
+            reload: on(self.reload, "CERA_RELOAD", false),
             specialise: NATIVE && on(self.specialise, "CERA_SPECIALISE", true),
             autotune: on(self.autotune, "CERA_AUTOTUNE", true),
             profile,

@@ -9,7 +9,7 @@ use cera_contract::{Contract, Expr, Program};
 /// `#[kernel]` embeds one, which `Name::kernel()` returns. [`Kernel::new`] makes one at run time.
 #[derive(Clone, Debug)]
 pub struct Kernel {
-    pub(super) id: u64,
+    pub(crate) id: u64,
     program: Program,
     digest: OnceLock<[u8; 32]>,
     /// Whether the shader may ask how long a binding is, so that padding one would show.
@@ -18,6 +18,8 @@ pub struct Kernel {
     loops_end_if: Vec<Vec<Expr>>,
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
     sanitizer: Option<Result<Box<crate::sanitize::Sanitizer>, String>>,
+    #[cfg(all(feature = "reload", not(target_family = "wasm")))]
+    pub(crate) origin: Option<std::sync::Arc<crate::reload::Origin>>,
 }
 
 impl Kernel {
@@ -32,6 +34,8 @@ impl Kernel {
             loops_end_if: Vec::new(),
             #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
             sanitizer: None,
+            #[cfg(all(feature = "reload", not(target_family = "wasm")))]
+            origin: None,
         }
     }
 
@@ -87,5 +91,31 @@ impl Kernel {
     /// Whether every loop is known to end in the validated launch that `scope` describes.
     pub(super) fn loops_end(&self, scope: &cera_contract::Scope<'_>) -> bool {
         self.loops_end_if.iter().any(|conditions| scope.holds(conditions))
+    }
+}
+
+#[cfg(all(feature = "reload", not(target_family = "wasm")))]
+impl Kernel {
+    /// The file that [reloading](crate::GpuOptions::reload) follows for this kernel.
+    pub fn source(&self) -> Option<&std::path::Path> {
+        Some(&self.origin.as_ref()?.path)
+    }
+
+    /// The same kernel, following the shader at `path`. This lets one that was made at run time
+    /// be reloaded too.
+    #[must_use]
+    pub fn reloaded_from(self, path: impl Into<std::path::PathBuf>) -> Self {
+        let mut options = self.origin.as_ref().map(|it| it.options.clone()).unwrap_or_default();
+        options.entry = Some(self.contract().entry.clone());
+        self.with_origin(crate::reload::Origin { path: path.into(), options, config: None })
+    }
+
+    pub(crate) fn with_origin(self, origin: crate::reload::Origin) -> Self {
+        Kernel { id: crate::gpu::unique_id(), origin: Some(origin.into()), ..self }
+    }
+
+    /// Whether it would run as `other` does.
+    pub(crate) fn is_like(&self, other: &Kernel) -> bool {
+        self.program == other.program && self.loops_end_if == other.loops_end_if
     }
 }

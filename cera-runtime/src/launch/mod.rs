@@ -84,7 +84,7 @@ impl Gpu {
         let mut route = Route::default();
         launch.call(&mut |call| {
             let request = Request { call, indirect: None, target: Target::Stream };
-            let (mut stream, prepared) = self.prepared(&request)?;
+            let (mut stream, prepared) = self.with_latest(&request, |it| self.prepared(it))?;
             route = prepared.dispatch.as_ref().map(|dispatch| dispatch.route()).unwrap_or_default();
             if let Some(special) = prepared.shape().and_then(|it| stream.specialiser.best(it)) {
                 route = Route { specialised: true, fixed_words: special.fixed_words, ..route };
@@ -100,7 +100,7 @@ impl Gpu {
         match sequence::mode(self) {
             Mode::Live => self.run(&request)?,
             Mode::Record => {
-                let prepared = self.prepared(&request)?.1;
+                let prepared = self.with_latest(&request, |it| self.prepared(it))?.1;
                 sequence::keep(self, Step::launch(self, &request, prepared));
             }
             Mode::Survey => {
@@ -114,12 +114,14 @@ impl Gpu {
 
     /// Queues a launch, or runs it under the sanitizer.
     pub(crate) fn run(&self, request: &Request<'_>) -> Result<()> {
-        if self.shared.settings.sanitize {
-            crate::sanitize::available()?;
-            #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-            return crate::sanitize::launch(self, request);
-        }
-        self.queue_launch(request)
+        self.with_latest(request, |request| {
+            if self.shared.settings.sanitize {
+                crate::sanitize::available()?;
+                #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+                return crate::sanitize::launch(self, request);
+            }
+            self.queue_launch(request)
+        })
     }
 
     pub(crate) fn queue_launch(&self, request: &Request<'_>) -> Result<()> {
@@ -135,7 +137,7 @@ impl Gpu {
     ) -> Result<()> {
         sequence::refuse_while_recording(self, "encode")?;
         let request = Request { call, indirect, target: Target::Pass };
-        let (mut stream, prepared) = self.prepared(&request)?;
+        let (mut stream, prepared) = self.with_latest(&request, |it| self.prepared(it))?;
         let contract = call.kernel.contract();
         let names = contract.bindings.iter().map(|binding| binding.name.as_str());
         let resources = names.zip(call.bindings.iter().map(|bound| bound.0));
@@ -169,7 +171,10 @@ impl Gpu {
     }
 
     /// The validated form of `request`, with the lock under which to record it.
-    fn prepared(&self, request: &Request<'_>) -> Result<(MutexGuard<'_, Stream>, Arc<Prepared>)> {
+    pub(crate) fn prepared(
+        &self,
+        request: &Request<'_>,
+    ) -> Result<(MutexGuard<'_, Stream>, Arc<Prepared>)> {
         let mut stream = self.shared.stream()?;
         let Stream { launches, key, .. } = &mut *stream;
         let cacheable = request.write_key(key);

@@ -68,6 +68,11 @@ impl<'a> Request<'a> {
         Ok(Validated { lens, plan })
     }
 
+    #[cfg(all(feature = "reload", not(target_family = "wasm")))]
+    pub fn with_kernel<'b>(&'b self, kernel: &'b super::Kernel) -> Request<'b> {
+        Request { call: Call { kernel, ..self.call }, ..*self }
+    }
+
     pub fn place(&self, name: &'a str) -> Place<'a> {
         Place { subject: &self.call.kernel.contract().name, name }
     }

@@ -56,8 +56,8 @@ impl Gpu {
             with_recording(self, |recording| recording.steps.extend(steps.cloned()));
             return Ok(());
         }
-        if self.shared.settings.sanitize {
-            return steps.try_for_each(|step| step.sanitize(self));
+        if self.shared.settings.relaunches() {
+            return steps.try_for_each(|step| step.relaunch(self));
         }
         let mut stream = self.shared.stream()?;
         steps.try_for_each(|step| step.queue(&self.shared, &mut stream))

@@ -19,7 +19,7 @@ pub(crate) struct Launch {
     /// Each binding, and whether the kernel writes it.
     bindings: Vec<(Owned, bool)>,
     indirect: Option<Held>,
-    /// The kernel and its arguments, which only the sanitizer needs again.
+    /// The kernel and its arguments, which only the sanitizer and reloading need again.
     call: Option<Box<(Kernel, Vec<u8>)>>,
 }
 
@@ -38,12 +38,12 @@ impl Step {
             Resource::Sampler(sampler) => Owned::Sampler(sampler.clone()),
         };
         let writes = kernel.contract().bindings.iter().map(|binding| binding.access.writes());
-        let sanitize = gpu.shared.settings.sanitize;
+        let relaunches = gpu.shared.settings.relaunches();
         Step::Launch(Launch {
             prepared,
             bindings: bindings.iter().map(own).zip(writes).collect(),
             indirect: request.indirect.map(Region::hold),
-            call: sanitize.then(|| Box::new((kernel.clone(), arguments.to_vec()))),
+            call: relaunches.then(|| Box::new((kernel.clone(), arguments.to_vec()))),
         })
     }
 
@@ -72,8 +72,8 @@ impl Step {
         transfer.queue(gpu, stream)
     }
 
-    /// As [`queue`](Self::queue), with a launch going through the sanitizer.
-    pub fn sanitize(&self, gpu: &Gpu) -> Result<()> {
+    /// As [`queue`](Self::queue), with a launch made anew.
+    pub fn relaunch(&self, gpu: &Gpu) -> Result<()> {
         let Step::Launch(Launch { bindings, indirect, call: Some(call), .. }) = self else {
             return self.queue(&gpu.shared, &mut *gpu.shared.stream()?);
         };

@@ -11,6 +11,7 @@ mod interop;
 mod launches;
 mod memory;
 mod refusals;
+mod reload;
 mod sanitizer;
 mod sequences;
 mod specialised;
