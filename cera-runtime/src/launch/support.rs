@@ -12,6 +12,13 @@ use crate::{Error, Gpu, Result};
 
 impl Gpu {
     /// Whether this device can run `kernel`. [`check_support`](Self::check_support) says why not.
+    ///
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// assert!(gpu.supports(Scale::kernel()));
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     pub fn supports(&self, kernel: &Kernel) -> bool {
         self.check_support(kernel).is_ok()
     }
@@ -105,6 +112,9 @@ fn check_slots(name: &str, slots: &[Slot], limits: &wgpu::Limits) -> Result<()> 
     }
     count!(storage, max_storage_buffers_per_shader_stage, "storage buffers");
     count!(uniform, max_uniform_buffers_per_shader_stage, "uniform buffers");
+    // Metal has one table for both kinds.
+    let buffers = storage + uniform;
+    count!(buffers, max_buffers_and_acceleration_structures_per_shader_stage, "buffers");
     count!(sampled, max_sampled_textures_per_shader_stage, "sampled textures");
     count!(stored, max_storage_textures_per_shader_stage, "storage textures");
     count!(samplers, max_samplers_per_shader_stage, "samplers");

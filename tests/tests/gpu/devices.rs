@@ -59,6 +59,15 @@ fn each_limit_is_named() -> Result<()> {
     let (wide, deep) = (TunedParams { LANES: 257, ..one }, TunedParams { SCRATCH: 8192, ..one });
     assert_eq!(tuned(wide), ("max_compute_workgroup_size_x", 257, 256));
     assert_eq!(tuned(deep), ("max_compute_workgroup_storage_size", 32768, 16384));
+
+    let few = wgpu::Limits {
+        max_buffers_and_acceleration_structures_per_shader_stage: 2,
+        ..Default::default()
+    };
+    assert_eq!(
+        limit(GpuOptions::new().limits(few).open()?.check_support(Affine::kernel())),
+        ("max_buffers_and_acceleration_structures_per_shader_stage", 3, 2)
+    );
     Ok(())
 }
 
@@ -126,4 +135,30 @@ fn a_shader_that_folds_its_own_grid_is_not_folded_twice() -> Result<()> {
     gpu.launch(Visit { visits: &mut visits, params })?;
     assert!(gpu.download(&visits)?.iter().all(|&count| count == 1));
     Ok(())
+}
+
+#[test]
+#[ignore = "it takes all the memory of a real GPU, so it must run alone"]
+fn running_out_of_memory_is_an_error_that_passes() -> Result<()> {
+    let gpu = GpuOptions::new().without_cache().sanitize(false).open()?;
+    let mut counts = gpu.zeros(1)?;
+    bump(&gpu, &mut counts, 1)?;
+    // lavapipe grants every allocation, and crashes if the host then has no room for it.
+    assert_ne!(gpu.adapter_info().device_type, wgpu::DeviceType::Cpu, "this needs a real GPU");
+    let (mut held, len) = (Vec::new(), 1 << 30);
+    let error = loop {
+        match gpu.scratch::<u8>(len) {
+            Ok(buffer) => held.push(buffer),
+            Err(error) => break error,
+        }
+    };
+    assert_eq!(error.to_string(), "scratch of 1073741824 bytes: the device is out of memory");
+    assert!(matches!(error, Error::OutOfMemory { .. }) && !held.is_empty());
+    let upload = gpu.upload(&vec![0u8; len]);
+    assert!(matches!(upload, Err(Error::OutOfMemory { .. })), "{upload:?}");
+
+    drop(held);
+    bump(&gpu, &mut counts, 2)?;
+    assert_eq!(gpu.download(&counts)?, [3]);
+    gpu.scratch::<u8>(len).map(drop)
 }
