@@ -30,8 +30,7 @@ impl DriverCache {
         let file = folder.join(name);
 
         let stored = store::read(&file).unwrap_or_default();
-        let sound =
-            stored.split_first_chunk().filter(|(sum, data)| **sum == store::digest([*data]));
+        let sound = unseal(&stored);
         let data = sound.map(|(_, data)| data);
         let descriptor =
             wgpu::PipelineCacheDescriptor { label: Some("cera"), data, fallback: true };
@@ -51,5 +50,21 @@ impl DriverCache {
         } else if self.loaded != Some(sum) {
             store::write(&self.file, &[&sum, data.as_slice()].concat(), FILES);
         }
+    }
+}
+
+/// The digest and the data of a file that is whole.
+fn unseal(file: &[u8]) -> Option<(&[u8; 32], &[u8])> {
+    file.split_first_chunk().filter(|(sum, data)| **sum == store::digest([*data]))
+}
+
+#[cfg(test)]
+mod tests {
+    /// The data is the driver's own, so the fixture has a few words in its place.
+    #[test]
+    fn a_file_in_format_1_opens() {
+        let file = include_bytes!("../../fixtures/pipelines-v1");
+        assert_eq!(super::unseal(file).unwrap().1, b"what the driver compiled");
+        assert_eq!(super::unseal(&file[..file.len() - 1]), None);
     }
 }

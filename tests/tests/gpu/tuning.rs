@@ -92,6 +92,21 @@ fn a_choice_is_measured_once_and_remembered() -> Result<()> {
     Ok(())
 }
 
+/// Its name and its keys are digests of the adapter and the shaders, so those are filled in here.
+#[test]
+fn a_file_of_choices_in_format_1_opens() -> Result<()> {
+    let root = tempfile::tempdir().unwrap();
+    let open = || sharing(GpuOptions::new().sanitize(false).cache(root.path()));
+    tune(&open()?, 3, &[Once, Thrice])?;
+    let [file] = &files(root.path(), "tuning-v1")[..] else { panic!("there should be one file") };
+    let fresh: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    let fixture = include_str!("../../fixtures/tuning-v1.json");
+    fs::write(file, fixture.replace("KEY", fresh["choices"][0]["key"].as_str().unwrap())).unwrap();
+    // Both are surveyed, and the stored one runs, though it is the slower.
+    assert_eq!(tune(&open()?, 3, &[Once, Thrice])?, (Thrice, 3));
+    Ok(())
+}
+
 #[test]
 fn candidates_that_do_not_fit_are_passed_over() -> Result<()> {
     let gpu = GpuOptions::new()
