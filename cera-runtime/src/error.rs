@@ -8,6 +8,15 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a call failed. A refused call queues nothing and leaves the [`Gpu`](crate::Gpu) usable.
 ///
 /// A `subject` is the kernel's name, or the method's outside a launch.
+///
+/// ```
+/// # let gpu = cera_runtime::Gpu::new()?;
+/// use cera_runtime::{Error, Misuse};
+///
+/// let error = gpu.write(&mut gpu.zeros(3)?, &[1, 2]).unwrap_err();
+/// assert!(matches!(error, Error::Resource { misuse: Misuse::Length { .. }, .. }));
+/// # Ok::<(), cera_runtime::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

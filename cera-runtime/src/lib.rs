@@ -3,7 +3,7 @@
 //! [`kernel`] reads a shader's header comment, checks it against the code and generates a
 //! launcher. A [`Gpu`] validates each launch and runs it.
 //!
-//! ```ignore
+//! ```
 //! use cera_runtime::{Gpu, kernel};
 //!
 //! #[kernel("scale.wgsl")]
@@ -15,7 +15,17 @@
 //! let mut y = gpu.zeros(params.y_len()?)?;
 //! gpu.launch(Scale { x: &x, y: &mut y, params })?;
 //! assert_eq!(gpu.download(&y)?, [2.0, 4.0, 6.0]);
+//! # Ok::<(), cera_runtime::Error>(())
 //! ```
+//!
+//! That launcher comes from `shaders/scale.wgsl`, as do those in the other examples:
+//!
+#![doc = concat!("```wgsl\n", include_str!("../shaders/scale.wgsl"), "```")]
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `sanitize` | an instrumented form of each kernel, for [`GpuOptions::sanitize`] |
+//! | `reload` | the compiler, for [`GpuOptions::reload`] |
 //!
 //! A kernel that is only known at run time is launched through a [`Call`].
 

@@ -30,6 +30,14 @@ use crate::launch::{BindGroups, Pipelines};
 /// Launches, writes and copies take effect in the order of their calls. They are submitted by a
 /// download, by [`flush`](Self::flush), or when much is queued. Clones share the device and the
 /// queue, and on native targets many threads can use one at once.
+///
+/// ```
+/// let gpu = cera_runtime::Gpu::new()?;
+/// let other = gpu.clone();
+/// let buffer = std::thread::spawn(move || other.upload(&[7u32])).join().unwrap()?;
+/// assert_eq!(gpu.download(&buffer)?, [7]);
+/// # Ok::<(), cera_runtime::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Gpu {
     pub(crate) shared: Arc<Shared>,
@@ -66,6 +74,17 @@ pub(crate) struct Shared {
 
 impl Gpu {
     /// Runs on your own device. Kernels can use the features and limits that you gave it.
+    ///
+    /// ```
+    /// use cera_runtime::{Gpu, wgpu};
+    ///
+    /// let instance = wgpu::Instance::default();
+    /// let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    /// let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    /// let gpu = Gpu::from_wgpu(device.clone(), queue);
+    /// assert_eq!(gpu.device(), &device);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
         Self::with_settings(device, queue, settings::Choices::default().settle())
     }

@@ -7,6 +7,13 @@ use cera_contract::{Contract, Expr, Program};
 /// A compiled and checked kernel. Each [`Gpu`](crate::Gpu) makes its pipelines on first use.
 ///
 /// `#[kernel]` embeds one, which `Name::kernel()` returns. [`Kernel::new`] makes one at run time.
+///
+/// ```
+/// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+/// let contract = Scale::kernel().contract();
+/// assert_eq!((contract.name.as_str(), contract.bindings.len()), ("scale", 2));
+/// # Ok::<(), cera_runtime::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Kernel {
     pub(crate) id: u64,

@@ -42,6 +42,20 @@ const LARGEST_KEY: usize = 2048;
 impl Gpu {
     /// Validates a launch and queues it.
     ///
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
+    /// let params = ScaleParams { n: 2, gain: 3.0 };
+    /// gpu.launch(Scale { x: &x, y: &mut y, params })?;
+    /// assert_eq!(gpu.download(&y)?, [3.0, 6.0]);
+    ///
+    /// let params = ScaleParams { n: 5, ..params };
+    /// let error = gpu.launch(Scale { x: &x, y: &mut y, params }).unwrap_err();
+    /// assert_eq!(error.to_string(), "scale: x has 2 elements, needs n = 5");
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it breaks the kernel's contract, or the device cannot run it. Nothing is queued then.
     pub fn launch(&self, launch: impl Launch) -> Result<()> {
@@ -51,7 +65,19 @@ impl Gpu {
     /// As [`launch`](Self::launch), but the device reads the workgroup count from the first three
     /// `u32`s of `workgroups` when the launch runs.
     ///
-    /// The header's `Dispatch:` is not used. A count beyond the device's limit runs nothing.
+    /// The header's `Dispatch:` is not used. A count beyond the device's limit runs nothing,
+    /// as long as the instance keeps wgpu's default flag `VALIDATION_INDIRECT_CALL`.
+    ///
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// # let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
+    /// # let params = ScaleParams { n: 2, gain: 3.0 };
+    /// let workgroups = gpu.upload(&[1u32, 1, 1])?;
+    /// gpu.launch_indirect(Scale { x: &x, y: &mut y, params }, &workgroups)?;
+    /// assert_eq!(gpu.download(&y)?, [3.0, 6.0]);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     pub fn launch_indirect<T: Pod>(
         &self,
         launch: impl Launch,
@@ -62,6 +88,20 @@ impl Gpu {
 
     /// Validates a launch and records it into your own pass, whose pipeline and bind groups it
     /// replaces. The pass must belong to this device.
+    ///
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// # let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
+    /// # let params = ScaleParams { n: 2, gain: 3.0 };
+    /// let mut encoder = gpu.device().create_command_encoder(&Default::default());
+    /// let mut pass = encoder.begin_compute_pass(&Default::default());
+    /// gpu.encode(&mut pass, Scale { x: &x, y: &mut y, params })?;
+    /// drop(pass);
+    /// gpu.queue().submit([encoder.finish()]);
+    /// assert_eq!(gpu.download(&y)?, [3.0, 6.0]);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`launch`](Self::launch), and while one of its buffers has unflushed launches.
@@ -80,6 +120,16 @@ impl Gpu {
     }
 
     /// Validates a launch and says how it would run now. It queues nothing.
+    ///
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// # let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
+    /// # let params = ScaleParams { n: 2, gain: 3.0 };
+    /// let route = gpu.route(Scale { x: &x, y: &mut y, params })?;
+    /// assert!(route.fast_path && !route.specialised);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     pub fn route(&self, launch: impl Launch) -> Result<Route> {
         let mut route = Route::default();
         launch.call(&mut |call| {

@@ -16,6 +16,15 @@ pub const SLICE_ALIGNMENT: usize = 256;
 ///
 /// It is not `Clone`, so the borrow checker keeps a kernel's output apart from its inputs.
 /// Dropping it while launches that use it are queued is fine.
+///
+/// ```
+/// # let gpu = cera_runtime::Gpu::new()?;
+/// let mut cells = gpu.zeros::<u32>(4)?;
+/// gpu.write(&mut cells.slice_mut(1..3)?, &[7, 8])?;
+/// assert_eq!(gpu.download(&cells)?, [0, 7, 8, 0]);
+/// assert_eq!(gpu.download(&cells.slice(2..)?)?, [8, 0]);
+/// # Ok::<(), cera_runtime::Error>(())
+/// ```
 pub struct Buffer<T> {
     allocation: Arc<Allocation>,
     len: usize,
@@ -67,6 +76,13 @@ impl<T: Contents> Buffer<T> {
     }
 
     /// The same bytes as elements of another type.
+    ///
+    /// ```
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// let bits = gpu.upload(&[1.0f32])?.cast::<u32>()?;
+    /// assert_eq!(gpu.download(&bits)?, [1.0f32.to_bits()]);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If they are not a whole number of those.

@@ -31,6 +31,14 @@ impl Gpu {
     }
 
     /// A new buffer for a shader struct that ends in a runtime array.
+    ///
+    /// ```
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// let list = gpu.upload_headed(&2u32, &[0.5f32, 1.5])?;
+    /// assert_eq!(list.len(), 2);
+    /// assert_eq!(gpu.download_headed(&list)?, (2, vec![0.5, 1.5]));
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     pub fn upload_headed<H: Pod, T: Pod>(
         &self,
         head: &H,
@@ -52,6 +60,21 @@ impl Gpu {
     }
 
     /// A typed handle on your own wgpu buffer. Each use checks that it has the usage needed.
+    ///
+    /// ```
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// use cera_runtime::wgpu::{BufferDescriptor, BufferUsages};
+    ///
+    /// let raw = gpu.device().create_buffer(&BufferDescriptor {
+    ///     label: None,
+    ///     size: 64,
+    ///     usage: BufferUsages::STORAGE | BufferUsages::VERTEX,
+    ///     mapped_at_creation: false,
+    /// });
+    /// let corners = gpu.wrap::<[f32; 4]>(raw.clone())?;
+    /// assert_eq!((corners.len(), corners.raw()), (4, &raw));
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it is not a whole number of elements, or is not a live buffer of this device.

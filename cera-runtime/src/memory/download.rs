@@ -37,6 +37,15 @@ impl Gpu {
     ///
     /// The download takes its place in the queue at this call, not at the first poll. The future
     /// borrows nothing and runs on any executor.
+    ///
+    /// ```
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// let mut cells = gpu.upload(&[1, 2])?;
+    /// let before = gpu.download_async(&cells);
+    /// gpu.clear(&mut cells)?;
+    /// assert_eq!(pollster::block_on(before)?, [1, 2]);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     pub fn download_async<T: Pod>(
         &self,
         source: &dyn Input<T>,

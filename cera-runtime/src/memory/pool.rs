@@ -32,6 +32,13 @@ pub struct Memory {
 
 impl Gpu {
     /// How much memory its buffers take.
+    ///
+    /// ```
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// let _cells = gpu.zeros::<f32>(1000)?;
+    /// assert_eq!(gpu.memory().current, 4000);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     pub fn memory(&self) -> Memory {
         let books = self.shared.pool.books();
         Memory { current: books.held(), peak: books.peak, pooled: books.pooled }

@@ -61,6 +61,15 @@ impl Gpu {
 
     /// Queues a copy of `source` into `target`.
     ///
+    /// ```
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// let (mut first, mut second) = (gpu.upload(&[1, 2])?, gpu.zeros(2)?);
+    /// gpu.copy(&first, &mut second)?;
+    /// gpu.clear(&mut first)?;
+    /// assert_eq!((gpu.download(&first)?, gpu.download(&second)?), (vec![0, 0], vec![1, 2]));
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the lengths differ, or a slice starts or ends inside a 4-byte word.
     pub fn copy<T>(&self, source: &dyn Input<T>, target: &mut dyn Output<T>) -> Result<()> {

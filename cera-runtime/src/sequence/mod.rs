@@ -35,6 +35,18 @@ impl Gpu {
     /// [`zeros`](Self::zeros) is zeroed in each replay; one from [`upload`](Self::upload) is filled
     /// only once.
     ///
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// # let (mut x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
+    /// # let params = ScaleParams { n: 2, gain: 3.0 };
+    /// let step = gpu.record(|| gpu.launch(Scale { x: &x, y: &mut y, params }))?;
+    /// gpu.write(&mut x, &[10.0, 20.0])?;
+    /// gpu.replay(&step)?;
+    /// assert_eq!(gpu.download(&y)?, [30.0, 60.0]);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Those of `work`, in which a download, a wait and [`encode`](Self::encode) are refused.
     pub fn record(&self, work: impl FnOnce() -> Result<()>) -> Result<Sequence> {

@@ -49,6 +49,16 @@ impl Gpu {
 
     /// Runs `work` once, and waits until each of its launches has a fully specialised pipeline,
     /// as if they had been repeated many times.
+    ///
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// # let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
+    /// # let params = ScaleParams { n: 2, gain: 3.0 };
+    /// gpu.warm(|| gpu.launch(Scale { x: &x, y: &mut y, params }))?;
+    /// assert!(gpu.route(Scale { x: &x, y: &mut y, params })?.specialised);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     pub fn warm<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         struct Restore(bool);
         impl Drop for Restore {

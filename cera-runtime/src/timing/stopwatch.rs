@@ -14,6 +14,17 @@ impl Gpu {
     /// queue on this `Gpu` meanwhile is counted too.
     ///
     /// On a device without [`wgpu::Features::TIMESTAMP_QUERY`] it is the wall-clock time instead.
+    ///
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// # let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
+    /// # let params = ScaleParams { n: 2, gain: 3.0 };
+    /// let hundred = gpu.time(|| (0..100).try_for_each(|_| gpu.launch(Scale { x: &x, y: &mut y, params })))?;
+    /// println!("one launch takes {:?}", hundred / 100);
+    /// # assert!(!hundred.is_zero());
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         sequence::refuse_while_recording(self, "time")?;
         self.stopwatch(true, work)
@@ -46,6 +57,18 @@ impl Gpu {
     }
 
     /// Waits for what is queued, and returns the time of each launch since the last call.
+    ///
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// let gpu = cera_runtime::GpuOptions::new().profile(true).open()?;
+    /// # let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
+    /// # let params = ScaleParams { n: 2, gain: 3.0 };
+    /// gpu.launch(Scale { x: &x, y: &mut y, params })?;
+    /// let profile = gpu.profile()?;
+    /// assert_eq!(profile.kernels()[0].name, "scale");
+    /// println!("{profile}");
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
     ///
     /// # Errors
     /// Unless [`GpuOptions::profile`](crate::GpuOptions::profile) is on, and the device has

@@ -73,14 +73,22 @@ impl Gpu {
     /// `shape` holds what the choice depends on. Each new one is measured, so round a number that
     /// keeps changing. Where nothing is measured, the first candidate that fits is taken.
     ///
-    /// ```ignore
-    /// #[derive(Clone, Copy, Debug, Hash)]
-    /// enum Matmul { Tiled, Plain }
+    /// ```
+    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// #[cera_runtime::kernel("scale.wgsl", variant = "wide")]
+    /// struct Wide;
     ///
-    /// gpu.tune("matmul", &[m, n, k], &[Matmul::Tiled, Matmul::Plain], |way| match way {
-    ///     Matmul::Tiled => gpu.launch(Tiled { a: &a, b: &b, c: &mut c, params: TiledParams { m, n, k } }),
-    ///     Matmul::Plain => gpu.launch(Plain { a: &a, b: &b, c: &mut c, params: PlainParams { m, n, k } }),
+    /// #[derive(Clone, Copy, Debug, Hash)]
+    /// enum Way { Narrow, Wide }
+    ///
+    /// let (x, mut y, n, gain) = (&gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?, 2, 3.0);
+    /// gpu.tune("scale", &[n], &[Way::Narrow, Way::Wide], |way| match way {
+    ///     Way::Narrow => gpu.launch(Scale { x, y: &mut y, params: ScaleParams { n, gain } }),
+    ///     Way::Wide => gpu.launch(Wide { x, y: &mut y, params: WideParams { n, gain } }),
     /// })?;
+    /// assert_eq!(gpu.download(&y)?, [3.0, 6.0]);
+    /// # Ok::<(), cera_runtime::Error>(())
     /// ```
     ///
     /// # Errors
