@@ -2,6 +2,8 @@
 //!
 //! After a deliberate change, run with `TRYBUILD=overwrite` and read the difference.
 
+mod layouts;
+
 #[test]
 fn programs_compile_and_mistakes_do_not() {
     // SAFETY: this is the binary's only test, so no other thread reads the environment.
@@ -12,5 +14,6 @@ fn programs_compile_and_mistakes_do_not() {
     }
     let cases = trybuild::TestCases::new();
     cases.pass("accepted/*.rs");
+    cases.pass(layouts::write(env!("CARGO_TARGET_TMPDIR").as_ref()));
     cases.compile_fail("refused/*.rs");
 }
