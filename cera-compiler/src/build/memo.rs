@@ -1,7 +1,7 @@
 //! Remembers, in the user's cache, which sources built with no finding, so that a build with
 //! nothing to do only compares digests. Losing it costs time and nothing else.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -32,11 +32,25 @@ struct Clean {
     targets: String,
     kernels: usize,
     inputs: BTreeMap<PathBuf, String>,
+    /// Where a new file would hide one of the inputs.
+    absent: BTreeSet<PathBuf>,
     files: Vec<(PathBuf, String, bool)>,
 }
 
 fn digest(path: &Path) -> Option<String> {
     std::fs::read(path).ok().map(|bytes| sha256(&bytes))
+}
+
+/// The free places at which an input from an include folder could be found sooner.
+fn hiding_places(inputs: &[PathBuf], include_dirs: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let names =
+        inputs.iter().flat_map(|it| include_dirs.iter().flat_map(|dir| it.strip_prefix(dir)));
+    let beside = inputs.iter().filter_map(|input| input.parent());
+    let dirs: BTreeSet<&Path> = beside.chain(include_dirs.iter().map(PathBuf::as_path)).collect();
+    names
+        .flat_map(|name| dirs.iter().map(move |dir| dir.join(name)))
+        .filter(|it| !it.exists())
+        .collect()
 }
 
 /// Tells one build of a program from another.
@@ -74,7 +88,9 @@ impl Memo {
             .sources
             .get(job.path)
             .filter(|it| it.targets == format!("{:?}", job.targets))?;
-        if clean.inputs.iter().any(|(path, sum)| digest(path).as_ref() != Some(sum)) {
+        if clean.inputs.iter().any(|(path, sum)| digest(path).as_ref() != Some(sum))
+            || clean.absent.iter().any(|path| path.exists())
+        {
             return None;
         }
         let files = clean.files.iter().map(|(path, sum, listed)| {
@@ -103,6 +119,7 @@ impl Memo {
                 targets: format!("{:?}", job.targets),
                 kernels: outcome.kernels,
                 inputs: inputs.collect::<Option<_>>()?,
+                absent: hiding_places(&outcome.inputs, &job.options.include_dirs),
                 files: files.collect(),
             };
             Some((job.path.to_owned(), clean))

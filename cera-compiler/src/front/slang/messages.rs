@@ -28,6 +28,11 @@ pub(super) fn errors(log: &str, shader: &Arc<SourceFile>) -> Diagnostics {
             }
         }
     }
+    // The other languages take Latin-1. slangc refuses each byte of it, and then what follows.
+    if let Some(first) = errors.iter().find(|error| error.message.starts_with("invalid UTF-8")) {
+        let message = "this file is in Latin-1 or a like encoding, which slangc cannot read".into();
+        errors = vec![Diagnostic { message, ..first.clone() }.help("save it as UTF-8")];
+    }
     errors.into_iter().map(|error| crate::front::ir::placed(error, shader)).collect()
 }
 
