@@ -12,8 +12,10 @@ mod select;
 mod set;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
+use cera_compiler::Diagnostic;
 pub use cera_compiler::front::slang::serve_if_worker;
 use clap::Parser;
 
@@ -26,7 +28,7 @@ use crate::report::{MessageFormat, Reporter};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// How findings are written to stderr.
+    /// How findings and errors are written to stderr.
     #[arg(long, global = true, value_name = "FORMAT", default_value = "human")]
     message_format: MessageFormat,
 }
@@ -37,19 +39,41 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     if args.get(1).is_some_and(|first| first == "cera") {
         args.remove(1);
     }
-    let cli = match Cli::try_parse_from(args) {
+    let cli = match parse(&args) {
         Ok(cli) => cli,
-        Err(usage) => {
-            // A closed pipe is no reason to change the exit code.
-            let _ = usage.print();
-            return ExitCode::from(if usage.use_stderr() { 2 } else { 0 });
-        }
+        Err(usage) => return show_usage(&usage, &args),
     };
     let mut reporter = Reporter::new(cli.message_format);
     if let Err(error) = cli.command.run(&mut reporter) {
         reporter.failure(error);
     }
     reporter.exit_code()
+}
+
+/// A word that starts with a dash is a flag if the line makes sense so, and else a path if there
+/// is such a file. So `check *.wgsl` works whatever the files are called.
+fn parse(args: &[OsString]) -> Result<Cli, clap::Error> {
+    let as_path = |arg: &OsString| {
+        let is_path = arg.as_encoded_bytes().starts_with(b"-") && Path::new(arg).exists();
+        if is_path { Path::new(".").join(arg).into() } else { arg.clone() }
+    };
+    Cli::try_parse_from(args).or_else(|_| Cli::try_parse_from(args.iter().map(as_path)))
+}
+
+/// Prints the help or the version that was asked for, or what is wrong with the line.
+fn show_usage(usage: &clap::Error, args: &[OsString]) -> ExitCode {
+    let wants_json = args.iter().any(|arg| arg == "--message-format=json")
+        || args.windows(2).any(|pair| pair == ["--message-format", "json"]);
+    if usage.use_stderr() && wants_json {
+        let text = usage.to_string();
+        let mut parts = text.trim_start_matches("error: ").split("\n\n").map(str::trim);
+        let error = Diagnostic::error(parts.next().unwrap_or_default());
+        Reporter::new(MessageFormat::Json).finding(&parts.fold(error, Diagnostic::help));
+    } else {
+        // A closed pipe is no reason to change the exit code.
+        let _ = usage.print();
+    }
+    ExitCode::from(if usage.use_stderr() { 2 } else { 0 })
 }
 
 #[cfg(test)]

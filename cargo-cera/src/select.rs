@@ -17,7 +17,7 @@ pub struct Compile {
     #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = define)]
     defines: Vec<(String, String)>,
     /// Adds a folder to look for includes and imports in.
-    #[arg(short = 'I', value_name = "DIR")]
+    #[arg(short = 'I', value_name = "DIR", allow_hyphen_values = true)]
     include_dirs: Vec<PathBuf>,
 }
 

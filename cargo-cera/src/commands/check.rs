@@ -6,7 +6,7 @@ use anyhow::Result;
 use cera_compiler::source::SourceFile;
 use cera_compiler::{Diagnostics, Shader, build, front, header};
 
-use crate::report::{Reporter, count};
+use crate::report::{Reporter, count, progress};
 use crate::select::Compile;
 
 #[derive(clap::Args)]
@@ -34,6 +34,7 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
         }
     }
     let mut kernels = 0;
+    let bar = progress::bar("checking", files.len());
     for file in &files {
         let mut findings = Diagnostics::default();
         match check_file(file, &args.compile, &mut findings) {
@@ -41,7 +42,9 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
             Err(errors) => findings.extend(errors),
         }
         reporter.findings(&findings);
+        bar.inc(1);
     }
+    drop(bar);
     let (kernels, files) = (count(kernels, "kernel"), count(files.len(), "file"));
     reporter.status(&format!("checked {kernels} in {files}: {}", reporter.tally()));
     Ok(())

@@ -4,10 +4,12 @@
 mod bench;
 mod build;
 mod check;
+mod completions;
 #[cfg(feature = "gpu")]
 mod doctor;
 mod draft;
 mod explain;
+mod new;
 mod prove;
 #[cfg(feature = "gpu")]
 mod run;
@@ -16,6 +18,8 @@ use crate::report::Reporter;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Makes a project with one kernel, ready for `cargo run`.
+    New(new::Args),
     /// Checks each shader's header against its code.
     Check(check::Args),
     /// Compiles and checks a folder of shaders, and writes `generated/` beside them.
@@ -35,11 +39,14 @@ pub enum Command {
     /// Shows the adapters, their features and the tools, and how to get what is missing.
     #[cfg(feature = "gpu")]
     Doctor(doctor::Args),
+    /// Prints a script that makes a shell complete these commands.
+    Completions(completions::Args),
 }
 
 impl Command {
     pub fn run(self, reporter: &mut Reporter) -> anyhow::Result<()> {
         match self {
+            Command::New(args) => new::run(&args, reporter),
             Command::Check(args) => check::run(&args, reporter),
             Command::Build(args) => build::run(&args, reporter),
             Command::Explain(args) => explain::run(&args, reporter),
@@ -51,6 +58,7 @@ impl Command {
             Command::Bench(args) => bench::run(&args, reporter),
             #[cfg(feature = "gpu")]
             Command::Doctor(args) => doctor::run(&args, reporter),
+            Command::Completions(args) => completions::run(&args),
         }
     }
 }

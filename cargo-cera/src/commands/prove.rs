@@ -5,7 +5,7 @@ use cera_compiler::prove::{self, Property, Report};
 use cera_compiler::{Diagnostic, Severity};
 use serde_json::{Map, Value, json};
 
-use crate::report::{Reporter, output};
+use crate::report::{Reporter, output, progress};
 use crate::select::Selection;
 use crate::set::Arguments;
 
@@ -28,7 +28,9 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let mut options = prove::Options::default();
     options.pinned = arguments.integers;
     options.suggest = true;
+    let spinner = progress::spinner(format!("proving {name}"));
     let report = prove::prove(&kernel, &options)?;
+    drop(spinner);
     for finding in &report.findings {
         reporter
             .finding(&Diagnostic { severity: Severity::Error, ..report.diagnostic(name, finding) });

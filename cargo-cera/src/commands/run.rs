@@ -23,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
-    let sanitize = args.sanitize || std::env::var_os("CERA_SANITIZE").is_some();
+    let sanitize = args.sanitize || sanitizes_by_default();
     let launch = Launch::new(&args.launch, sanitize, true, reporter)?;
     let contract = launch.kernel.contract();
     launch::check_names(contract, "--out", &args.outputs)?;
@@ -52,4 +52,10 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
         ))
     });
     arrays::write_all(&files.collect::<Result<Vec<_>>>()?)
+}
+
+/// Whether the runtime will want the instrumented kernel. That is compiled before a device is open.
+fn sanitizes_by_default() -> bool {
+    let value = std::env::var("CERA_SANITIZE").unwrap_or_default().to_ascii_lowercase();
+    !matches!(value.as_str(), "" | "0" | "false" | "off" | "no")
 }

@@ -4,7 +4,13 @@
 mod bench;
 mod build;
 mod check;
+#[cfg(feature = "gpu")]
+mod doctor;
+mod files;
+mod new;
+mod output;
 mod prove;
 #[cfg(feature = "gpu")]
 mod run;
 mod support;
+mod watch;

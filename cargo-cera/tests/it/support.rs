@@ -1,6 +1,7 @@
 //! A folder of files, and the command line run in it.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 /// Scales a matrix, and counts its launches.
@@ -34,23 +35,30 @@ impl Folder {
         folder
     }
 
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), bytes).unwrap();
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
     }
 
     pub fn read(&self, name: &str) -> Option<Vec<u8>> {
-        fs::read(self.0.path().join(name)).ok()
+        fs::read(self.path(name)).ok()
+    }
+
+    /// The program in this folder, with the words of `line`. A `~` stands for a space in a word.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-cera"));
+        command.args(line.split(' ').map(|word| word.replace('~', " "))).current_dir(self.0.path());
+        command
     }
 
     /// Runs the words of `line`, expects the exit `code`, and returns stdout and stderr.
     #[track_caller]
     pub fn cera(&self, line: &str, code: i32) -> (String, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-cera"));
-        let output = command.args(line.split(' ')).current_dir(self.0.path()).output().unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(code), "{line}\n{stderr}");
-        (stdout, stderr)
+        finish(&mut self.command(line), code)
     }
 
     /// Expects `line` to be refused with `message`.
@@ -59,4 +67,20 @@ impl Folder {
         let (_, stderr) = self.cera(line, 1);
         assert!(stderr.contains(message), "{line}\n{stderr}");
     }
+}
+
+/// Runs `command`, expects the exit `code`, and returns stdout and stderr.
+#[track_caller]
+pub fn finish(command: &mut Command, code: i32) -> (String, String) {
+    let output = command.output().unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert_eq!(output.status.code(), Some(code), "{command:?}\n{stderr}");
+    (stdout, stderr)
+}
+
+/// The lines of `text`, each of which must be JSON.
+#[track_caller]
+pub fn json_lines(text: &str) -> Vec<serde_json::Value> {
+    text.lines().map(|line| serde_json::from_str(line).expect(text)).collect()
 }

@@ -10,10 +10,6 @@ use serde::Deserialize;
 
 use crate::cargo;
 
-/// Mesa 22's lavapipe ends an invocation's loops after 65,535 rounds in all, and reports nothing.
-/// This is the oldest release that was seen not to.
-const FIRST_SOUND_MESA: u32 = 26;
-
 /// The environment variables under which a program finds a usable adapter.
 #[derive(Default)]
 pub struct Driver(Vec<(&'static str, OsString)>);
@@ -60,16 +56,8 @@ impl Driver {
 
 #[derive(Deserialize)]
 struct Adapter {
-    driver: String,
     driver_info: String,
-}
-
-impl Adapter {
-    fn may_cut_loops_short(&self) -> bool {
-        let mesa = self.driver_info.strip_prefix("Mesa ");
-        let major = mesa.and_then(|version| version.split('.').next()?.parse::<u32>().ok());
-        self.driver == "llvmpipe" && major.is_some_and(|major| major < FIRST_SOUND_MESA)
-    }
+    may_cut_loops_short: bool,
 }
 
 /// Picks, in this order: a GPU or a current software driver that the machine has, conda-forge's
@@ -77,7 +65,7 @@ impl Adapter {
 pub fn provide() -> Result<Driver> {
     let system = Driver::default();
     let mut found = system.adapters()?;
-    if found.iter().any(|adapter| !adapter.may_cut_loops_short()) {
+    if found.iter().any(|adapter| !adapter.may_cut_loops_short) {
         return Ok(system);
     }
     ensure!(
@@ -103,7 +91,7 @@ pub fn provide() -> Result<Driver> {
             "the distribution's Vulkan driver is installed, yet no adapter is found. \
              Check VK_DRIVER_FILES and WGPU_BACKEND, or install micromamba and run this again"
         ),
-        Some(old) if old.may_cut_loops_short() => eprintln!(
+        Some(old) if old.may_cut_loops_short => eprintln!(
             "warning: using lavapipe from {}, which may cut long loops short and so give wrong \
              results. Install micromamba to get a current one.",
             old.driver_info
@@ -129,20 +117,4 @@ fn conda_forge() -> Result<Driver> {
     );
     eprintln!("Using software Vulkan from {prefix}.");
     Ok(driver)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Adapter;
-
-    #[test]
-    fn only_an_old_lavapipe_is_distrusted() {
-        let cuts = |driver: &str, info: &str| {
-            Adapter { driver: driver.into(), driver_info: info.into() }.may_cut_loops_short()
-        };
-        assert!(cuts("llvmpipe", "Mesa 22.3.6 (LLVM 15.0.6)"));
-        assert!(!cuts("llvmpipe", "Mesa 26.2.3 (LLVM 23.1.3)"));
-        assert!(!cuts("radv", "Mesa 22.3.6"));
-        assert!(!cuts("", ""));
-    }
 }

@@ -1,10 +1,15 @@
 //! Everything that the commands print, and the exit code that follows from it.
 
+mod json;
+pub mod progress;
+mod strays;
+
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use cera_compiler::{Diagnostic, Diagnostics, Severity};
-use serde_json::{Value, json};
+
+use self::strays::Strays;
 
 /// The forms that findings are written in.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -19,6 +24,7 @@ pub enum MessageFormat {
 pub struct Reporter {
     format: MessageFormat,
     colour: bool,
+    strays: Option<Strays>,
     deny_warnings: bool,
     errors: usize,
     warnings: usize,
@@ -27,8 +33,11 @@ pub struct Reporter {
 impl Reporter {
     pub fn new(format: MessageFormat) -> Self {
         let unwanted = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let colour = io::stderr().is_terminal() && !unwanted;
-        Reporter { format, colour, deny_warnings: false, errors: 0, warnings: 0 }
+        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        let colour = io::stderr().is_terminal() && !unwanted && !is_dumb;
+        progress::start(format == MessageFormat::Human);
+        let strays = (format == MessageFormat::Json).then(Strays::catch).and_then(Result::ok);
+        Reporter { format, colour, strays, deny_warnings: false, errors: 0, warnings: 0 }
     }
 
     /// Makes warnings fail the command.
@@ -42,8 +51,8 @@ impl Reporter {
             Severity::Warning => self.warnings += 1,
         }
         match self.format {
-            MessageFormat::Human => to_stderr(&format!("{}\n", diagnostic.render(self.colour))),
-            MessageFormat::Json => to_stderr(&to_json(diagnostic).to_string()),
+            MessageFormat::Human => self.write(&format!("{}\n", diagnostic.render(self.colour))),
+            MessageFormat::Json => self.write(&json::finding(diagnostic).to_string()),
         }
     }
 
@@ -65,8 +74,21 @@ impl Reporter {
     /// Tells a person how the work goes. Tools that read JSON get findings only.
     pub fn status(&self, line: &str) {
         if self.format == MessageFormat::Human {
-            to_stderr(line);
+            self.write(line);
         }
+    }
+
+    /// Tells a person or a tool something that is no finding.
+    pub fn note(&self, line: &str) {
+        match self.format {
+            MessageFormat::Human => self.write(line),
+            MessageFormat::Json => self.write(&json::note(line).to_string()),
+        }
+    }
+
+    /// Starts the tally again.
+    pub fn forget(&mut self) {
+        (self.errors, self.warnings) = (0, 0);
     }
 
     /// The findings so far, in words: `1 error, 2 warnings`.
@@ -77,6 +99,22 @@ impl Reporter {
     pub fn exit_code(&self) -> ExitCode {
         let failed = self.errors > 0 || (self.deny_warnings && self.warnings > 0);
         ExitCode::from(u8::from(failed))
+    }
+
+    fn write(&self, line: &str) {
+        let line = format!("{line}\n");
+        // With stderr gone there is nowhere left to complain.
+        let _ = match &self.strays {
+            Some(strays) => strays.real_stderr().write_all(line.as_bytes()),
+            None => progress::suspend(|| io::stderr().write_all(line.as_bytes())),
+        };
+    }
+}
+
+impl Drop for Reporter {
+    fn drop(&mut self) {
+        let text = self.strays.take().map(Strays::release).unwrap_or_default();
+        text.lines().filter(|line| !line.trim().is_empty()).for_each(|line| self.note(line));
     }
 }
 
@@ -91,35 +129,4 @@ pub fn output(text: &str) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other,
     }
-}
-
-fn to_stderr(line: &str) {
-    // With stderr gone there is nowhere left to complain.
-    let _ = writeln!(io::stderr(), "{line}");
-}
-
-fn to_json(diagnostic: &Diagnostic) -> Value {
-    let spans = diagnostic.labels.iter().map(|label| {
-        let (span, end) = (&label.span, label.span.range().end);
-        let end = span.file().span(end..end);
-        json!({
-            "file": span.file().path().to_string_lossy(),
-            "line": span.line(),
-            "column": span.column(),
-            "end_line": end.line(),
-            "end_column": end.column(),
-            "label": label.message,
-        })
-    });
-    let main = diagnostic.labels.first().map(|label| &label.span);
-    json!({
-        "level": if diagnostic.severity == Severity::Error { "error" } else { "warning" },
-        "message": diagnostic.message,
-        "file": main.map(|span| span.file().path().to_string_lossy()),
-        "line": main.map(|span| span.line()),
-        "column": main.map(|span| span.column()),
-        "spans": spans.collect::<Vec<_>>(),
-        "help": diagnostic.help,
-        "rendered": diagnostic.to_string(),
-    })
 }

@@ -1,0 +1,127 @@
+//! `cargo cera build`.
+
+mod snapshot;
+mod watch;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use cera_compiler::back::Target;
+use cera_compiler::{build, config};
+
+use crate::report::{Reporter, count, progress};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder of shaders. By default, that of the crate around the current directory.
+    dir: Option<PathBuf>,
+    /// Writes nothing, and fails if `generated/` is out of date.
+    #[arg(long)]
+    check: bool,
+    /// Builds again whenever a shader or an include changes, until it is stopped.
+    #[arg(long)]
+    watch: bool,
+    /// Compiles and checks everything afresh.
+    #[arg(long)]
+    force: bool,
+    /// Proves nothing, so no solver is needed. Stored proofs that are still fresh are kept.
+    #[arg(long)]
+    no_prove: bool,
+    /// Fails on warnings too.
+    #[arg(long)]
+    deny_warnings: bool,
+    /// Also writes each kernel as wgsl, spirv, msl or hlsl, with its JSON contract. Later builds
+    /// keep these up to date, until `none` is given.
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = target)]
+    target: Vec<Choice>,
+    /// Adds a folder to look for includes and imports in.
+    #[arg(short = 'I', value_name = "DIR", allow_hyphen_values = true)]
+    include_dirs: Vec<PathBuf>,
+}
+
+/// A target, or `none`.
+#[derive(Clone)]
+struct Choice(Option<Target>);
+
+fn target(name: &str) -> Result<Choice, String> {
+    (name != "none").then(|| name.parse()).transpose().map(Choice)
+}
+
+pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
+    reporter.deny_warnings(args.deny_warnings);
+    let folders = Folders::of(args)?;
+    if args.watch {
+        return watch::run(args, folders, reporter);
+    }
+    let report = once(args, &folders, reporter);
+    reporter.status(&summary(args, &folders, &report, reporter));
+    Ok(())
+}
+
+fn once(args: &Args, folders: &Folders, reporter: &mut Reporter) -> build::Report {
+    let mut options = build::Options::default();
+    options.check = args.check;
+    options.force = args.force;
+    options.no_prove = args.no_prove;
+    options.targets = args.target.iter().filter_map(|choice| choice.0).collect();
+    options.forget_targets = args.target.iter().any(|choice| choice.0.is_none());
+    options.include_dirs.clone_from(&folders.includes);
+
+    let bar = progress::bar(if args.check { "checking" } else { "building" }, 0);
+    let report = build::build_with_progress(&folders.shaders, &options, |done, all| {
+        bar.set_length(all as u64);
+        bar.set_position(done as u64);
+    });
+    drop(bar);
+    reporter.findings(&report.diagnostics);
+    for (verb, paths) in [("wrote", &report.written), ("removed", &report.removed)] {
+        paths.iter().for_each(|path| reporter.status(&format!("{verb} {}", path.display())));
+    }
+    report
+}
+
+fn summary(args: &Args, folders: &Folders, report: &build::Report, reporter: &Reporter) -> String {
+    let verb = if args.check { "checked" } else { "built" };
+    let kernels = count(report.kernels, "kernel");
+    format!("{verb} {kernels} in {}: {}", folders.shaders.display(), reporter.tally())
+}
+
+/// Where the arguments and the crate's settings say that the sources are.
+#[derive(Clone, PartialEq)]
+struct Folders {
+    shaders: PathBuf,
+    includes: Vec<PathBuf>,
+    /// The manifests that may hold such settings.
+    manifests: Vec<PathBuf>,
+}
+
+impl Folders {
+    fn of(args: &Args) -> Result<Self> {
+        let mut includes = args.include_dirs.clone();
+        let (shaders, manifests) = match &args.dir {
+            Some(dir) => {
+                let shown = dir.display();
+                ensure!(
+                    !dir.is_file(),
+                    "{shown} is a file; `build` takes the folder that holds it"
+                );
+                let whole = dir
+                    .canonicalize()
+                    .with_context(|| format!("cannot read the folder {shown}"))?;
+                let manifests = whole.ancestors().map(|dir| dir.join("Cargo.toml"));
+                (dir.clone(), manifests.filter(|path| path.is_file()).collect())
+            }
+            None => {
+                let here = std::env::current_dir().context("cannot read the current directory")?;
+                let manifest_dir = config::manifest_dir_above(&here).context(
+                    "there is no Cargo.toml here or above; name a folder: `cargo cera build DIR`",
+                )?;
+                let config = config::Config::for_crate(manifest_dir)?;
+                includes.extend(config.include_dirs);
+                (config.shaders, config.files)
+            }
+        };
+        includes.extend(config::include_dirs_for(&shaders)?);
+        Ok(Folders { shaders, includes, manifests })
+    }
+}
