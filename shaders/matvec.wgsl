@@ -9,18 +9,7 @@
 // Requires: n_in % 4 == 0
 // Dispatch: ceil(n_out / 4) workgroups of 64
 
-#include "include/matvec.wgsl"
-
-struct Params {
-    n_in: u32,
-    n_out: u32,
-}
-
-@group(0) @binding(0) var<storage, read> x: array<vec4<f32>>;
-@group(0) @binding(1) var<storage, read> weight: array<vec4<f32>>;
-@group(0) @binding(2) var<storage, read> bias: array<f32>;
-@group(0) @binding(3) var<storage, read_write> y: array<f32>;
-@group(0) @binding(4) var<uniform> params: Params;
+#include "include/linear_vector.wgsl"
 
 @compute @workgroup_size(64)
 fn matvec(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
