@@ -2,7 +2,7 @@
 //!
 //! The types exist only at compile time, so this writes seeded random shaders and one program that
 //! uses them. The program numbers every scalar by its Rust path. Each shader reads them by their
-//! WGSL paths, from its params and from a buffer, and stores a whole struct for Rust to read back.
+//! WGSL paths, from its params and from a buffer, and stores them for Rust to read back.
 
 use std::fmt::Write;
 use std::fs;
@@ -115,6 +115,9 @@ fn shader(ty: &Type, space: &str) -> String {
     let paths = [ty.scalars("params.given"), ty.scalars("items[1]")].concat();
     let reads =
         paths.iter().enumerate().map(|(at, (path, _))| format!("seen[{at}] = f32({path});"));
+    let stores = ty.scalars("").into_iter();
+    let stores =
+        stores.map(|(path, _)| format!("copies[params.first]{path} = params.given{path};"));
     format!(
         "//   binding 0: items   {name}, read   [2]
 //   binding 1: copies  {name}, write  [2]
@@ -130,10 +133,11 @@ struct Params {{ first: u32, @align(32) given: {name} }}
 @group(0) @binding(3) var<{space}> params: Params;
 @compute @workgroup_size(1) fn main() {{
 {reads}
-copies[params.first] = params.given;
+{stores}
 }}
 ",
         count = paths.len(),
+        stores = stores.collect::<Vec<_>>().join("\n"),
         declared = declared.join("\n"),
         reads = reads.collect::<Vec<_>>().join("\n"),
     )
