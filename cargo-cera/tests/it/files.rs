@@ -20,17 +20,17 @@ fn kernels() -> impl Iterator<Item = (&'static str, String)> {
 }
 
 #[test]
-fn paths_may_have_spaces_accents_and_a_leading_dash() {
+fn paths_may_have_spaces_accents_capitals_and_a_leading_dash() {
     for (extension, text) in kernels() {
         let folder = Folder::new();
         folder.write("-Ins clus/à v.h", INCLUDE);
         folder.write(&format!("-mes shadérs/-Dé jà.{extension}"), &text);
-        folder.write(&format!("-Dé jà.{extension}"), &text);
+        folder.write(&format!("-Dé jà.{}", extension.to_uppercase()), &text);
         let cera = |line: &str| folder.cera(&format!("{line} -I -Ins~clus"), 0);
 
         assert!(cera("build -mes~shadérs").1.contains("built 1 kernel"));
         cera("build --check -mes~shadérs");
-        let file = format!("-Dé~jà.{extension}");
+        let file = format!("-Dé~jà.{}", extension.to_uppercase());
         assert!(cera(&format!("check {file} -mes~shadérs")).1.contains("checked 2 kernels"));
         assert!(cera(&format!("explain {file}")).0.contains("f32"));
         assert!(cera(&format!("draft {file}")).0.contains("binding 0"));

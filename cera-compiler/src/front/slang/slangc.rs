@@ -95,7 +95,8 @@ pub(in crate::front) fn compile(
     }
     let defines = options.checked_defines()?;
     args.extend(defines.iter().map(|(name, value)| format!("-D{name}={value}").into()));
-    args.push(shader.clone().into());
+    // slangc would tell the language by the extension, and only in lower case.
+    args.extend(["-lang".into(), "slang".into(), shader.clone().into()]);
 
     let raw = match worker::compile(slangc, &args, timeout()) {
         worker::Answer::Compiled(raw) => raw,
