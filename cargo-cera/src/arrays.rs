@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use cera_contract::{BufferLayout, Scalar, Type};
@@ -12,6 +12,8 @@ use npyz::{DType, Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
 const MAX_HEADER: usize = 10_000;
 /// The parser of headers takes time that is exponential in their nesting.
 const MAX_NESTING: i32 = 5;
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
 
 /// What a file holds.
 pub struct Array {
@@ -158,23 +160,39 @@ pub fn write_all(files: &[(&Path, Vec<u8>)]) -> Result<()> {
     let failed = |path: &Path| format!("cannot write {}", path.display());
     let mut staged = Vec::new();
     for (path, bytes) in files {
-        // A rename would replace a pipe, a device or a link with a plain file.
+        // A rename would replace a pipe or a device with a plain file.
         if path.exists() && !path.is_file() {
             fs::write(path, bytes).with_context(|| failed(path))?;
             continue;
         }
-        let target = fs::canonicalize(path)
-            .or_else(|_| std::path::absolute(path))
-            .with_context(|| failed(path))?;
+        let target = followed(path).with_context(|| failed(path))?;
         let folder = target.parent().unwrap_or(&target);
         ensure!(folder.is_dir(), "{}: there is no folder {}", failed(path), folder.display());
         let file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
-        let file = file.and_then(|mut file| file.as_file_mut().write_all(bytes).map(|()| file));
+        let file = file.and_then(|mut file| {
+            // First, so that what is private is at no time readable by others.
+            if let Ok(old) = fs::metadata(&target) {
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            file.as_file_mut().write_all(bytes).map(|()| file)
+        });
         staged.push((file.with_context(|| failed(path))?, target));
     }
     staged.into_iter().try_for_each(|(file, target)| {
         file.persist(&target).map(drop).with_context(|| failed(&target))
     })
+}
+
+/// Where the links at `path` end, whether or not a file is there yet.
+fn followed(path: &Path) -> Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MAX_LINKS {
+        match fs::read_link(&path) {
+            Ok(next) => path = path.parent().unwrap_or(&path).join(next),
+            Err(_) => return Ok(path),
+        }
+    }
+    bail!("its links form a cycle")
 }
 
 /// Whether the buffer is all groups of three scalars, each in the room of four.
@@ -217,5 +235,29 @@ fn type_code(scalar: Scalar) -> &'static str {
         Scalar::U64 => "u8",
         Scalar::I64 => "i8",
         Scalar::F64 => "f8",
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    #[test]
+    fn writing_keeps_permissions_and_follows_links() {
+        let dir = tempfile::tempdir().unwrap();
+        let [old, link, new, dangling, cycle] =
+            ["old", "link", "new", "dangling", "cycle"].map(|name| dir.path().join(name));
+        fs::write(&old, "before").unwrap();
+        fs::set_permissions(&old, fs::Permissions::from_mode(0o640)).unwrap();
+        for (to, from) in [("old", &link), ("new", &dangling), ("cycle", &cycle)] {
+            symlink(to, from).unwrap();
+        }
+        write_all(&[(&link, vec![1]), (&dangling, vec![2])]).unwrap();
+        assert!(write_all(&[(&link, vec![3]), (&cycle, vec![4])]).is_err());
+        assert_eq!([&old, &new].map(|path| fs::read(path).unwrap()), [[1], [2]]);
+        assert_eq!(fs::metadata(&old).unwrap().permissions().mode() & 0o777, 0o640);
+        assert!(link.is_symlink() && dangling.is_symlink());
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use cera_compiler::Diagnostic;
-use cera_contract::{ArgumentKind, Contract, Scalar, Type};
+use cera_contract::{ArgumentKind, Contract, Scalar};
 
 /// An argument block, and what `--set` left out of it.
 pub struct Arguments {
@@ -31,7 +31,13 @@ impl Arguments {
         let mut slots = Vec::new();
         for (index, argument) in arguments.iter().enumerate() {
             let field = &argument.field;
-            flatten(index, field.name.clone(), &field.ty, field.offset, &mut slots);
+            slots.extend(field.ty.scalars().map(|leaf| Slot {
+                argument: index,
+                path: leaf.name(&field.name),
+                scalar: leaf.scalar,
+                offset: field.offset + leaf.offset,
+                given: false,
+            }));
             if let (ArgumentKind::Override { default: Some(value) }, Some(slot)) =
                 (argument.kind, slots.last_mut())
             {
@@ -88,36 +94,6 @@ impl Slot {
         block[self.offset as usize..][..size].copy_from_slice(&value[..size]);
         self.given = true;
         Ok(())
-    }
-}
-
-/// Lists the scalars of `ty` in memory order, so a matrix goes column by column.
-fn flatten(argument: usize, path: String, ty: &Type, offset: u32, slots: &mut Vec<Slot>) {
-    let mut part = |suffix: &str, ty: &Type, at: u32| {
-        flatten(argument, format!("{path}{suffix}"), ty, offset + at, slots);
-    };
-    match *ty {
-        Type::Vector { scalar, len } => {
-            for (index, name) in (0..len).zip([".x", ".y", ".z", ".w"]) {
-                part(name, &Type::Scalar(scalar), index * scalar.size());
-            }
-        }
-        Type::Matrix { scalar, columns, rows } => {
-            for column in 0..columns {
-                let vector = Type::Vector { scalar, len: rows };
-                part(&format!("[{column}]"), &vector, column * ty.size() / columns);
-            }
-        }
-        Type::Array { ref element, len, stride } => {
-            (0..len).for_each(|index| part(&format!("[{index}]"), element, index * stride));
-        }
-        Type::Struct(ref inner) => {
-            inner
-                .fields
-                .iter()
-                .for_each(|field| part(&format!(".{}", field.name), &field.ty, field.offset));
-        }
-        Type::Scalar(scalar) => slots.push(Slot { argument, path, scalar, offset, given: false }),
     }
 }
 

@@ -1,14 +1,16 @@
 //! A checked entry point, and the way there from a path.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cera_contract::{Contract, Expr, Program, Sanitized};
 
 use crate::check::{self, Checked};
 use crate::front::{self, Entry, Unit};
+use crate::passes::{self, Lowered};
 use crate::prove::record;
 use crate::source::SourceFile;
+use crate::stack::guarded;
 use crate::{Diagnostic, Diagnostics, header};
 
 /// Selects one kernel of a file.
@@ -105,6 +107,7 @@ impl Shader {
                     contract,
                     prose,
                     warnings: diagnostics,
+                    lowered: Arc::default(),
                 })
             }
             Checked { diagnostics, .. } => Err(diagnostics),
@@ -132,6 +135,7 @@ pub struct Kernel {
     contract: Contract,
     prose: String,
     warnings: Diagnostics,
+    lowered: Arc<OnceLock<Result<Lowered, Diagnostic>>>,
 }
 
 impl Kernel {
@@ -173,20 +177,20 @@ impl Kernel {
 
     /// Runs the passes and writes the texts that the runtime launches.
     pub fn program(&self) -> Result<Program, Diagnostic> {
-        crate::passes::program(self).map_err(|error| self.blame(error))
+        self.stage(|| passes::program(self))
     }
 
     /// The kernel with the sanitizer's checks compiled in.
     pub fn sanitized(&self) -> Result<Sanitized, Diagnostic> {
-        crate::passes::sanitize(self).map_err(|error| self.blame(error))
+        self.stage(|| passes::sanitize(self))
     }
 
     /// Lists of conditions. Every loop ends in a validated, direct launch that meets all of one list.
     ///
     /// There is no list if that cannot be shown, and an empty one if every launch will do.
     pub fn loops_end_if(&self) -> Vec<Vec<Expr>> {
-        let module = crate::passes::lower(self).ok();
-        let recognised = module.and_then(|module| crate::loops::end_if(&module, &self.contract));
+        let recognise = || Ok(crate::loops::end_if(&self.lowered()?.module, &self.contract));
+        let recognised = self.stage(recognise).ok().flatten();
         if recognised.as_ref().is_some_and(Vec::is_empty) {
             return vec![Vec::new()];
         }
@@ -194,12 +198,19 @@ impl Kernel {
         recognised.into_iter().chain(proved.map(|proof| proof.limits)).collect()
     }
 
-    /// Points an error of a late stage, which knows no source, at the entry point.
-    pub(crate) fn blame(&self, error: Diagnostic) -> Diagnostic {
-        if error.labels.is_empty() {
-            error.label(self.entry.span.clone(), "in this kernel")
-        } else {
-            error
-        }
+    /// The IR that a launch runs. Call it within a [`stage`](Self::stage).
+    pub(crate) fn lowered(&self) -> Result<&Lowered, Diagnostic> {
+        self.lowered.get_or_init(|| Lowered::new(self)).as_ref().map_err(Clone::clone)
+    }
+
+    /// Runs a late stage. Its errors, if they know no source, point at the entry point.
+    pub(crate) fn stage<T: Send>(
+        &self,
+        work: impl Fn() -> Result<T, Diagnostic> + Sync,
+    ) -> Result<T, Diagnostic> {
+        guarded(&self.unit.file, work).map_err(|error| match error.labels[..] {
+            [] => error.label(self.entry.span.clone(), "in this kernel"),
+            _ => error,
+        })
     }
 }

@@ -19,6 +19,7 @@ mod loops;
 mod passes;
 pub mod prove;
 pub mod source;
+mod stack;
 mod store;
 
 pub use cera_contract as contract;

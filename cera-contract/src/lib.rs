@@ -23,6 +23,7 @@ mod expr;
 mod plan;
 mod program;
 mod sanitized;
+mod scalars;
 mod scope;
 mod types;
 
@@ -36,5 +37,6 @@ pub use expr::{Env, EvalError, Expr, Op, ParseError};
 pub use plan::Plan;
 pub use program::{Folded, Program, Specialisable, Word};
 pub use sanitized::{Sanitized, Site, state};
+pub use scalars::{Leaf, Step};
 pub use scope::Scope;
 pub use types::{Field, Scalar, Struct, Type};

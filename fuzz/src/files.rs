@@ -18,7 +18,8 @@ pub fn ours(path: &str) -> PathBuf {
 pub fn read_all(dirs: &[&str], extensions: &[&str]) -> Vec<Vec<u8>> {
     let paths = dirs.iter().flat_map(|dir| fs::read_dir(ours(dir)).unwrap());
     let paths = paths.map(|entry| entry.unwrap().path());
-    let wanted = paths.filter(|path| extensions.iter().any(|it| path.extension() == Some(it.as_ref())));
+    let wanted =
+        paths.filter(|path| extensions.iter().any(|it| path.extension() == Some(it.as_ref())));
     wanted.map(|path| fs::read(path).unwrap()).collect()
 }
 

@@ -8,9 +8,9 @@ use cera_compiler::prove::Proof;
 use cera_compiler::{Kernel, Options, build, front};
 use serde_json::Value;
 
+use crate::Target;
 use crate::files::{self, sha256};
 use crate::header::use_kernel;
-use crate::Target;
 
 pub const TARGET: Target = Target {
     name: "stored",
@@ -25,7 +25,8 @@ pub const TARGET: Target = Target {
 const FIXTURE: &str = "cera-compiler/tests/fixtures/format-1";
 const OUTPUTS: [(&str, &str); 2] =
     [("scale.slang", "generated/scale.slang.wgsl"), ("scale.comp", "generated/scale.comp.spvtxt")];
-const WGSL: &str = "// Host: n\n// Dispatch: n workgroups\n@compute @workgroup_size(1) fn main() { loop {} }";
+const WGSL: &str =
+    "// Host: n\n// Dispatch: n workgroups\n@compute @workgroup_size(1) fn main() { loop {} }";
 
 fn samples() -> Vec<Vec<u8>> {
     let bodies = OUTPUTS.map(|(_, output)| {
@@ -60,7 +61,10 @@ fn output(dir: &Path, (source, output): (&str, &str), body: &str) -> bool {
     fs::write(dir.join(output), text).unwrap();
     let front = front::Options { use_generated: true, ..front::Options::default() };
     let kernel = Kernel::open(&dir.join(source), &Options { front, ..Options::default() });
-    kernel.map(|it| use_kernel(&it)).map_err(|errors| assert!(!errors.to_string().is_empty())).is_ok()
+    kernel
+        .map(|it| use_kernel(&it))
+        .map_err(|errors| assert!(!errors.to_string().is_empty()))
+        .is_ok()
 }
 
 fn proof(dir: &Path, text: &str) -> bool {

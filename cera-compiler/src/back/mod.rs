@@ -11,7 +11,7 @@ use std::str::FromStr;
 
 pub use json::contract_json;
 
-use crate::{Diagnostic, Kernel, passes};
+use crate::{Diagnostic, Kernel};
 
 /// A language that a kernel can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,18 +71,17 @@ impl FromStr for Target {
 ///
 /// Only WGSL keeps overrides. In the other targets they have their defaults.
 pub fn write(kernel: &Kernel, target: Target) -> Result<Vec<u8>, Diagnostic> {
-    let written = passes::lower(kernel).and_then(|module| match target {
+    kernel.stage(|| match target {
         Target::Wgsl => {
             let subgroups = kernel.contract().features.contains(&cera_contract::Feature::Subgroups);
             let enable = if subgroups { "enable subgroups;\n" } else { "" };
-            Ok(format!("{enable}{}", wgsl::write(&module)?).into_bytes())
+            Ok(format!("{enable}{}", kernel.lowered()?.wgsl()?).into_bytes())
         }
         #[cfg(feature = "targets")]
-        _ => native::write(&module, kernel.contract(), target),
+        _ => native::write(&kernel.lowered()?.module, kernel.contract(), target),
         #[cfg(not(feature = "targets"))]
         _ => Err(Diagnostic::error(format!(
             "writing {target} needs cera-compiler's feature `targets`"
         ))),
-    });
-    written.map_err(|error| kernel.blame(error))
+    })
 }

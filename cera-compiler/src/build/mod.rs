@@ -23,8 +23,6 @@ use crate::{Diagnostic, Diagnostics};
 
 /// Each thread may hold a Slang of 200 MB.
 const MAX_THREADS: usize = 8;
-/// The passes recurse as deeply as a shader nests.
-const STACK_BYTES: usize = 64 << 20;
 
 /// How to build. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]
@@ -155,8 +153,7 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> 
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
-        let spawn =
-            |_| std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, take_turns);
+        let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, take_turns);
         let threads: Vec<_> =
             (0..cores.min(MAX_THREADS).min(items.len())).flat_map(spawn).collect();
         let joined = threads.into_iter().map(|thread| thread.join());

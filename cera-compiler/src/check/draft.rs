@@ -18,6 +18,10 @@ use crate::source::SourceFile;
 /// It holds what the code shows, and leaves the shapes and the dispatch to the author. If the entry
 /// points cannot share one header, it is a block for each, to be put above it.
 pub fn draft(unit: &Unit, entries: &[Entry]) -> Result<String, Diagnostics> {
+    crate::stack::guarded(&unit.file, || blocks(unit, entries))
+}
+
+fn blocks(unit: &Unit, entries: &[Entry]) -> Result<String, Diagnostics> {
     let mut each = Vec::new();
     for entry in entries {
         let checked = check_header(unit, entry, &Header::default());
@@ -158,8 +162,7 @@ fn params_text(code: &Code<'_>, params: &Params, header: &Header) -> Option<Stri
         Type::Struct(whole) => !params.fields.iter().all(|field| whole.fields.contains(field)),
         other => !super::words::is_one_value(other),
     };
-    let mut scalars = Vec::new();
-    layout::scalars(&ty, 0, limits::WORDS, &mut scalars);
+    let scalars = layout::words(&ty, limits::WORDS);
     Some(if is_words { tuple(&params.fields, &scalars, true) } else { ty.to_string() })
 }
 

@@ -186,29 +186,7 @@ pub(super) fn sole_member(ty: &Type) -> Option<&Type> {
     }
 }
 
-/// Adds the offset and type of each scalar of `ty`, which starts at `base`, until there are `limit`.
-pub(super) fn scalars(ty: &Type, base: u32, limit: usize, found: &mut Vec<(u32, Scalar)>) {
-    let mut repeat = |element: &Type, len: u32, stride: u32| {
-        for index in 0..len {
-            if found.len() >= limit {
-                break;
-            }
-            scalars(element, base.saturating_add(index.saturating_mul(stride)), limit, found);
-        }
-    };
-    match *ty {
-        Type::Vector { scalar, len } => repeat(&Type::Scalar(scalar), len, scalar.size()),
-        Type::Matrix { scalar, columns, rows } => repeat(
-            &Type::Vector { scalar, len: rows },
-            columns,
-            rows.next_power_of_two() * scalar.size(),
-        ),
-        Type::Array { ref element, len, stride } => repeat(element, len, stride),
-        Type::Struct(ref whole) => whole
-            .fields
-            .iter()
-            .for_each(|field| scalars(&field.ty, base.saturating_add(field.offset), limit, found)),
-        Type::Scalar(scalar) if found.len() < limit => found.push((base, scalar)),
-        Type::Scalar(_) => {}
-    }
+/// The offset and type of the first `limit` scalars of `ty`.
+pub(super) fn words(ty: &Type, limit: usize) -> Vec<(u32, Scalar)> {
+    ty.scalars().take(limit).map(|leaf| (leaf.offset, leaf.scalar)).collect()
 }

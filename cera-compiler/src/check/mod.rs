@@ -25,6 +25,7 @@ use symbols::Symbols;
 
 use crate::front::{Entry, Unit};
 use crate::header::{Element, Header};
+use crate::stack::guarded;
 use crate::{Diagnostic, Diagnostics};
 
 /// The most findings that are reported for one entry point.
@@ -44,7 +45,9 @@ pub struct Checked {
 
 /// Checks one entry point of `unit` against its header.
 pub fn check(unit: &Unit, entry: &Entry) -> Checked {
-    check_header(unit, entry, &Header::read(&unit.file, entry, &unit.entries))
+    let check = || Ok(check_header(unit, entry, &Header::read(&unit.file, entry, &unit.entries)));
+    guarded(&unit.file, check)
+        .unwrap_or_else(|diagnostics| Checked { diagnostics, ..Checked::default() })
 }
 
 fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> Checked {

@@ -152,8 +152,7 @@ impl Checker<'_> {
                 )
             }
         };
-        let mut scalars = Vec::new();
-        layout::scalars(record.unwrap_or(&whole), 0, limits::WORDS, &mut scalars);
+        let scalars = layout::words(record.unwrap_or(&whole), limits::WORDS);
         let uses = flow::of_global(code, source.global, scalars.iter().map(|&(offset, _)| offset));
         let mut record = record;
         while let Some(inner @ (Type::Struct(_) | Type::Array { .. })) =
@@ -261,15 +260,13 @@ impl Checker<'_> {
     fn params_type(&mut self, line: &BindingLine, source: &Source) {
         let Some(stated) = &line.ty else { return };
         let (Contents::Fixed(ty) | Contents::Runtime { element: ty, .. }) = &source.contents;
-        let mut scalars = Vec::new();
-        layout::scalars(ty, 0, limits::WORDS + 1, &mut scalars);
+        let scalars = layout::words(ty, limits::WORDS + 1);
         let agrees = stated.elements.iter().any(|element| match element {
             Element::Named(name) => {
                 self.names_type(name, ty) || !self.is_struct(name) && !matches!(ty, Type::Struct(_))
             }
             Element::Known(part) => {
-                let mut parts = Vec::new();
-                layout::scalars(part, 0, 16, &mut parts);
+                let parts = layout::words(part, 16);
                 // `u32` alone names the words, however many there are.
                 let count = stated
                     .count

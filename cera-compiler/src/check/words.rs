@@ -82,8 +82,7 @@ pub(super) fn field_name(word: &Word, index: usize) -> Option<String> {
 
 /// Whether params of this type are one value, rather than a list of words.
 pub(super) fn is_one_value(ty: &Type) -> bool {
-    let mut scalars = Vec::new();
-    layout::scalars(ty, 0, limits::WORDS + 1, &mut scalars);
+    let scalars = layout::words(ty, limits::WORDS + 1);
     scalars.len() > limits::WORDS || matches!(ty, Type::Matrix { .. })
 }
 

@@ -7,10 +7,11 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::ir::{Parsed, guarded};
+use super::ir::Parsed;
 use super::scan::{Scan, scan};
 use super::{Language, Options, Unit, find_include, glsl, language, preprocess, slang};
 use crate::source::{SourceFile, Span};
+use crate::stack::guarded;
 use crate::store::{self, Compiled, Input, Miss, Output, Record, SourceLine};
 use crate::{Diagnostic, Diagnostics};
 

@@ -13,25 +13,6 @@ use super::{Declared, Entry, Language, LineMap, Unit, limits, validate};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 
-/// Enough for naga, unoptimised, on anything within [`limits`]. Pages are only used when touched.
-const STACK_BYTES: usize = 256 << 20;
-
-/// Runs `work` on a stack of its own, and turns a panic in it into an error.
-pub(super) fn guarded<T: Send>(
-    file: &SourceFile,
-    work: impl Fn() -> Result<T, Diagnostic> + Sync,
-) -> Result<T, Diagnostic> {
-    std::thread::scope(|scope| {
-        match std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, &work) {
-            Ok(thread) => thread.join().unwrap_or_else(|_| {
-                Err(Diagnostic::error(format!("the compiler crashed on {}", file.path().display())))
-            }),
-            // Some targets have no threads.
-            Err(_) => work(),
-        }
-    })
-}
-
 /// Parses WGSL that has no directives left.
 pub(super) fn parse_wgsl(
     file: &SourceFile,

@@ -23,6 +23,7 @@ pub(crate) use preprocess::find as find_include;
 pub use unit::{Declared, Entry, Local, Unit};
 
 use crate::source::SourceFile;
+use crate::stack::guarded;
 use crate::{Diagnostic, Diagnostics};
 
 /// A shader language.
@@ -91,7 +92,7 @@ impl Options {
 /// Compiles `file`, in the language that its extension names.
 pub fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnostics> {
     match language(file)? {
-        Language::Wgsl => Ok(ir::guarded(file, || wgsl::load(file, options))?),
+        Language::Wgsl => Ok(guarded(file, || wgsl::load(file, options))?),
         Language::Slang | Language::Glsl => compiled::load(file, options),
     }
 }

@@ -2,8 +2,9 @@
 
 use cera_contract::Access;
 
+use super::access;
 use super::cursor::{Cursor, is_any};
-use super::shape::{self, Description};
+use super::description::{self, Description};
 use super::tuple::{self, Tuple};
 use super::types::{self, StatedType};
 use crate::Diagnostic;
@@ -141,7 +142,7 @@ pub(super) fn read<'a>(
     if (is_type || is_sentence) && !ty.as_ref().is_some_and(StatedType::is_builtin) {
         return Err(before.expected("the binding's name"));
     }
-    let mut description = shape::describe(cursor);
+    let mut description = description::read(cursor);
     if slot.read_only {
         description.access.get_or_insert((Access::Read, span.clone()));
     }
@@ -166,7 +167,7 @@ pub(super) fn stated_type(cursor: &mut Cursor<'_>) -> Option<StatedType> {
 }
 
 fn plain_type(cursor: &mut Cursor<'_>) -> Option<StatedType> {
-    if shape::access(&mut { *cursor }).is_some() {
+    if access::read(&mut { *cursor }).is_some() {
         return None;
     }
     let ty = types::read(cursor)?;
@@ -176,7 +177,7 @@ fn plain_type(cursor: &mut Cursor<'_>) -> Option<StatedType> {
         word.starts_with(char::is_uppercase) || word.contains(|c: char| c.is_ascii_digit());
     let mut ahead = *cursor;
     let comma = ahead.eat(",");
-    let before_access = shape::access(&mut ahead).is_some();
+    let before_access = access::read(&mut ahead).is_some();
     let row = cursor.touches() && cursor.sees(&["[ 0 ]"]);
     let stands_alone =
         before_access || cursor.ends_clause() || cursor.sees(&["["]) || cursor.at_line_start();

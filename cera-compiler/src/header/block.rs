@@ -3,7 +3,7 @@
 use super::binding::{self, Slot};
 use super::comment::Comment;
 use super::cursor::{Cursor, is_any, mentions, nesting};
-use super::{Header, dispatch, limits, shape, symbols, tuple, twice};
+use super::{Header, dispatch, limits, prose, symbols, tuple, twice};
 use crate::Diagnostic;
 
 /// What a directive's first words make it.
@@ -369,7 +369,7 @@ impl<'a> Reader<'a> {
             for &line in
                 lines.iter().filter(|&&line| comment.line(line).len() < limits::DIRECTIVE_BYTES)
             {
-                self.header.prose_shapes.push(shape::in_prose(comment.cursor(line, line)));
+                self.header.prose_shapes.push(prose::shapes(comment.cursor(line, line)));
             }
             let mut cursor = comment.cursor(lines[0], lines[lines.len() - 1]);
             while !cursor.is_done() && self.header.implied_dispatch.is_none() {

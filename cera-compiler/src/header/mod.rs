@@ -3,12 +3,15 @@
 //! This stage knows nothing of the code. Where only the code can tell what some text means, it
 //! keeps each reading, and [`check`](crate::check) chooses.
 
+mod access;
 mod binding;
 mod block;
 mod comment;
 mod cursor;
+mod description;
 mod dispatch;
 pub mod limits;
+mod prose;
 mod shape;
 mod symbols;
 mod tuple;
@@ -20,8 +23,9 @@ use std::sync::Arc;
 pub(crate) use binding::BindingLine;
 use cera_contract::Expr;
 use comment::Comment;
+pub(crate) use description::Description;
 pub(crate) use dispatch::{Dispatch, Grid};
-pub(crate) use shape::{Candidate, Certainty, Counted, Description};
+pub(crate) use shape::{Candidate, Certainty, Counted};
 pub(crate) use symbols::Stated;
 pub(crate) use tuple::{Tuple, Word, may_be_padding};
 pub(crate) use types::{Element, StatedType};
@@ -243,7 +247,7 @@ pub(crate) fn trailing(declaration: &Span) -> (Description, Option<Tuple>) {
         return Default::default();
     }
     let cursor = comment.cursor(0, 0);
-    (shape::describe(cursor), tuple::read(cursor, true).and_then(Result::ok))
+    (description::read(cursor), tuple::read(cursor, true).and_then(Result::ok))
 }
 
 /// The error for something that is given a second time.

@@ -1,40 +1,23 @@
-//! The free text after a binding's type: its access, and whatever could be its shape.
+//! The spellings of a shape.
 //!
 //! Text alone cannot tell `(rows)` from `(optional)`. So this module lists candidates, each with
 //! how sure its spelling makes it, and the check picks one once it knows the symbols.
 
-use cera_contract::{Access, Expr, Op, Shape};
+use cera_contract::{Expr, Op, Shape};
 
-use super::cursor::{Cursor, is_any, is_word, mentions};
-use super::types::is_packed_format;
+use super::access;
+use super::cursor::{Cursor, is_any, mentions};
 use crate::Diagnostic;
 use crate::source::Span;
 
-const FORM: &str = "a shape reads `[rows][cols]`, or `len >= n` for a minimum";
 /// The most axes of one shape.
-const MAX_AXES: usize = 16;
+pub(super) const MAX_AXES: usize = 16;
 
 /// Nouns that count something other than a buffer's elements.
 const OTHER_UNITS: [&str; 18] = [
     "bytes", "bits", "blocks", "rows", "columns", "cols", "tiles", "pairs", "frames", "complex",
     "vectors", "vec2s", "vec4s", "groups", "halves", "stride", "apart", "wide",
 ];
-/// Words after which a bracket holds a range, an index or the size of a part.
-const NOT_AFTER: [&str; 11] =
-    ["in", "range", "within", "each", "per", "of", "at", "to", "into", "over", "or"];
-
-/// What a binding line says after the type.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Description {
-    pub access: Option<(Access, Span)>,
-    pub shapes: Vec<Candidate>,
-    /// Why the text in the shape's place cannot be read.
-    pub error: Option<Diagnostic>,
-    /// Whether it speaks of packed or quantised data.
-    pub is_packed: bool,
-    /// Whether a stand-in may be bound, so that the buffer has no one length.
-    pub is_optional: bool,
-}
 
 /// Something that may be a shape.
 #[derive(Clone, Debug)]
@@ -67,113 +50,11 @@ pub(crate) enum Counted {
     Words,
 }
 
-/// Reads an access word.
-pub(super) fn access(cursor: &mut Cursor<'_>) -> Option<Access> {
-    cursor.attempt(|cursor| {
-        let both = [
-            "read - write",
-            "read_write",
-            "read / write",
-            "read + write",
-            "read & write",
-            "read and write",
-            "read , write",
-            "read write",
-            "read – write",
-            "read - modify - write",
-            "readwrite",
-            "rw",
-            "r / w",
-            "inout",
-            "in / out",
-            "in - out",
-        ];
-        let access = if cursor.eat_any(&both) {
-            Access::ReadWrite
-        } else if cursor.eat_any(&[
-            "read - only",
-            "read only",
-            "read_only",
-            "readonly",
-            "ro",
-            "read",
-        ]) {
-            Access::Read
-        } else if cursor.eat_any(&[
-            "write - only",
-            "write only",
-            "write_only",
-            "writeonly",
-            "wo",
-            "write",
-        ]) {
-            Access::Write
-        } else {
-            return None;
-        };
-        // "read back by the host" is said of an output.
-        (!cursor.sees(&["back", "- back", "by"])).then_some(access)
-    })
-}
-
-/// Reads everything after a binding's type.
-pub(super) fn describe(mut cursor: Cursor<'_>) -> Description {
-    let text = cursor.rest();
-    let mut found = Description {
-        is_packed: mentions(
-            text,
-            &["packed", "quantized", "quantised", "nibbles", "bit", "f16", "half"],
-        ) || text.split(|c| !is_word(c)).any(is_packed_format),
-        ..Description::default()
-    };
-    // Only punctuation and access words have come so far, so a shape here is in its usual place.
-    let mut leading = true;
-    let mut clause_start = true;
-    let mut previous = "";
-    while !cursor.is_done() {
-        let start = cursor;
-        if clause_start && let Some(access) = access(&mut cursor) {
-            found.access.get_or_insert((access, cursor.span_since(start)));
-            continue;
-        }
-        if clause_start && cursor.eat_any(&["storage", "uniform", "shape"]) {
-            continue;
-        }
-        let is_index = cursor.touches() && !leading && !previous.is_empty();
-        let read = if cursor.sees(&["["]) {
-            let is_part = is_index || is_any(previous, &NOT_AFTER);
-            let read = brackets(&mut cursor, leading);
-            if is_part { Ok(None) } else { read }
-        } else if clause_start || cursor.sees(&["("]) {
-            let is_part = is_index || is_any(previous, &NOT_AFTER);
-            if is_part { Ok(None) } else { count(&mut cursor, leading) }
-        } else {
-            Ok(None)
-        };
-        match read {
-            Ok(candidate) => found.shapes.extend(candidate),
-            Err(error) => found.error = found.error.or(Some(error.help(FORM))),
-        }
-        if cursor.position() > start.position() {
-            (leading, clause_start, previous) = (false, true, "");
-            continue;
-        }
-        previous = cursor.peek_word();
-        let is_dash = cursor.sees(&["-"]) && !cursor.touches();
-        // After a colon stands what the word before it names: `stride: n`.
-        clause_start = (cursor.ends_clause() || is_dash) && (leading || !cursor.sees(&[":", "."]));
-        leading &= clause_start;
-        cursor.skip();
-    }
-    found.is_optional = mentions(text, &["dummy", "placeholder"]);
-    if found.is_optional {
-        found.shapes.clear();
-    }
-    found
-}
-
 /// Reads `[a][b]` or `[a, b]`. It always moves on.
-fn brackets(cursor: &mut Cursor<'_>, leading: bool) -> Result<Option<Candidate>, Diagnostic> {
+pub(super) fn brackets(
+    cursor: &mut Cursor<'_>,
+    leading: bool,
+) -> Result<Option<Candidate>, Diagnostic> {
     let start = *cursor;
     let (mut axes, mut listed) = (Vec::new(), false);
     loop {
@@ -248,7 +129,10 @@ fn list(cursor: &mut Cursor<'_>) -> Result<Vec<Expr>, Diagnostic> {
 }
 
 /// Reads a count that starts a clause: `(a · b)`, `a × b floats`, `length n`, `len >= n`.
-fn count(cursor: &mut Cursor<'_>, leading: bool) -> Result<Option<Candidate>, Diagnostic> {
+pub(super) fn count(
+    cursor: &mut Cursor<'_>,
+    leading: bool,
+) -> Result<Option<Candidate>, Diagnostic> {
     let start = *cursor;
     let mut ahead = start;
     let named = !ahead.sees(&["len ("]) && ahead.eat_any(&["length", "len", "size"]);
@@ -305,7 +189,7 @@ fn count(cursor: &mut Cursor<'_>, leading: bool) -> Result<Option<Candidate>, Di
     let span = ahead.span_since(start);
     let unit = unit(&mut ahead);
     let is_whole =
-        unit.is_some() || enclosed || ahead.ends_clause() || access(&mut { ahead }).is_some();
+        unit.is_some() || enclosed || ahead.ends_clause() || access::read(&mut { ahead }).is_some();
     let is_product = matches!(expr, Expr::Binary(Op::Mul, ..));
     if expr.is_condition()
         || is_part(&ahead)
@@ -390,48 +274,4 @@ fn reads_as_size(expr: &Expr) -> bool {
         Expr::Binary(Op::Mul | Op::CeilDiv, ..) => true,
         Expr::Binary(_, left, right) => reads_as_size(left) && reads_as_size(right),
     }
-}
-
-/// Finds shapes that a sentence gives to named buffers: "q/k are each [t, d]", `y[m] = A[m, k] × x[k]`.
-pub(super) fn in_prose(mut cursor: Cursor<'_>) -> Vec<(String, Candidate)> {
-    let mut said = Vec::new();
-    let mut formula = Vec::new();
-    let is_formula = cursor.rest().contains("] =");
-    let mut names: Vec<&str> = Vec::new();
-    while !cursor.is_done() {
-        let Some(name) = cursor.name() else {
-            names.clear();
-            cursor.skip();
-            continue;
-        };
-        names.push(name);
-        if cursor.touches() && cursor.sees(&["["]) {
-            formula.push(
-                brackets(&mut cursor.take(cursor.rest().find(']').map_or(1, |end| end + 1)), false)
-                    .ok()
-                    .flatten()
-                    .map(|found| (name.to_owned(), found)),
-            );
-        } else if cursor.eat_any(&["are", "is"]) {
-            cursor.eat_any(&["each", "both", "all"]);
-            if cursor.sees(&["["])
-                && let Ok(Some(found)) = brackets(&mut cursor, false)
-            {
-                said.extend(
-                    names.iter().take(MAX_AXES).map(|name| ((*name).to_owned(), found.clone())),
-                );
-            }
-        } else if cursor.eat_any(&["/", ", and", ",", "and"]) {
-            continue;
-        }
-        names.clear();
-    }
-    // Only a contraction such as `A[m, k] × x[k]` is written with extents. Others hold indices.
-    let formula: Vec<_> = formula.into_iter().collect::<Option<_>>().unwrap_or_default();
-    if is_formula && formula.iter().any(|(_, found)| found.shape.axes.len() > 1) {
-        said.extend(formula);
-    }
-    said.retain(|(_, found)| found.shape.axes.iter().any(|axis| axis.constant().is_none()));
-    said.iter_mut().for_each(|(_, found)| found.certainty = Certainty::Possible);
-    said
 }

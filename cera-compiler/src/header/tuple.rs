@@ -3,7 +3,7 @@
 use cera_contract::Expr;
 
 use super::cursor::{Cursor, is_any};
-use super::{shape, types};
+use super::{access, types};
 use crate::Diagnostic;
 use crate::source::Span;
 
@@ -113,7 +113,7 @@ fn next_row(mut cursor: Cursor<'_>) -> bool {
 /// Passes what may stand between the type and the words: `, read`, `(uniform)`, `[2]`, `:`.
 fn skip_qualifiers(cursor: &mut Cursor<'_>) {
     let qualifier = |cursor: &mut Cursor<'_>| {
-        shape::access(cursor).is_some()
+        access::read(cursor).is_some()
             || cursor.eat_any(&["uniform", "storage", ",", ":", "=", "--", "-", "—", "–"])
     };
     let group = |cursor: &mut Cursor<'_>| {

@@ -12,8 +12,14 @@ pub(crate) use rewrite::{Body, Rewrite, rewrite};
 
 use crate::Diagnostic;
 
-/// Every function of `module` and its types, the entry points last.
-pub(crate) fn functions<'a>(
+/// Every function of `module`, the entry points last.
+pub(crate) fn functions(module: &Module) -> impl Iterator<Item = &Function> {
+    let plain = module.functions.iter().map(|(_, function)| function);
+    plain.chain(module.entry_points.iter().map(|entry| &entry.function))
+}
+
+/// Every function of `module` and its types, in the order of [`functions`].
+pub(crate) fn typed_functions<'a>(
     module: &'a Module,
     info: &'a ModuleInfo,
 ) -> impl Iterator<Item = (&'a Function, &'a naga::valid::FunctionInfo)> {

@@ -5,36 +5,28 @@
 //! shift) means what it means at run time. Loads that this pass cannot follow stay as they are,
 //! which is right because the params hold the same value.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use cera_contract::{Contract, Type as FieldType, Word};
+use cera_contract::{Contract, Field, Word};
 use naga::{
     Expression, Function, GlobalVariable, Handle, Literal, Module, Override, Scalar, Span, Type,
     TypeInner,
 };
 
-use crate::Diagnostic;
 use crate::ir::{self, Body, Rewrite};
 
 /// Only params this near the start can be fixed. Beyond that they are a table rather than a shape.
 const MAX_BYTES: u32 = 256;
 
 /// The module with its new overrides, unless the entry point loads no integer param.
-pub(super) fn specialise(
-    module: &Module,
-    contract: &Contract,
-) -> Result<Option<(Module, Vec<Word>)>, Diagnostic> {
-    let Some(params) = &contract.params else { return Ok(None) };
-    let Some(global) = ir::global_at(module, params.location.slot()) else { return Ok(None) };
-    let mut names = BTreeMap::new();
-    for field in &params.fields {
-        integer_words(&field.name, &field.ty, field.offset, &mut names);
-    }
+pub(super) fn specialise(module: &Module, contract: &Contract) -> Option<(Module, Vec<Word>)> {
+    let params = contract.params.as_ref()?;
+    let global = ir::global_at(module, params.location.slot())?;
+    let names = integer_words(&params.fields);
 
     let mut new = module.clone();
     let mut words = BTreeMap::new();
-    let info = ir::infer_types(module)?;
-    let rewritten = ir::functions(module, &info).map(|(function, _)| {
+    let rewritten = ir::functions(module).map(|function| {
         ir::rewrite(
             function,
             &mut Pass { module, function, global, names: &names, new: &mut new, words: &mut words },
@@ -43,42 +35,20 @@ pub(super) fn specialise(
     let rewritten = rewritten.collect();
     ir::replace_functions(&mut new, rewritten);
     let words: Vec<Word> = words.into_values().map(|added| added.word).collect();
-    Ok((!words.is_empty()).then_some((new, words)))
+    (!words.is_empty()).then_some((new, words))
 }
 
-/// Lists the 32-bit integers in a param, by offset.
-fn integer_words(name: &str, ty: &FieldType, offset: u32, words: &mut BTreeMap<u32, String>) {
+/// Names the 32-bit integers among `fields`, by offset.
+fn integer_words(fields: &[Field]) -> BTreeMap<u32, String> {
     use cera_contract::Scalar::{I32, U32};
-    match ty {
-        _ if offset >= MAX_BYTES => {}
-        FieldType::Scalar(U32 | I32) => drop(words.insert(offset, name.to_owned())),
-        FieldType::Vector { scalar, len } => {
-            for (index, axis) in (0..*len).zip("xyzw".chars()) {
-                integer_words(
-                    &format!("{name}_{axis}"),
-                    &FieldType::Scalar(*scalar),
-                    offset + index * scalar.size(),
-                    words,
-                );
-            }
-        }
-        FieldType::Array { element, len, stride } => {
-            for index in 0..(*len).min(MAX_BYTES) {
-                integer_words(&format!("{name}_{index}"), element, offset + index * stride, words);
-            }
-        }
-        FieldType::Struct(inner) => {
-            for field in &inner.fields {
-                integer_words(
-                    &format!("{name}_{}", field.name),
-                    &field.ty,
-                    offset + field.offset,
-                    words,
-                );
-            }
-        }
-        _ => {}
-    }
+    let words = fields.iter().flat_map(|field| {
+        let near = field.ty.scalars().take_while(|leaf| field.offset + leaf.offset < MAX_BYTES);
+        near.filter(|leaf| matches!(leaf.scalar, U32 | I32)).map(|leaf| {
+            let name = leaf.name(&field.name).replace(['.', '['], "_").replace(']', "");
+            (field.offset + leaf.offset, name)
+        })
+    });
+    words.collect()
 }
 
 #[derive(Clone, Copy)]
@@ -186,8 +156,8 @@ fn add_override(
     name: String,
     default: Literal,
 ) -> Option<(Handle<Override>, u16)> {
-    let id =
-        (0..=u16::MAX).find(|&id| module.overrides.iter().all(|(_, item)| item.id != Some(id)))?;
+    let taken: HashSet<u16> = module.overrides.iter().filter_map(|(_, item)| item.id).collect();
+    let id = (0..=u16::MAX).find(|id| !taken.contains(id))?;
     let item = Override {
         name: Some(name),
         id: Some(id),

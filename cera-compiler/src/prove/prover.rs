@@ -4,12 +4,11 @@ use super::logic::Solver;
 use super::subject::{Site, Subject};
 use super::symbolic::{Analysis, Ceiling, Doubt, Task};
 use super::{Finding, Property, Report, Verdict, refute, z3};
+use crate::stack::guarded;
 use crate::{Diagnostic, Kernel};
 
 /// What sizes are assumed to stay below. The second leaves room to add two in an `i32`.
 const CEILINGS: [i128; 2] = [1 << 31, 1 << 30];
-/// The executor recurses as deeply as a shader nests.
-const STACK_BYTES: usize = 64 << 20;
 
 /// What to prove. Start from [`Options::default`].
 #[derive(Clone, Debug, Default)]
@@ -25,16 +24,10 @@ pub struct Options {
 ///
 /// It is an error, and no verdict, when the solver is needed and cannot be run.
 pub fn prove(kernel: &Kernel, options: &Options) -> Result<Report, Diagnostic> {
-    std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {
-                let mut solver = Solver::new(z3::find);
-                let report = judge(&Subject::new(kernel, &options.pinned)?, options, &mut solver);
-                solver.health().map(|()| report)
-            });
-        let thread = thread
-            .map_err(|error| Diagnostic::error(format!("cannot start the prover: {error}")))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    guarded(&kernel.unit().file, || {
+        let mut solver = Solver::new(z3::find);
+        let report = judge(&Subject::new(kernel, &options.pinned)?, options, &mut solver);
+        solver.health().map(|()| report)
     })
 }
 

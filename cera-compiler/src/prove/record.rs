@@ -53,7 +53,7 @@ pub(crate) struct Record {
 
 /// A hash of what a proof is about, or `None` for a kernel that cannot be written.
 fn subject(kernel: &Kernel) -> Option<String> {
-    let text = crate::back::wgsl::write(&crate::passes::lower(kernel).ok()?).ok()?;
+    let text = kernel.stage(|| kernel.lowered()?.wgsl()).ok()?;
     let contract = serde_json::to_string(kernel.contract()).ok()?;
     Some(sha256(text.as_bytes()) + &sha256(contract.as_bytes()))
 }

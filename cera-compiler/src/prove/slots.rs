@@ -1,6 +1,6 @@
 //! The integers of a launch's argument block, one by one.
 
-use cera_contract::{ArgumentKind, Contract, Scalar, Type};
+use cera_contract::{ArgumentKind, Contract, Scalar, Step};
 
 /// Elements of an array param beyond this are a table, and count as data.
 const MOST_ELEMENTS: u32 = 64;
@@ -32,7 +32,14 @@ pub fn slots(contract: &Contract) -> Vec<Slot> {
     let others = contract.arguments().into_iter().map(|argument| (argument.field, argument.kind));
     let mut slots = Vec::new();
     for (field, kind) in params.chain(others.filter(|(_, kind)| *kind != ArgumentKind::Param)) {
-        flatten(field.name, &field.ty, field.offset, kind, &mut slots);
+        let is_table = |step: &Step| matches!(step, Step::Index(MOST_ELEMENTS..));
+        let integers = field.ty.scalars().filter(|leaf| leaf.scalar.integer_range().is_some());
+        slots.extend(integers.filter(|leaf| !leaf.path.iter().any(is_table)).map(|leaf| Slot {
+            name: leaf.name(&field.name),
+            scalar: leaf.scalar,
+            offset: field.offset + leaf.offset,
+            kind,
+        }));
     }
     // A name means the first argument that has it, as in `Contract::locate`.
     let mut taken = std::collections::HashSet::new();
@@ -42,30 +49,4 @@ pub fn slots(contract: &Contract) -> Vec<Slot> {
         }
     }
     slots
-}
-
-fn flatten(name: String, ty: &Type, offset: u32, kind: ArgumentKind, slots: &mut Vec<Slot>) {
-    match ty {
-        Type::Scalar(scalar) if scalar.integer_range().is_some() => {
-            slots.push(Slot { name, scalar: *scalar, offset, kind });
-        }
-        Type::Vector { scalar, len } => {
-            for (index, axis) in (0..*len).zip("xyzw".chars()) {
-                let at = offset + index * scalar.size();
-                flatten(format!("{name}.{axis}"), &Type::Scalar(*scalar), at, kind, slots);
-            }
-        }
-        Type::Array { element, len, stride } => {
-            for index in 0..(*len).min(MOST_ELEMENTS) {
-                flatten(format!("{name}[{index}]"), element, offset + index * stride, kind, slots);
-            }
-        }
-        Type::Struct(inner) => {
-            for field in &inner.fields {
-                let name = format!("{name}.{}", field.name);
-                flatten(name, &field.ty, offset + field.offset, kind, slots);
-            }
-        }
-        Type::Scalar(_) | Type::Matrix { .. } => {}
-    }
 }

@@ -6,12 +6,12 @@ use naga::{GlobalVariable, Handle, Module, Span};
 
 use super::Property;
 use super::slots::{Slot, slots};
-use crate::{Diagnostic, Kernel, ir, passes};
+use crate::{Diagnostic, Kernel, ir};
 
 /// The IR that runs, and the contract that its launches meet.
 pub struct Subject<'a> {
     pub kernel: &'a Kernel,
-    pub module: Module,
+    pub module: &'a Module,
     pub info: ModuleInfo,
     pub contract: Contract,
     pub slots: Vec<Slot>,
@@ -23,7 +23,7 @@ pub struct Subject<'a> {
 
 impl<'a> Subject<'a> {
     pub fn new(kernel: &'a Kernel, pinned: &[(String, i128)]) -> Result<Self, Diagnostic> {
-        let module = passes::lower(kernel)?;
+        let module = &kernel.lowered()?.module;
         let contract = kernel.contract().clone();
         let slots = slots(&contract);
         for (name, value) in pinned {
@@ -38,8 +38,8 @@ impl<'a> Subject<'a> {
         let params = contract.params.as_ref();
         Ok(Subject {
             kernel,
-            info: ir::infer_types(&module)?,
-            params: params.and_then(|params| ir::global_at(&module, params.location.slot())),
+            info: ir::infer_types(module)?,
+            params: params.and_then(|params| ir::global_at(module, params.location.slot())),
             module,
             contract,
             slots,

@@ -2,7 +2,7 @@
 
 use cera_contract::{Access, Binding, Plan, Sanitized, Scope, state};
 
-use super::shadows::{Shadows, scalars};
+use super::shadows::Shadows;
 use super::{Fault, FaultKind};
 use crate::launch::{Request, Validated};
 use crate::{Bound, Call, Error, Gpu, Kernel, Result};
@@ -121,8 +121,8 @@ fn unwritten(
     shadow: &[u32],
 ) -> Option<Fault> {
     let layout = binding.buffer()?;
-    let mut offsets = Vec::new();
-    scalars(&layout.element, 0, &mut offsets);
+    // Padding need not be written.
+    let offsets: Vec<u32> = layout.element.scalars().map(|leaf| leaf.offset).collect();
     let is_written = |byte: u64| {
         shadow[(byte / u64::from(cell_size) * u64::from(sanitized.cell_words)) as usize] != 0
     };

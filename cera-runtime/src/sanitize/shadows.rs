@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cera_contract::{Plan, Sanitized, Scope, Type, state};
+use cera_contract::{Plan, Sanitized, Scope, state};
 
 /// The most words that shadows of workgroup memory take. Past it, only the first and the last
 /// workgroups are watched for missing barriers.
@@ -67,33 +67,5 @@ impl Shadows {
             header[word as usize] = value as u32;
         }
         Shadows { header, bindings, len: end + 2 * cells * slots }
-    }
-}
-
-/// Lists the offset of each scalar in `ty`. Padding need not be written.
-pub(super) fn scalars(ty: &Type, offset: u32, offsets: &mut Vec<u32>) {
-    match *ty {
-        Type::Scalar(_) => offsets.push(offset),
-        Type::Vector { scalar, len } => {
-            offsets.extend((0..len).map(|index| offset + index * scalar.size()))
-        }
-        Type::Matrix { scalar, columns, rows } => {
-            for column in 0..columns {
-                scalars(
-                    &Type::Vector { scalar, len: rows },
-                    offset + column * ty.size() / columns,
-                    offsets,
-                );
-            }
-        }
-        Type::Array { ref element, len, stride } => {
-            (0..len).for_each(|index| scalars(element, offset + index * stride, offsets));
-        }
-        Type::Struct(ref inner) => {
-            inner
-                .fields
-                .iter()
-                .for_each(|field| scalars(&field.ty, offset + field.offset, offsets));
-        }
     }
 }

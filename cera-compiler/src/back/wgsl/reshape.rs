@@ -24,7 +24,7 @@ pub(super) fn pad_arrays(module: &mut Module) -> Result<(), Diagnostic> {
     }
 
     let info = ir::infer_types(module)?;
-    let rewritten = ir::functions(module, &info)
+    let rewritten = ir::typed_functions(module, &info)
         .map(|(function, info)| {
             ir::rewrite(function, &mut Unwrap { module, function, info, wide: &wide })
         })
@@ -104,9 +104,7 @@ pub(super) fn pin_named_constants(module: &mut Module) {
             _ => None,
         }
     };
-    let all = module.functions.iter().map(|(_, function)| function);
-    let rewritten: Vec<Option<Function>> = all
-        .chain(module.entry_points.iter().map(|entry| &entry.function))
+    let rewritten: Vec<Option<Function>> = ir::functions(module)
         .map(|function| {
             let named = function.named_expressions.keys();
             let pinned = named.filter_map(|&handle| {

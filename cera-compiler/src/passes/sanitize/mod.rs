@@ -18,7 +18,7 @@ use self::watched::Watched;
 use crate::{Diagnostic, Kernel, ir};
 
 pub(crate) fn sanitize(kernel: &Kernel) -> Result<Sanitized, Diagnostic> {
-    let mut module = super::lower(kernel)?;
+    let mut module = kernel.lowered()?.module.clone();
     let mut contract = kernel.contract().clone();
     naga::proc::ensure_block_returns(&mut module.entry_points[0].function.body);
     let index = ir::free_index(&module, &contract);
@@ -32,7 +32,7 @@ pub(crate) fn sanitize(kernel: &Kernel) -> Result<Sanitized, Diagnostic> {
     let mut shared =
         Shared { kernel, module: &module, watched: &watched, functions, sites: Default::default() };
     let rewritten =
-        ir::functions(&module, &info).enumerate().map(|(position, (function, info))| {
+        ir::typed_functions(&module, &info).enumerate().map(|(position, (function, info))| {
             if position < checks.functions.len() {
                 return function.clone();
             }
@@ -48,7 +48,7 @@ pub(crate) fn sanitize(kernel: &Kernel) -> Result<Sanitized, Diagnostic> {
 
     contract.bindings.push(state_binding(index));
     Ok(Sanitized {
-        program: super::write(&module, &contract)?,
+        program: super::with_folded(&module, crate::back::wgsl::write(&module)?, &contract)?,
         cell_sizes: watched.cell_sizes,
         cell_words: watched.cell_words,
         shared_cell_size: watched.shared_cell_size,

@@ -29,7 +29,7 @@ impl Watched {
         let mut storage_barriers = false;
         // A cell is as large as the smallest unit in which its variable is used.
         let mut units: HashMap<Handle<GlobalVariable>, u32> = HashMap::new();
-        for (function, info) in ir::functions(module, info) {
+        for (function, info) in ir::typed_functions(module, info) {
             let loads =
                 function.expressions.iter().filter_map(|(_, expression)| match *expression {
                     Expression::Load { pointer } => Some(pointer),

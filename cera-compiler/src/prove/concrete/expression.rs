@@ -51,7 +51,7 @@ impl<'a> Machine<'a> {
         handle: Handle<Expression>,
     ) -> Result<Value, End> {
         self.spend()?;
-        let (module, ty) = (&self.subject.module, frame.ty(self.subject, handle));
+        let (module, ty) = (self.subject.module, frame.ty(self.subject, handle));
         let span = frame.expressions.get_span(handle);
         let pointer =
             |root| Value::Pointer(Pointer { root, path: Vec::new(), offset: 0, stray: None });
@@ -298,7 +298,7 @@ impl<'a> Machine<'a> {
         };
         pointer.offset += match of {
             TypeInner::Array { stride, .. } => index as u64 * u64::from(stride),
-            _ => crate::ir::part(&self.subject.module, &of, index as u32)
+            _ => crate::ir::part(self.subject.module, &of, index as u32)
                 .map_or(0, |part| part.0.into()),
         };
         pointer.path.push(index);
@@ -350,7 +350,7 @@ impl<'a> Machine<'a> {
         handle: Handle<Expression>,
         ty: &TypeInner,
     ) -> Result<Value, End> {
-        let (pointer, module) = (self.follow(frame, handle, "reads")?, &self.subject.module);
+        let (pointer, module) = (self.follow(frame, handle, "reads")?, self.subject.module);
         Ok(match pointer.root {
             Root::Cell(cell) => pointer
                 .path
@@ -369,7 +369,7 @@ impl<'a> Machine<'a> {
     /// What memory holds at `address`: zeros, small numbers or any bits, as the trial says.
     pub(super) fn data(&self, ty: &TypeInner, address: u64) -> Value {
         let seed = self.trial.data;
-        value::build(&self.subject.module, ty, address, &|address, ty| {
+        value::build(self.subject.module, ty, address, &|address, ty| {
             let bits = if seed == 0 { 0 } else { super::Random(seed << 48 ^ address).next() };
             match ty.kind {
                 ScalarKind::Float => Value::Float(f64::from(bits as i8) / 16.0),

@@ -87,7 +87,7 @@ pub fn run(
     wanted: &dyn Fn(Site) -> bool,
     fuel: &mut usize,
 ) -> Result<(), End> {
-    let module = &subject.module;
+    let module = subject.module;
     let mut machine = Machine { subject, trial, wanted, fuel, cells: Vec::new(), effects: 0 };
     for (_, global) in module.global_variables.iter() {
         let value = match (global.init, global.space) {
@@ -153,7 +153,7 @@ impl<'a> Machine<'a> {
         info: &'a FunctionInfo,
         arguments: Vec<Value>,
     ) -> Result<Value, End> {
-        let (module, cells) = (&self.subject.module, self.cells.len());
+        let (module, cells) = (self.subject.module, self.cells.len());
         let (expressions, values) = (&function.expressions, vec![None; function.expressions.len()]);
         let mut frame =
             Frame { expressions, function: Some((function, info)), arguments, values, cells };

@@ -129,7 +129,7 @@ impl Search<'_> {
 
     /// The numbers in the header and the code, and their neighbours: where behaviour changes.
     pub fn landmarks(&self) -> Vec<i128> {
-        let (contract, module) = (&self.subject.contract, &self.subject.module);
+        let (contract, module) = (&self.subject.contract, self.subject.module);
         let header = contract
             .requires
             .iter()

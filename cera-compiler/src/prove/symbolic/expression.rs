@@ -48,7 +48,7 @@ impl<'a> Executor<'a, '_> {
     }
 
     pub(super) fn override_value(&mut self, handle: Handle<naga::Override>) -> Value {
-        let module = &self.subject.module;
+        let module = self.subject.module;
         let item = &module.overrides[handle];
         match (self.subject.override_slot(item.id), item.init, module.types[item.ty].inner.scalar())
         {
@@ -84,7 +84,7 @@ impl<'a> Executor<'a, '_> {
             Expression::Literal(literal) => self.literal(literal),
             Expression::Constant(item) => self.constant(self.subject.module.constants[item].init),
             Expression::Override(item) => self.override_value(item),
-            Expression::ZeroValue(_) => Value::zero(&self.subject.module, ty),
+            Expression::ZeroValue(_) => Value::zero(self.subject.module, ty),
             Expression::FunctionArgument(index) => frame.arguments[index as usize].clone(),
             Expression::LocalVariable(local) => pointer(Root::Cell(frame.cells + local.index())),
             Expression::GlobalVariable(global) => pointer(self.root(global)),
@@ -148,7 +148,7 @@ impl<'a> Executor<'a, '_> {
         {
             return value;
         }
-        let shape = Value::zero(&self.subject.module, ty);
+        let shape = Value::zero(self.subject.module, ty);
         match (ty.scalar_kind(), expression) {
             // A test on floats may go either way, but no index is read out of it.
             (Some(ScalarKind::Bool), Expression::Binary { .. } | Expression::Relational { .. })
@@ -336,7 +336,7 @@ impl<'a> Executor<'a, '_> {
         ty: Handle<naga::Type>,
         binding: Option<&naga::Binding>,
     ) -> Value {
-        let (module, launch) = (&self.subject.module, self.launch);
+        let (module, launch) = (self.subject.module, self.launch);
         let product = |a: &Poly, b: &Poly| Some(a * b).filter(Poly::is_tame);
         let [x, y, z] = &launch.local_id;
         let lanes = match (binding, &module.types[ty].inner) {

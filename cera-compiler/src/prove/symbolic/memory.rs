@@ -144,7 +144,7 @@ impl<'a> Executor<'a, '_> {
 
     /// The whole elements of the code's runtime array that lie in the caller's buffer.
     fn elements(&mut self, global: Handle<GlobalVariable>, stride: u32) -> Poly {
-        let module = &self.subject.module;
+        let module = self.subject.module;
         let start = match &module.types[module.global_variables[global].ty].inner {
             TypeInner::Struct { members, .. } => members.last().map_or(0, |member| member.offset),
             _ => 0,
@@ -209,12 +209,12 @@ impl<'a> Executor<'a, '_> {
             Root::Global(global) if self.subject.params == Some(global) => {
                 let offsets = place.steps.iter().zip(&indices).map(|(step, index)| {
                     let index = index.as_ref()?.constant()?.try_into().ok()?;
-                    Some(ir::part(&self.subject.module, &step.of, index)?.0)
+                    Some(ir::part(self.subject.module, &step.of, index)?.0)
                 });
                 match offsets.sum::<Option<u32>>() {
                     Some(offset) => self.param(offset, ty),
                     None => {
-                        let module = &self.subject.module;
+                        let module = self.subject.module;
                         let whole =
                             self.param(0, &module.types[module.global_variables[global].ty].inner);
                         self.part(&whole, &indices)
@@ -233,9 +233,9 @@ impl<'a> Executor<'a, '_> {
                 slots.position(|slot| slot.kind == ArgumentKind::Param && slot.offset == offset);
             return slot.map_or(Value::Other, |slot| self.slot(slot, scalar));
         }
-        let Value::Parts(shape) = Value::zero(&subject.module, ty) else { return Value::Other };
+        let Value::Parts(shape) = Value::zero(subject.module, ty) else { return Value::Other };
         let parts =
-            (0..shape.len() as u32).map(|index| match ir::part(&subject.module, ty, index) {
+            (0..shape.len() as u32).map(|index| match ir::part(subject.module, ty, index) {
                 Some((at, part)) => self.param(offset + at, &part),
                 None => Value::Other,
             });

@@ -192,7 +192,7 @@ impl<'a, 's> Executor<'a, 's> {
         for (_, global) in subject.module.global_variables.iter() {
             let mut value = Value::Other;
             if global.space == AddressSpace::Private {
-                value = Value::zero(&subject.module, &subject.module.types[global.ty].inner);
+                value = Value::zero(subject.module, &subject.module.types[global.ty].inner);
             }
             if let Some(init) = global.init.map(|init| self.constant(init)) {
                 value = value.replaced(&mut self.logic.terms, &init);

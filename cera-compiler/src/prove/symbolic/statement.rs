@@ -37,7 +37,7 @@ impl<'a> Executor<'a, '_> {
         info: &'a FunctionInfo,
         arguments: Vec<Value>,
     ) -> Value {
-        let (module, cells) = (&self.subject.module, self.state.cells.len());
+        let (module, cells) = (self.subject.module, self.state.cells.len());
         let mut frame = Frame {
             expressions: &function.expressions,
             function: Some((function, info)),
@@ -188,7 +188,7 @@ impl<'a> Executor<'a, '_> {
             _ => self.give_up("this statement is not modelled", span),
         }
         if let Some(result) = arbitrary {
-            let shape = Value::zero(&subject.module, frame.ty(subject, result));
+            let shape = Value::zero(subject.module, frame.ty(subject, result));
             frame.values[result.index()] =
                 Some(shape.scrambled(&mut self.logic.terms, Source::Data));
         }

@@ -148,8 +148,8 @@ fn no_proved_mutant_faults() {
             "proved, and yet it faults: {place}"
         );
         // So must the claim that the fast path gets with no solver.
-        let module = crate::passes::lower(&kernel).unwrap();
-        if let Some(conditions) = crate::loops::end_if(&module, kernel.contract()) {
+        let module = &kernel.lowered().unwrap().module;
+        if let Some(conditions) = crate::loops::end_if(module, kernel.contract()) {
             let endless = fault(&kernel, &conditions, &|it| it == Property::Termination);
             assert_eq!(endless, None, "said to end, and yet it does not: {place}");
         }
