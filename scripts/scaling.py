@@ -77,8 +77,8 @@ def definitions(n: int) -> Files:
 
 # Each dimension's usual size, and a folder of any size.
 DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
-    "statements": (100, lambda n: shader(body=each(n, lambda i: f"a = a * {i}u + id.y;"))),
-    "locals": (100, lambda n: shader(body=each(n, lambda i: f"let v{i} = a + {i}u; a ^= v{i};"))),
+    "statements": (30, lambda n: shader(body=each(n, lambda i: f"a = a * {i}u + id.y;"))),
+    "locals": (15, lambda n: shader(body=each(n, lambda i: f"let v{i} = a + {i}u; a ^= v{i};"))),
     "branches": (20, lambda n: shader(body=each(n, lambda i: f"if a == {i}u {{ a += id.y; }}"))),
     "loops": (
         5,
@@ -107,7 +107,25 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
     "entry points": (2, lambda n: shader(items=each(n, lambda i: entry(f"e{i}", "")))),
     "prose": (20, lambda n: shader(each(n, lambda i: f"// Row {i} of y is [a, b], as n is."))),
     "findings": (4, lambda n: shader(each(n, lambda i: f"// Requires: n > 0 && len(x{i}) > 0"))),
-    "files": (20, lambda n: {f"{i}.wgsl": shader()["a.wgsl"] for i in range(n)}),
+    "files": (10, lambda n: {f"{i}.wgsl": shader()["a.wgsl"] for i in range(n)}),
+}
+
+
+DOUBLING = each(40, lambda i: f"#define A{i + 1} A{i} A{i}") + "A40\n"
+# Input past a limit.
+REFUSED: dict[str, Files] = {
+    "a file of 5 MiB": shader(items=" " * (5 << 20)),
+    "4,000,000 tokens": shader(body=";" * 4_000_000),
+    "200,000 brackets": shader(body="(" * 200_000),
+    "a function of 30,000 statements": shader(body="a += 1;\n" * 30_000),
+    "10,000 bindings": bindings(10_000),
+    "a header of 4 MB": shader(each(50_000, lambda _: "// " + "word " * 15)),
+    "an include cycle": shader(items='#include "a.wgsl"\n'),
+    "a define that refers to itself": shader(items="#define A A\nA\n"),
+    "defines that double": shader(items=DOUBLING),
+    "defines that double, in Slang": {"a.slang": DOUBLING + "[numthreads(1, 1, 1)] void f() {}"},
+    "defines that double, in GLSL": {"a.comp": DOUBLING + "void main() {}"},
+    "a circular `Where:`": shader("// Where: a = b, b = a\n"),
 }
 
 
@@ -135,6 +153,9 @@ def main() -> None:
             failed = "" if code == int(name == "findings") else f" (exit {code})"
             cells.append(f"{seconds:.2f} s, {mib} MiB{failed}")
         print(f"| {name} | {usual} | {' | '.join(cells)} |", flush=True)
+    for name in [] if chosen else REFUSED:
+        seconds, _, code = measure(program, REFUSED[name])
+        print(f"{name}: exit {code} after {seconds:.2f} s", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,15 @@
 //! Findings: what is wrong, where, the other place involved, and what to type next.
 
+use std::collections::HashMap;
 use std::fmt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::source::Span;
+
+/// A place whose lines are longer is named but not shown.
+const MAX_SHOWN_BYTES: usize = 64 << 10;
 
 /// Whether a finding stops the build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +21,14 @@ pub enum Severity {
 }
 
 /// One finding. It prints with its snippets, as rustc's do.
+///
+/// ```
+/// use cera_compiler::{Diagnostic, source::SourceFile};
+///
+/// let file = SourceFile::new("a.wgsl", "const A = 1;\nconst B = C;");
+/// let finding = Diagnostic::error("unknown name").label(file.span(23..24), "").help("declare it");
+/// assert!(finding.to_string().starts_with("error: unknown name\n --> a.wgsl:2:11"));
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Diagnostic {
     /// Whether it stops the build.
@@ -75,10 +88,30 @@ impl Diagnostic {
         let mut kind = AnnotationKind::Primary;
         for labels in self.labels.chunk_by(|a, b| a.span.file().path() == b.span.file().path()) {
             let file = labels[0].span.file();
-            let mut snippet = Snippet::source(file.text()).path(file.path().display().to_string());
+            if labels.iter().any(|label| label.span.whole_lines().len() > MAX_SHOWN_BYTES) {
+                let (path, place) = (file.path().display().to_string(), &labels[0].span);
+                group = group
+                    .element(Origin::path(path).line(place.line()).char_column(place.column()));
+                continue;
+            }
+            // The renderer takes time for every line that it is given, shown or not.
+            let lines = labels.iter().map(|label| label.span.whole_lines());
+            let shown = lines.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+            let shown = file.span(shown.unwrap_or_default());
+            // At the very end of a file, it shows the line before.
+            let shown = match shown.range() {
+                range if range.is_empty() => file.span(0..range.end),
+                _ => shown,
+            };
+            let (start, line) = (shown.range().start, shown.line());
+            let mut snippet = Snippet::source(&file.text()[shown.range()])
+                .line_start(line)
+                .path(file.path().display().to_string());
             for label in labels {
                 let message = Some(label.message.as_str()).filter(|message| !message.is_empty());
-                snippet = snippet.annotation(kind.span(label.span.range()).label(message));
+                let range = label.span.range();
+                snippet = snippet
+                    .annotation(kind.span(range.start - start..range.end - start).label(message));
                 kind = AnnotationKind::Context;
             }
             group = group.element(snippet);
@@ -99,14 +132,25 @@ impl std::error::Error for Diagnostic {}
 
 /// All the findings of one run, in the order they were made.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Diagnostics(Vec<Diagnostic>);
+pub struct Diagnostics {
+    all: Vec<Diagnostic>,
+    /// The places in `all` of the findings with each message and main place.
+    alike: HashMap<u64, Vec<usize>>,
+}
 
 impl Diagnostics {
     /// Adds a finding, unless the same one is here already, as when entry points share a header.
     pub fn push(&mut self, diagnostic: Diagnostic) {
-        if !self.0.contains(&diagnostic) {
-            self.0.push(diagnostic);
+        if !self.like(&diagnostic).any(|known| *known == diagnostic) {
+            self.alike.entry(key(&diagnostic)).or_default().push(self.all.len());
+            self.all.push(diagnostic);
         }
+    }
+
+    /// The findings with the message and places of `diagnostic`, whatever their advice.
+    pub(crate) fn like(&self, diagnostic: &Diagnostic) -> impl Iterator<Item = &Diagnostic> {
+        let alike = self.alike.get(&key(diagnostic)).into_iter().flatten().map(|&at| &self.all[at]);
+        alike.filter(|it| it.message == diagnostic.message && it.labels == diagnostic.labels)
     }
 
     /// Whether any finding is an error.
@@ -115,17 +159,22 @@ impl Diagnostics {
     }
 }
 
+fn key(diagnostic: &Diagnostic) -> u64 {
+    let place = diagnostic.labels.first().map(|it| (it.span.file().path(), it.span.range()));
+    BuildHasherDefault::<DefaultHasher>::default().hash_one((&diagnostic.message, place))
+}
+
 impl std::ops::Deref for Diagnostics {
     type Target = [Diagnostic];
 
     fn deref(&self) -> &[Diagnostic] {
-        &self.0
+        &self.all
     }
 }
 
 impl From<Diagnostic> for Diagnostics {
     fn from(diagnostic: Diagnostic) -> Self {
-        Diagnostics(vec![diagnostic])
+        std::iter::once(diagnostic).collect()
     }
 }
 
@@ -148,7 +197,7 @@ impl IntoIterator for Diagnostics {
     type IntoIter = std::vec::IntoIter<Diagnostic>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        self.all.into_iter()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Finds an outside program, or downloads a pinned build of it into the user's cache.
 
+use std::collections::HashMap;
 use std::error::Error;
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read, Write};
@@ -12,6 +13,8 @@ use crate::store::sha256;
 
 /// Lists an unpacked download's files and their sizes.
 const LISTING: &str = ".cera-files";
+/// Their CRC-32s, if the release that unpacked them kept those.
+const CHECKSUMS: &str = ".cera-checksums";
 const MAX_DOWNLOAD_BYTES: u64 = 1 << 30;
 
 /// A program that comes in a zip archive, such as a Python wheel.
@@ -132,15 +135,22 @@ impl Tool<'_> {
         cache.join(format!("{}-{}-{}", self.name, self.version, std::env::consts::ARCH))
     }
 
-    /// The cached program, if all of its files are there at their full sizes.
+    /// The cached program, if it can be run and all of its files are whole.
     fn installed(&self, cache: &Path) -> Option<PathBuf> {
         let home = self.home(cache);
-        let listing = fs::read(home.join(LISTING)).ok()?;
-        let files: Vec<(PathBuf, u64)> = serde_json::from_slice(&listing).ok()?;
-        let is_whole = |(path, size): &(PathBuf, u64)| {
-            fs::metadata(home.join(path)).is_ok_and(|file| file.len() == *size)
+        let files: Vec<(PathBuf, u64)> = read_json(&home.join(LISTING))?;
+        let checksums: HashMap<PathBuf, u32> = read_json(&home.join(CHECKSUMS)).unwrap_or_default();
+        let unpacked = fs::metadata(home.join(LISTING)).and_then(|it| it.modified()).ok();
+        let is_whole = |(name, size): &(PathBuf, u64)| {
+            let path = home.join(name);
+            let Ok(file) = fs::metadata(&path) else { return false };
+            // Reading them all would take longer than most builds.
+            let checksum = checksums.get(name).filter(|_| file.modified().ok() > unpacked);
+            file.len() == *size
+                && checksum
+                    .is_none_or(|&sum| fs::read(&path).is_ok_and(|it| crc32fast::hash(&it) == sum))
         };
-        Some(home.join(self.file_name())).filter(|it| it.is_file() && files.iter().all(is_whole))
+        Some(home.join(self.file_name())).filter(|it| can_run(it) && files.iter().all(is_whole))
     }
 
     fn install(&self, cache: &Path) -> Result<PathBuf, Box<dyn Error>> {
@@ -177,7 +187,7 @@ impl Tool<'_> {
 
     fn unpack(&self, archive: &[u8], into: &Path) -> io::Result<()> {
         let mut archive = zip::ZipArchive::new(Cursor::new(archive))?;
-        let mut listing = Vec::new();
+        let (mut listing, mut checksums) = (Vec::new(), HashMap::new());
         fs::create_dir_all(into)?;
         for index in 0..archive.len() {
             let mut entry = archive.by_index(index)?;
@@ -189,14 +199,29 @@ impl Tool<'_> {
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o755);
             let mut file = options.write(true).create_new(true).open(into.join(path))?;
             listing.push((path.to_owned(), io::copy(&mut entry, &mut file)?));
+            checksums.insert(path.to_owned(), entry.crc32());
         }
+        fs::write(into.join(CHECKSUMS), serde_json::to_vec(&checksums)?)?;
         fs::write(into.join(LISTING), serde_json::to_vec(&listing)?)
     }
 }
 
+fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+fn can_run(path: &Path) -> bool {
+    let Ok(file) = fs::metadata(path) else { return false };
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::mode(&file) & 0o111 == 0 {
+        return false;
+    }
+    file.is_file()
+}
+
 fn on_path(name: &Path) -> Option<PathBuf> {
     let path = std::env::var_os("PATH")?;
-    std::env::split_paths(&path).map(|dir| dir.join(name)).find(|program| program.is_file())
+    std::env::split_paths(&path).map(|dir| dir.join(name)).find(|program| can_run(program))
 }
 
 fn get(url: &str) -> Result<Vec<u8>, Box<dyn Error>> {
@@ -274,8 +299,31 @@ mod tests {
                 }
             });
             assert_eq!(requests.load(Ordering::SeqCst), 1);
-            fs::write(tool.installed(cache).unwrap(), "cut").unwrap();
-            assert_eq!(fs::read(tool.install(cache).unwrap()).unwrap(), b"program");
+            for damaged in ["cut", "PROGRAM"] {
+                let mut file = File::create(tool.installed(cache).unwrap()).unwrap();
+                file.write_all(damaged.as_bytes()).unwrap();
+                file.set_modified(std::time::SystemTime::now() + Duration::from_secs(5)).unwrap();
+                assert_eq!(fs::read(tool.install(cache).unwrap()).unwrap(), b"program");
+            }
+            fs::write(tool.home(cache).join(LISTING), "[[").unwrap();
+            tool.install(cache).unwrap();
+            assert_eq!(requests.load(Ordering::SeqCst), 4);
+        });
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_cache_of_the_first_release_opens() {
+        with_tool(None, |tool, cache, requests| {
+            let home = cache.join(format!("tool-1.2-{}", std::env::consts::ARCH));
+            fs::create_dir(&home).unwrap();
+            fs::write(home.join(".cera-files"), r#"[["tool",7]]"#).unwrap();
+            fs::write(home.join("tool"), "program").unwrap();
+            assert_eq!(tool.installed(cache), None);
+            let runnable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+            fs::set_permissions(home.join("tool"), runnable).unwrap();
+            assert_eq!(tool.install(cache).unwrap(), home.join("tool"));
+            assert_eq!(requests.load(Ordering::SeqCst), 0);
         });
     }
 

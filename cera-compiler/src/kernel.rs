@@ -140,6 +140,15 @@ pub struct Kernel {
 
 impl Kernel {
     /// Compiles and checks one kernel of the file at `path`.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let path = dir.path().join("idle.wgsl");
+    /// std::fs::write(&path, "// Dispatch: 2 workgroups\n@compute @workgroup_size(1) fn main() {}")?;
+    /// let kernel = cera_compiler::Kernel::open(&path, &Default::default())?;
+    /// assert_eq!(kernel.contract().name, "idle");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn open(path: &Path, options: &Options) -> Result<Self, Diagnostics> {
         let shader = Shader::open(path, options.variant.as_deref(), &options.front)?;
         shader.kernel(shader.entry(options.entry.as_deref())?)

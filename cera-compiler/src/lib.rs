@@ -2,6 +2,25 @@
 //!
 //! Data flows one way, and the modules are named for its stages:
 //! [`source`] → [`front`] and [`header`] → [`check`] → [`Kernel`] → passes → [`back`].
+//!
+//! ```
+//! use cera_compiler::source::SourceFile;
+//! use cera_compiler::{Shader, back};
+//!
+//! let source = "
+//!     // binding 0: y  u32, write  [n]
+//!     // Host: n
+//!     // Dispatch: n workgroups of 1
+//!     @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+//!     @compute @workgroup_size(1)
+//!     fn count(@builtin(workgroup_id) id: vec3u) { y[id.x] = id.x; }";
+//! let shader = Shader::compile(&SourceFile::new("count.wgsl", source), None, &Default::default())?;
+//! let kernel = shader.kernel(shader.entry(None)?)?;
+//! assert_eq!(kernel.contract().bindings[0].shape().unwrap().to_string(), "[n]");
+//! assert!(kernel.program()?.plain.contains("fn count("));
+//! assert!(back::contract_json(&kernel).contains("\"count\""));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod back;
 #[cfg(feature = "slang")]

@@ -4,19 +4,30 @@ use std::fmt;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::Diagnostic;
+use crate::header::Variant;
 
 /// A file's text, with no byte-order mark and with `\n` for every line end.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct SourceFile {
     path: PathBuf,
     text: String,
     line_starts: Vec<usize>,
     /// The folder of its generated files, if that is not `generated/` beside it.
     pub(crate) outputs: Option<PathBuf>,
+    /// Its `Variant:` lines, once they have been read. Each kernel asks for them several times.
+    pub(crate) variants: OnceLock<Vec<Variant>>,
 }
+
+impl PartialEq for SourceFile {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.path, &self.text, &self.outputs) == (&other.path, &other.text, &other.outputs)
+    }
+}
+
+impl Eq for SourceFile {}
 
 impl SourceFile {
     /// The size of the largest file that is read.
@@ -36,7 +47,13 @@ impl SourceFile {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let ends = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(ends).collect();
-        Arc::new(SourceFile { path: path.into(), text, line_starts, outputs: None })
+        Arc::new(SourceFile {
+            path: path.into(),
+            text,
+            line_starts,
+            outputs: None,
+            variants: OnceLock::new(),
+        })
     }
 
     /// The path, as the user gave it.
@@ -127,6 +144,13 @@ impl Span {
     /// The line where it starts, from 1.
     pub fn line(&self) -> usize {
         self.file.line_starts.partition_point(|&start| start <= self.range.start)
+    }
+
+    /// The bytes of the lines that it touches, with the last one's end.
+    pub(crate) fn whole_lines(&self) -> Range<usize> {
+        let starts = &self.file.line_starts;
+        let next = starts.get(starts.partition_point(|&start| start <= self.range.end));
+        starts[self.line() - 1]..next.copied().unwrap_or(self.file.text.len())
     }
 
     /// The character of that line where it starts, from 1.

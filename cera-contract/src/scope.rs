@@ -3,6 +3,19 @@
 use crate::{Binding, Contract, Env, Error, EvalError, Expr, Violation};
 
 /// A contract with values for its symbols: all of them for a launch, some for `explain`.
+///
+/// ```
+/// use cera_contract::{Contract, Scope};
+///
+/// let contract: Contract = serde_json::from_str(
+///     r#"{ "name": "fill", "entry": "main", "workgroup_size": ["64", "1", "1"], "bindings": [],
+///          "host": ["n"], "requires": ["n > 0"], "dispatch": ["ceil(n / 64)", "1", "1"] }"#,
+/// )?;
+/// let plan = |n: u32| Scope::new(&contract, &n.to_le_bytes(), &[]).plan();
+/// assert_eq!(plan(100)?.dispatch, [2, 1, 1]);
+/// assert_eq!(plan(0).unwrap_err().to_string(), "fill: requires n > 0, but n = 0");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Scope<'a> {
     pub(crate) contract: &'a Contract,

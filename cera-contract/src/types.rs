@@ -176,6 +176,14 @@ impl Field {
     /// The type and offset of the scalar that a symbol names in this field.
     ///
     /// `n` names a scalar field itself, `size.x` a vector's component, `grid.rows` a member.
+    ///
+    /// ```
+    /// use cera_contract::{Field, Scalar, Type};
+    ///
+    /// let ty = Type::Vector { scalar: Scalar::U32, len: 2 };
+    /// let size = Field { name: "size".into(), ty, offset: 8 };
+    /// assert_eq!(size.locate("size.y"), Some((Scalar::U32, 12)));
+    /// ```
     pub fn locate(&self, symbol: &str) -> Option<(Scalar, u32)> {
         let rest = symbol.strip_prefix(self.name.as_str())?;
         let (scalar, offset) = match &self.ty {

@@ -48,6 +48,10 @@ fn run(input: &[u8]) -> bool {
     for name in ["a.slang", "a.glsl"] {
         front::has_entry_point(&SourceFile::new(dir.path().join(name), read[0].text()), &options);
     }
+    // With shaderc, this would fuzz that. Without, it ends once GLSL's macros are expanded.
+    if cfg!(fuzzing) {
+        let _ = front::load(&SourceFile::new(dir.path().join("a.comp"), read[0].text()), &options);
+    }
     let unit = front::load(&read[0], &options);
     unit.map_err(|errors| assert!(!errors.to_string().is_empty())).is_ok()
 }

@@ -18,8 +18,8 @@ pub const TARGET: Target = Target {
     samples,
     words: "\n// ~\n\n~\"format\": 2~\"spirv\"~\"unknown\"~\"refuted\"~\"scale\"~\"main\":\"scale\"~[0,1,\"x\"]\
         ~1:1 ~ - ~0:0 ~4294967295~18446744073709551615~ && ~ceil(~len(x)~_0~é~\nstruct S_0 { a_0 : u32, };\n\
-        ~\n@id(0) override W_0 : u32 = 1;\n~\nenable f16;\n~_std430~@align(16) ~00030047~00040032~00060034\
-        ~00040047~ffffffff~00000000~00010000",
+        ~\n@id(0) override W_0 : u32 = 1;\n~\nenable f16;\n~_std430~@align(16) ~ 0 ~ 65535 ~\n50 2 40 1 \n~\n52 2 41 128 40 40 \n\
+        ~\n71 40 1 0 \n~\n71 40 11 25 \n~\n51 11 42 40 40 40 \n",
 };
 
 const FIXTURE: &str = "cera-compiler/tests/fixtures/format-1";

@@ -7,16 +7,16 @@ use std::process::Command;
 
 use cera_compiler::front::slang::SLANGC;
 
-const HEADER: &str = "// binding 0: x  f32, write  [1]\n// Dispatch: 1 workgroup of 1\n";
+pub const HEADER: &str = "// binding 0: x  f32, write  [1]\n// Dispatch: 1 workgroup of 1\n";
 const SLANG: &str = "#include \"v.h\"\n[[vk::binding(0)]] RWStructuredBuffer<float> x;\n\
                      [shader(\"compute\")] [numthreads(1, 1, 1)] void fill() { x[0] = V; }\n";
-const WGSL: &str = "@group(0) @binding(0) var<storage, read_write> x: array<f32>;\n\
+pub const WGSL: &str = "@group(0) @binding(0) var<storage, read_write> x: array<f32>;\n\
                     @compute @workgroup_size(1) fn fill() { x[0] = 1.0; }\n";
 
-struct Project(tempfile::TempDir);
+pub struct Project(tempfile::TempDir);
 
 impl Project {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let project = Project(tempfile::tempdir().unwrap());
         project.write("a.slang", &format!("{HEADER}// Variant: two = V=2\n\n{SLANG}"));
         project.write("a.wgsl", &format!("{HEADER}\n{WGSL}"));
@@ -25,16 +25,16 @@ impl Project {
         project
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join("my shadérs").join(name)
     }
 
-    fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, text: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();
     }
 
-    fn command(&self, flags: &[&str]) -> Command {
+    pub fn command(&self, flags: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-cera"));
         command
             .arg("build")
@@ -46,11 +46,11 @@ impl Project {
         command
     }
 
-    fn build(&self, flags: &[&str], code: i32) -> String {
+    pub fn build(&self, flags: &[&str], code: i32) -> String {
         run(&mut self.command(flags), code)
     }
 
-    fn generated(&self) -> BTreeMap<String, Vec<u8>> {
+    pub fn generated(&self) -> BTreeMap<String, Vec<u8>> {
         let entries = fs::read_dir(self.path("generated")).unwrap().flatten();
         entries
             .map(|it| (it.file_name().into_string().unwrap(), fs::read(it.path()).unwrap()))
@@ -58,7 +58,7 @@ impl Project {
     }
 
     #[cfg(unix)]
-    fn with_slangc(&self, script: &str) -> Command {
+    pub fn with_slangc(&self, script: &str) -> Command {
         let mut command = self.command(&["--force"]);
         // A shell writes it: a file that this process had open could still be busy in a child.
         let path = self.0.path().join("slangc");
@@ -69,7 +69,7 @@ impl Project {
     }
 }
 
-fn run(command: &mut Command, code: i32) -> String {
+pub fn run(command: &mut Command, code: i32) -> String {
     let output = command.output().unwrap();
     let log = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(code), "{log}");

@@ -6,6 +6,7 @@ mod build;
 mod check;
 #[cfg(feature = "gpu")]
 mod doctor;
+mod faults;
 mod files;
 mod new;
 mod output;

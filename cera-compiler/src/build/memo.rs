@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::source::{File, Job, Outcome};
 use super::tree::{self, Listing};
-use super::{Options, folder};
+use super::{Options, disk};
 use crate::store::sha256;
 use crate::{fetch, front};
 
@@ -59,6 +59,13 @@ fn stamp(program: PathBuf) -> Option<(u64, SystemTime, PathBuf)> {
     Some((metadata.len(), metadata.modified().ok()?, program))
 }
 
+/// A memo is the SHA-256 of its JSON, a line end, and the JSON.
+fn read(path: &Path) -> Option<Saved> {
+    let text = std::fs::read_to_string(path).ok()?;
+    let (_, json) = text.split_once('\n').filter(|(sum, json)| *sum == sha256(json.as_bytes()))?;
+    serde_json::from_str(json).ok()
+}
+
 impl Memo {
     pub fn load(dir: &Path, tree: &[Listing], options: &Options) -> Self {
         let started = SystemTime::now();
@@ -75,8 +82,7 @@ impl Memo {
         let name = sha256(tree[0].identity.as_os_str().as_encoded_bytes());
         let cache = options.out_dir.clone().or_else(fetch::cache_dir);
         let path = program.and(cache).map(|cache| cache.join("builds").join(name));
-        let saved =
-            path.as_ref().and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
+        let saved = path.as_deref().and_then(read);
         let saved = saved.filter(|saved: &Saved| saved.key == key && !options.force);
         Memo { path, started, saved: saved.unwrap_or(Saved { key, ..Saved::default() }) }
     }
@@ -94,7 +100,7 @@ impl Memo {
             return None;
         }
         let files = clean.files.iter().map(|(path, sum, listed)| {
-            let bytes = folder::read(path).ok().filter(|bytes| sha256(bytes) == *sum)?;
+            let bytes = disk::read(path).ok().filter(|bytes| sha256(bytes) == *sum)?;
             Some(File { path: path.clone(), bytes, listed: *listed })
         });
         Some(Outcome {
@@ -135,6 +141,7 @@ impl Memo {
     fn write(&self) -> Option<()> {
         let path = self.path.as_ref()?;
         std::fs::create_dir_all(path.parent()?).ok()?;
-        std::fs::write(path, serde_json::to_vec(&self.saved).ok()?).ok()
+        let json = serde_json::to_string(&self.saved).ok()?;
+        std::fs::write(path, format!("{}\n{json}", sha256(json.as_bytes()))).ok()
     }
 }

@@ -1,9 +1,11 @@
 //! Brings the `generated/` folders of a tree of shaders up to date, or checks that they are.
 //!
 //! `tree` finds the sources, `source` works out what each one's files must hold, and `folder`
-//! compares that with the disk. Only its last step differs between building and checking.
+//! compares that with the disk. Building and checking differ only in whether `disk` applies it.
 
+mod disk;
 mod folder;
+mod manifest;
 mod memo;
 mod proof;
 mod script;
@@ -61,6 +63,21 @@ pub struct Report {
 }
 
 /// Builds every shader in and below `dir`. A source with an error keeps its old files.
+///
+/// ```
+/// use cera_compiler::back::Target;
+/// use cera_compiler::build::{Options, build};
+///
+/// # let dir = tempfile::tempdir()?;
+/// # let path = dir.path().join("idle.wgsl");
+/// std::fs::write(&path, "// Dispatch: 2 workgroups\n@compute @workgroup_size(1) fn main() {}")?;
+/// let mut options = Options::default();
+/// (options.targets, options.no_prove) = (vec![Target::Wgsl], true);
+/// let report = build(dir.path(), &options);
+/// assert!(!report.diagnostics.has_errors());
+/// assert!(report.written.contains(&dir.path().join("generated/idle.wgsl.main.json")));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn build(dir: &Path, options: &Options) -> Report {
     build_with_progress(dir, options, |_, _| {})
 }
@@ -102,7 +119,7 @@ fn run(
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
     let tree = tree::walk(dir)?;
-    let _locks = folder::lock(&tree);
+    let _locks = disk::lock(&tree);
     let folders: Vec<Folder> =
         tree.iter().map(|it| Folder::open(it, options)).collect::<Result<_, _>>()?;
     let mut memo = Memo::load(dir, &tree, options);

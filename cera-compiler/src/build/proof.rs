@@ -3,19 +3,20 @@
 use std::path::Path;
 
 use super::Options;
-use crate::prove::record::Record;
-use crate::{Diagnostics, Kernel};
+use crate::prove::record::{FORMAT, Record};
+use crate::{Diagnostic, Diagnostics, Kernel, store};
 
-/// What the record at `path` must hold, if there is to be one.
+/// What the record at `path` must hold, if there is to be one. A newer format is an error.
 pub(super) fn record(
     path: &Path,
     kernel: &Kernel,
     options: &Options,
     findings: &mut Diagnostics,
-) -> Option<Vec<u8>> {
+) -> Result<Option<Vec<u8>>, Diagnostic> {
+    store::read_json(path, FORMAT)?;
     let stored = Record::read(path, kernel);
     let proved = (!options.no_prove).then(|| prove(kernel, stored.as_ref(), options, findings));
-    proved.flatten().or(stored).map(|record| record.to_bytes())
+    Ok(proved.flatten().or(stored).map(|record| record.to_bytes()))
 }
 
 /// A new record, unless the stored one will do or the solver cannot be run.
@@ -26,8 +27,8 @@ fn prove(
     options: &Options,
     findings: &mut Diagnostics,
 ) -> Option<Record> {
+    use crate::Severity;
     use crate::prove::{self, Verdict, z3};
-    use crate::{Diagnostic, Severity};
 
     let tool = format!("cera {}, z3 {}", env!("CARGO_PKG_VERSION"), z3::VERSION);
     // A refuted kernel is proved again, so that every build repeats the warning.

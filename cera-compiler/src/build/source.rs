@@ -80,11 +80,9 @@ impl Job<'_> {
             if let Err(errors) = self.variant(&file, variant, outcome, &mut findings) {
                 findings.extend(errors);
             }
-            let known = outcome.diagnostics.clone();
-            let new = findings
-                .into_iter()
-                .filter(|it| !known.iter().any(|known| same_finding(known, it)));
-            outcome.diagnostics.extend(new.map(|finding| match &variant.name {
+            let is_new = |it: &Diagnostic| outcome.diagnostics.like(it).next().is_none();
+            let new: Vec<Diagnostic> = findings.into_iter().filter(is_new).collect();
+            outcome.diagnostics.extend(new.into_iter().map(|finding| match &variant.name {
                 Some(name) => finding.help(format!("this is in the variant `{name}`")),
                 None => finding,
             }));
@@ -122,7 +120,7 @@ impl Job<'_> {
             let path = |kind: &str| {
                 store::path(file, variant.name.as_deref(), &format!("{}.{kind}", entry.name))
             };
-            let proof = super::proof::record(&path(record::KIND), &kernel, self.options, findings);
+            let proof = super::proof::record(&path(record::KIND), &kernel, self.options, findings)?;
             let proof = proof.map(|bytes| (record::KIND, bytes));
             for (kind, bytes) in self.kernel_files(&kernel)?.into_iter().chain(proof) {
                 outcome.files.push(File { path: path(kind), bytes, listed: true });
@@ -183,8 +181,4 @@ impl Job<'_> {
         }
         Ok(unit)
     }
-}
-
-fn same_finding(a: &Diagnostic, b: &Diagnostic) -> bool {
-    a.message == b.message && a.labels == b.labels
 }

@@ -17,6 +17,16 @@ use crate::source::SourceFile;
 ///
 /// It holds what the code shows, and leaves the shapes and the dispatch to the author. If the entry
 /// points cannot share one header, it is a block for each, to be put above it.
+///
+/// ```
+/// use cera_compiler::{Shader, check, source::SourceFile};
+///
+/// let code = "@group(0) @binding(0) var<storage, read_write> y: array<f32>;
+///             @compute @workgroup_size(1) fn main() { y[0] = 1.0; }";
+/// let shader = Shader::compile(&SourceFile::new("a.wgsl", code), None, &Default::default())?;
+/// assert!(check::draft(shader.unit(), &shader.unit().entries)?.contains("binding 0: y"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn draft(unit: &Unit, entries: &[Entry]) -> Result<String, Diagnostics> {
     crate::stack::guarded(&unit.file, || blocks(unit, entries))
 }

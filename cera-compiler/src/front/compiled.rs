@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::ir::Parsed;
+use super::ir::{Parsed, within_limits};
 use super::scan::{Scan, scan};
 use super::{Language, Options, Unit, find_include, glsl, language, preprocess, slang};
 use crate::source::{SourceFile, Span};
@@ -41,13 +41,16 @@ pub(super) fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Di
 /// Runs the compiler of `file`'s language.
 pub(crate) fn compile(file: &Arc<SourceFile>, options: &Options) -> Result<Output, Diagnostics> {
     let language = language(file)?;
-    // Our limits and messages come first: neither compiler is quick to refuse a runaway include.
-    let includes = preprocess::outline(file, language, options)?.includes;
+    // Our limits and messages come first: neither compiler is quick to refuse a runaway include or
+    // macro, and deep code overflows their stacks.
+    let preprocess::Output { text, line_map, includes, .. } =
+        preprocess::expand(file, language, options)?;
+    within_limits(file, &text, language, &line_map)?;
     let mut attempts = 0;
     loop {
         let started = SystemTime::now();
         let draft = match language {
-            Language::Glsl => glsl::compile(file, options)?,
+            Language::Glsl => guarded(file, || glsl::compile(file, options))?,
             _ => slang::compile(file, options)?,
         };
         let output = record(file, options, draft, &includes)?;

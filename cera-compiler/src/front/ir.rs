@@ -13,15 +13,25 @@ use super::{Declared, Entry, Language, LineMap, Unit, limits, validate};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 
+/// Refuses preprocessed code that is past the [`limits`].
+pub(super) fn within_limits(
+    file: &SourceFile,
+    code: &str,
+    language: Language,
+    line_map: &LineMap,
+) -> Result<(), Diagnostic> {
+    limits::check(code, language).map_err(|(range, message)| {
+        placed(Diagnostic::error(message).label(line_map.locate(range.into()), ""), file)
+    })
+}
+
 /// Parses WGSL that has no directives left.
 pub(super) fn parse_wgsl(
     file: &SourceFile,
     text: &str,
     line_map: &LineMap,
 ) -> Result<Module, Diagnostic> {
-    limits::check_nesting(text).map_err(|(range, message)| {
-        placed(Diagnostic::error(message).label(line_map.locate(range.into()), ""), file)
-    })?;
+    within_limits(file, text, Language::Wgsl, line_map)?;
     naga::front::wgsl::parse_str(&without_enable_subgroups(text)).map_err(|error| {
         let mut diagnostic = Diagnostic::error(error.message());
         for (span, message) in error.labels() {
@@ -48,7 +58,7 @@ fn without_enable_subgroups(text: &str) -> String {
     if !text.contains("subgroups") {
         return blanked;
     }
-    let tokens = lex(text, Language::Wgsl);
+    let tokens: Vec<_> = lex(text, Language::Wgsl).collect();
     for directive in tokens.split_inclusive(|token| token.text(text) == ";") {
         let words: Vec<&str> = directive.iter().map(|token| token.text(text)).collect();
         let blank = match words[..] {

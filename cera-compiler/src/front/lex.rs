@@ -34,72 +34,77 @@ impl Token {
 }
 
 /// The tokens of `text`, without its comments.
-pub(super) fn lex(text: &str, language: Language) -> Vec<Token> {
+pub(super) fn lex(text: &str, language: Language) -> impl Iterator<Item = Token> {
     let bytes = text.as_bytes();
-    let mut tokens = Vec::new();
     let (mut at, mut starts_line) = (0, true);
-    while at < bytes.len() {
-        let start = at;
-        at += 1;
-        let kind = match &bytes[start..] {
-            [b'\n', ..] => {
-                starts_line = true;
-                continue;
-            }
-            [b' ' | b'\t' | 0x0b | 0x0c, ..] => continue,
-            [b'\\', b'\n', ..] => {
-                at += 1;
-                continue;
-            }
-            [b'/', b'/', ..] => {
-                at = text[start..].find('\n').map_or(text.len(), |end| start + end);
-                continue;
-            }
-            [b'/', b'*', ..] => {
-                let end = comment_end(bytes, start + 2, language == Language::Wgsl);
-                at = end.unwrap_or(text.len());
-                if end.is_some() {
+    std::iter::from_fn(move || {
+        while at < bytes.len() {
+            let start = at;
+            at += 1;
+            let kind = match &bytes[start..] {
+                [b'\n', ..] => {
+                    starts_line = true;
                     continue;
                 }
-                Kind::OpenComment
-            }
-            [b'"', rest @ ..] => {
-                let end = rest.iter().position(|byte| matches!(byte, b'"' | b'\n'));
-                at += end.map_or(rest.len(), |end| end + usize::from(rest[end] == b'"'));
-                Kind::String
-            }
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
-                while at < bytes.len() && (is_word(bytes[at]) || bytes[at] == b'.') {
+                [b' ' | b'\t' | 0x0b | 0x0c, ..] => continue,
+                [b'\\', b'\n', ..] => {
                     at += 1;
+                    continue;
                 }
-                Kind::Number
-            }
-            [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => {
-                at += 2;
-                Kind::Sign
-            }
-            [b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^', b'=', ..]
-            | [b'<' | b'>' | b'=' | b'!', b'=', ..]
-            | [b'-', b'>', ..] => {
-                at += 1;
-                Kind::Sign
-            }
-            [a @ (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b':' | b'#'), b, ..] if a == b => {
-                at += 1;
-                Kind::Sign
-            }
-            _ if is_word(bytes[start]) => {
-                while at < bytes.len() && is_word(bytes[at]) {
+                [b'/', b'/', ..] => {
+                    // In Slang and GLSL, as in C, a `\` carries a comment over to the next line.
+                    let goes_on =
+                        |end: usize| language != Language::Wgsl && bytes[end - 1] == b'\\';
+                    let mut ends = text[start..].match_indices('\n').map(|(end, _)| start + end);
+                    at = ends.find(|&end| !goes_on(end)).unwrap_or(text.len());
+                    continue;
+                }
+                [b'/', b'*', ..] => {
+                    let end = comment_end(bytes, start + 2, language == Language::Wgsl);
+                    at = end.unwrap_or(text.len());
+                    if end.is_some() {
+                        continue;
+                    }
+                    Kind::OpenComment
+                }
+                [b'"', rest @ ..] => {
+                    let end = rest.iter().position(|byte| matches!(byte, b'"' | b'\n'));
+                    at += end.map_or(rest.len(), |end| end + usize::from(rest[end] == b'"'));
+                    Kind::String
+                }
+                [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
+                    while at < bytes.len() && (is_word(bytes[at]) || bytes[at] == b'.') {
+                        at += 1;
+                    }
+                    Kind::Number
+                }
+                [b'<', b'<', b'=', ..] | [b'>', b'>', b'=', ..] => {
+                    at += 2;
+                    Kind::Sign
+                }
+                [b'+' | b'-' | b'*' | b'/' | b'%' | b'&' | b'|' | b'^', b'=', ..]
+                | [b'<' | b'>' | b'=' | b'!', b'=', ..]
+                | [b'-', b'>', ..] => {
                     at += 1;
+                    Kind::Sign
                 }
-                Kind::Word
-            }
-            _ => Kind::Sign,
-        };
-        tokens.push(Token { kind, start, end: at, starts_line });
-        starts_line = false;
-    }
-    tokens
+                [a @ (b'+' | b'-' | b'&' | b'|' | b'<' | b'>' | b':' | b'#'), b, ..] if a == b => {
+                    at += 1;
+                    Kind::Sign
+                }
+                _ if is_word(bytes[start]) => {
+                    while at < bytes.len() && is_word(bytes[at]) {
+                        at += 1;
+                    }
+                    Kind::Word
+                }
+                _ => Kind::Sign,
+            };
+            let starts_line = std::mem::take(&mut starts_line);
+            return Some(Token { kind, start, end: at, starts_line });
+        }
+        None
+    })
 }
 
 /// Every byte of a character beyond ASCII counts, so no token splits one.

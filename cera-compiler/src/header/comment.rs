@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::cursor::Cursor;
+use super::limits;
 use crate::source::{SourceFile, Span};
 
 /// Words that start a line which may stand above the header.
@@ -34,6 +35,10 @@ impl Comment {
             if let Some(length) = comment_length(file, rest).filter(|_| at < limit) {
                 pieces.push(at..at + length);
                 at += length;
+                // The rest cannot save a header that is too long.
+                if at - pieces[0].start > limits::HEADER_BYTES {
+                    return Self::new(file, &pieces);
+                }
                 continue;
             }
             let word = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next();
@@ -52,11 +57,12 @@ impl Comment {
     }
 
     /// The comment above the declaration that holds `name`, with any among its attributes.
-    pub fn above(name: &Span) -> Self {
+    /// The search starts at `from`, which is 0 or in the code of an earlier declaration.
+    pub fn above(name: &Span, from: usize) -> Self {
         let (file, end) = (name.file(), name.range().start);
         let text = file.text();
         let mut pieces: Vec<Range<usize>> = Vec::new();
-        let (mut at, mut line_has_code, mut in_declaration) = (0, false, false);
+        let (mut at, mut line_has_code, mut in_declaration) = (from, from > 0, false);
         while let Some(c) = text[at..].chars().next().filter(|_| at < end) {
             if let Some(length) = comment_length(file, &text[at..]) {
                 if !line_has_code {
@@ -121,6 +127,9 @@ impl Comment {
                 };
                 at += line.len();
                 comment.push(at - text.len()..at);
+                if comment.text.len() > limits::HEADER_BYTES {
+                    return comment;
+                }
                 at += 1;
             }
         }

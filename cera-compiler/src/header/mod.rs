@@ -17,7 +17,7 @@ mod symbols;
 mod tuple;
 mod types;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub(crate) use binding::BindingLine;
@@ -44,12 +44,28 @@ pub struct Variant {
 }
 
 /// The `Variant:` lines of `file`, which are needed before it can be compiled.
+///
+/// ```
+/// use cera_compiler::{header, source::SourceFile};
+///
+/// let variants = header::variants(&SourceFile::new("a.wgsl", "// Variant: wide = TILE=32"))?;
+/// assert_eq!(variants[0].defines, [("TILE".into(), "32".into())]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn variants(file: &Arc<SourceFile>) -> Result<Vec<Variant>, Diagnostics> {
+    if let Some(known) = file.variants.get() {
+        return Ok(known.clone());
+    }
+    // Most files have none, and searching for the word is much quicker than reading a header.
+    if !Comment::top(file, usize::MAX).span().text().to_ascii_lowercase().contains("variant") {
+        return Ok(file.variants.get_or_init(Vec::new).clone());
+    }
     let header = Header::top(file, None, usize::MAX);
     if !header.variant_errors.is_empty() {
         return Err(header.variant_errors.into_iter().collect());
     }
-    Ok(header.variants.into_iter().map(|variant| variant.value).collect())
+    let variants = header.variants.into_iter().map(|variant| variant.value);
+    Ok(file.variants.get_or_init(|| variants.collect()).clone())
 }
 
 /// What the header says of one entry point.
@@ -79,20 +95,26 @@ pub(crate) struct Header {
 impl Header {
     /// Reads the top of `file` and the comment above `entry`, one of its `entries`.
     pub fn read(file: &Arc<SourceFile>, entry: &Entry, entries: &[Entry]) -> Self {
+        let whole_top = Comment::top(file, usize::MAX).span().range();
+        if whole_top.len() > limits::HEADER_BYTES {
+            return Self::alone(file);
+        }
+        let is_here =
+            |span: &&Span| Arc::ptr_eq(span.file(), file) || span.file().path() == file.path();
+        let names = || entries.iter().filter_map(|entry| entry.span.as_ref()).filter(is_here);
+        let above = |name: &Span| {
+            let earlier = names().map(|it| it.range().start).filter(|&at| at < name.range().start);
+            Comment::above(name, earlier.max().filter(|_| is_here(&name)).unwrap_or(0))
+        };
         // Where an entry point is the first declaration, the comment above it is its own, unless
         // that is the only one.
-        let spans = entries.iter().filter_map(|entry| entry.span.as_ref());
-        let first = spans
-            .filter(|span| span.file().path() == file.path())
-            .min_by_key(|span| span.range().start);
-        let top_start = Comment::top(file, usize::MAX).span().range().start;
-        let own_start = first
-            .map(|span| Comment::above(span).span().range())
-            .filter(|own| !own.is_empty() && own.start > top_start);
+        let own_start = (names().min_by_key(|span| span.range().start))
+            .map(|span| above(span).span().range())
+            .filter(|own| !own.is_empty() && own.start > whole_top.start);
         let limit = own_start.map_or(usize::MAX, |own| own.start);
         let mut header = Self::top(file, Some(&entry.name), limit);
         let top = Comment::top(file, limit).span();
-        if let Some(own) = entry.span.as_ref().map(Comment::above)
+        if let Some(own) = entry.span.as_ref().map(above)
             && (own.span().file().path() != file.path()
                 || own.span().range().start >= top.range().end)
         {
@@ -108,16 +130,12 @@ impl Header {
 
     fn top(file: &Arc<SourceFile>, entry: Option<&str>, limit: usize) -> Self {
         let mut header = block::read(&Comment::top(file, limit), entry);
-        for (position, variant) in header.variants.iter().enumerate() {
-            let name = &variant.value.name;
-            if let Some(first) =
-                header.variants[..position].iter().find(|first| first.value.name == *name)
-            {
-                header.variant_errors.push(twice(
-                    &format!("the variant `{name}`"),
-                    variant.span.clone(),
-                    first.span.clone(),
-                ));
+        let mut seen = BTreeMap::new();
+        for Stated { value: Variant { name, .. }, span } in &header.variants {
+            let first = *seen.entry(name).or_insert(span);
+            if !std::ptr::eq(first, span) {
+                let what = format!("the variant `{name}`");
+                header.variant_errors.push(twice(&what, span.clone(), first.clone()));
             }
         }
         header

@@ -39,6 +39,13 @@ pub(crate) fn replace_functions(module: &mut Module, rewritten: Vec<Function>) {
     functions_mut(module).zip(rewritten).for_each(|(function, new)| *function = new);
 }
 
+/// The operands of `expression`.
+pub(crate) fn operands(expression: &Expression) -> impl Iterator<Item = Handle<Expression>> {
+    let mut copy = expression.clone();
+    let handles: Vec<_> = operands::of_expression(&mut copy).into_iter().map(|it| *it).collect();
+    handles.into_iter()
+}
+
 /// The type of each expression. It judges nothing else, so it also serves IR that is half way
 /// through a pass.
 pub(crate) fn infer_types(module: &Module) -> Result<ModuleInfo, Diagnostic> {

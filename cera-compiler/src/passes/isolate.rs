@@ -8,9 +8,19 @@ use crate::{Diagnostic, Kernel, ir};
 /// The kernel's entry point, what it uses, and the overrides that a launch sets.
 pub(super) fn isolate(kernel: &Kernel) -> Result<Module, Diagnostic> {
     let whole = &kernel.unit().module;
-    let mut module = whole.clone();
-    module.entry_points = vec![module.entry_points.swap_remove(kernel.entry().index)];
-    module.doc_comments = None;
+    let mut module = Module {
+        types: whole.types.clone(),
+        special_types: whole.special_types.clone(),
+        constants: whole.constants.clone(),
+        overrides: whole.overrides.clone(),
+        global_variables: whole.global_variables.clone(),
+        global_expressions: whole.global_expressions.clone(),
+        functions: whole.functions.clone(),
+        entry_points: vec![whole.entry_points[kernel.entry().index].clone()],
+        diagnostic_filters: whole.diagnostic_filters.clone(),
+        diagnostic_filter_leaf: whole.diagnostic_filter_leaf,
+        doc_comments: None,
+    };
     compact(&mut module, KeepUnused::No);
     if traces_rays(&module) {
         return Err(Diagnostic::error("ray queries are not supported")

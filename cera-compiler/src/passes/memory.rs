@@ -7,6 +7,9 @@ use naga::{
 
 use crate::ir;
 
+/// The most nodes of a length that are followed. Overrides that each use the last twice have no end.
+const MAX_NODES: usize = 256;
+
 /// The bytes as WebGPU counts them: each variable rounded up to 16.
 ///
 /// An array whose length the contract cannot express counts as empty, and is left to wgpu.
@@ -18,7 +21,7 @@ pub(super) fn workgroup_memory(module: &Module, contract: &Contract) -> Expr {
     {
         match module.types[global.ty].inner {
             TypeInner::Array { size: ArraySize::Pending(len), stride, .. } => {
-                sized.extend(override_value(module, contract, len).map(|len| {
+                sized.extend(override_value(module, contract, len, &mut 0).map(|len| {
                     let rows =
                         Expr::binary(Op::CeilDiv, Expr::product([len, stride.into()]), 16.into());
                     Expr::product([rows, 16.into()])
@@ -30,17 +33,31 @@ pub(super) fn workgroup_memory(module: &Module, contract: &Contract) -> Expr {
     sized.into_iter().fold(Expr::Int(fixed), |sum, bytes| Expr::binary(Op::Add, sum, bytes))
 }
 
-fn override_value(module: &Module, contract: &Contract, handle: Handle<Override>) -> Option<Expr> {
+fn override_value(
+    module: &Module,
+    contract: &Contract,
+    handle: Handle<Override>,
+    nodes: &mut usize,
+) -> Option<Expr> {
     let item = &module.overrides[handle];
     match contract.overrides.iter().find(|listed| Some(listed.id) == item.id) {
         Some(listed) => Some(Expr::symbol(&listed.name)),
-        None => value(module, contract, item.init?),
+        None => value(module, contract, item.init?, nodes),
     }
 }
 
-fn value(module: &Module, contract: &Contract, handle: Handle<Expression>) -> Option<Expr> {
+fn value(
+    module: &Module,
+    contract: &Contract,
+    handle: Handle<Expression>,
+    nodes: &mut usize,
+) -> Option<Expr> {
+    *nodes += 1;
+    if *nodes > MAX_NODES {
+        return None;
+    }
     match module.global_expressions[handle] {
-        Expression::Override(item) => override_value(module, contract, item),
+        Expression::Override(item) => override_value(module, contract, item, nodes),
         Expression::Binary { op, left, right } => {
             let op = match op {
                 BinaryOperator::Add => Op::Add,
@@ -49,7 +66,11 @@ fn value(module: &Module, contract: &Contract, handle: Handle<Expression>) -> Op
                 BinaryOperator::Divide => Op::Div,
                 _ => return None,
             };
-            Some(Expr::binary(op, value(module, contract, left)?, value(module, contract, right)?))
+            Some(Expr::binary(
+                op,
+                value(module, contract, left, nodes)?,
+                value(module, contract, right, nodes)?,
+            ))
         }
         ref other => ir::integer(module, other).map(Expr::Int),
     }

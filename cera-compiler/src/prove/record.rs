@@ -13,7 +13,7 @@ use crate::{Kernel, header};
 /// The last part of a record's file name.
 pub(crate) const KIND: &str = "proof";
 /// The format that is written and read. A fix that voids earlier proofs must raise it.
-const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 1;
 
 /// The stored verdicts on exactly this kernel's code and contract.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

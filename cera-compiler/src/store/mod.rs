@@ -90,12 +90,24 @@ pub(crate) enum Miss {
 }
 
 /// The error for a file in a format that this cera cannot read.
-pub(crate) fn newer(path: &Path, format: u32) -> Diagnostic {
+pub(crate) fn newer(path: &Path, format: u64, known: u32) -> Diagnostic {
     Diagnostic::error(format!(
-        "{} is in format {format}, which is newer than this cera's format {FORMAT}",
+        "{} is in format {format}, which is newer than this cera's format {known}",
         path.display()
     ))
     .help("update cera, or delete the file and run `cargo cera build`")
+}
+
+/// The JSON at `path`, or null if it is missing or damaged. A format after `known` is an error.
+#[cfg(feature = "slang")]
+pub(crate) fn read_json(path: &Path, known: u32) -> Result<serde_json::Value, Diagnostic> {
+    let text = std::fs::read_to_string(path).unwrap_or_default();
+    let json: serde_json::Value =
+        serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    match json["format"].as_u64() {
+        Some(format) if format > known.into() => Err(newer(path, format, known)),
+        _ => Ok(json),
+    }
 }
 
 /// Reads a stored output, fresh or not.
@@ -119,7 +131,9 @@ pub(crate) fn open(file: &Arc<SourceFile>, options: &front::Options) -> Result<O
     let shown = path.display();
     let compiled = match read(&path) {
         Ok(Ok(compiled)) => compiled,
-        Ok(Err(Unreadable::Newer(format))) => return Err(Miss::Newer(newer(&path, format))),
+        Ok(Err(Unreadable::Newer(format))) => {
+            return Err(Miss::Newer(newer(&path, format.into(), FORMAT)));
+        }
         Ok(Err(Unreadable::Damaged)) => {
             return Err(miss(format!("damaged: {shown} was edited or cut")));
         }

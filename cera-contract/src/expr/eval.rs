@@ -57,6 +57,15 @@ impl Expr {
     }
 
     /// Evaluates with the symbols' values given as pairs.
+    ///
+    /// ```
+    /// use cera_contract::{EvalError, Expr};
+    ///
+    /// let rows: Expr = "h / k".parse()?;
+    /// assert_eq!(rows.eval_with(&[("h", 7), ("k", 2)]), Ok(3));
+    /// assert_eq!(rows.eval_with(&[("h", 7)]), Err(EvalError::Unknown("k".into())));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn eval_with(&self, symbols: &[(&str, i128)]) -> Result<i128, EvalError> {
         self.eval(&symbols)
     }

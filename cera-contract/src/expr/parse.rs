@@ -59,6 +59,13 @@ impl Expr {
     /// Reads the expression that `text` starts with, and returns it with its length in bytes.
     ///
     /// It ends before the first thing that is no operator, so `n / 2 floats` gives `n / 2`.
+    ///
+    /// ```
+    /// let text = "n / 2 floats each";
+    /// let (expr, length) = cera_contract::Expr::parse_prefix(text)?;
+    /// assert_eq!((expr.to_string().as_str(), &text[length..]), ("n / 2", " floats each"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn parse_prefix(text: &str) -> Result<(Expr, usize), ParseError> {
         let mut parser = Parser::new(text);
         let expr = parser.expression(0)?;

@@ -66,16 +66,26 @@ fn limits_stop_deep_and_long_expressions() {
     assert!(message("n < ".repeat(100_000)).contains("more than 512 operators"));
 }
 
-fn expressions() -> impl Strategy<Value = Expr> {
+/// The values at which some integer type ends, and their neighbours.
+fn edges() -> Vec<i128> {
+    let ends = [0, 1 << 31, 1 << 32, 1 << 63, 1 << 64, 1 << 126, i128::MAX - 1];
+    ends.into_iter().flat_map(|end| [end - 1, end, end + 1]).flat_map(|it| [it, -it]).collect()
+}
+
+const OPS: [Op; 16] = {
     use Op::*;
-    let ops = vec![Add, Sub, Mul, Div, Rem, CeilDiv, Min, Max, Eq, Ne, Lt, Le, Gt, Ge, And, Or];
+    [Add, Sub, Mul, Div, Rem, CeilDiv, Min, Max, Eq, Ne, Lt, Le, Gt, Ge, And, Or]
+};
+
+fn expressions() -> impl Strategy<Value = Expr> {
     let leaf = prop_oneof![
-        (-9i128..10).prop_map(Expr::Int),
-        (-i128::MAX..i128::MAX).prop_map(Expr::Int),
-        prop::sample::select(&SYMBOLS[..]).prop_map(|(name, _)| Expr::symbol(name)),
+        3 => (-9i128..10).prop_map(Expr::Int),
+        1 => (-i128::MAX..i128::MAX).prop_map(Expr::Int),
+        1 => prop::sample::select(edges()).prop_map(Expr::Int),
+        2 => prop::sample::select(&SYMBOLS[..]).prop_map(|(name, _)| Expr::symbol(name)),
     ];
-    leaf.prop_recursive(6, 48, 2, move |inner| {
-        (prop::sample::select(ops.clone()), inner.clone(), inner)
+    leaf.prop_recursive(6, 48, 2, |inner| {
+        (prop::sample::select(&OPS[..]), inner.clone(), inner)
             .prop_map(|(op, a, b)| Expr::binary(op, a, b))
     })
 }
@@ -89,7 +99,11 @@ enum Failure {
 /// The same expression in unbounded integers. A step that leaves `i128` is an overflow.
 fn exact(expr: &Expr) -> Result<BigInt, Failure> {
     let Expr::Binary(op, left, right) = expr else {
-        return Ok(expr.eval_with(&SYMBOLS).unwrap().into());
+        return Ok(match expr {
+            Expr::Int(value) => *value,
+            symbol => SYMBOLS.iter().find(|(name, _)| *name == symbol.to_string()).unwrap().1,
+        }
+        .into());
     };
     let (a, zero) = (exact(left)?, BigInt::from(0));
     if (*op == Op::And && a == zero) || (*op == Op::Or && a != zero) {
@@ -117,6 +131,24 @@ fn exact(expr: &Expr) -> Result<BigInt, Failure> {
     if i128::try_from(&value).is_ok() { Ok(value) } else { Err(Failure::Overflow) }
 }
 
+fn evaluated(expr: &Expr) -> Result<BigInt, Failure> {
+    expr.eval_with(&SYMBOLS).map(BigInt::from).map_err(|error| match error {
+        EvalError::DivisionByZero(_) => Failure::DivisionByZero,
+        EvalError::Overflow(_) => Failure::Overflow,
+        EvalError::Unknown(name) => panic!("no `{name}`"),
+    })
+}
+
+#[test]
+fn every_operator_agrees_with_big_integers_at_the_edges() {
+    let edges = [edges(), vec![i128::MIN]].concat();
+    for (&a, &b) in edges.iter().flat_map(|a| edges.iter().map(move |b| (a, b))) {
+        for expr in OPS.map(|op| Expr::binary(op, Expr::Int(a), Expr::Int(b))) {
+            assert_eq!(evaluated(&expr), exact(&expr), "{expr}");
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 2000,
@@ -132,11 +164,7 @@ proptest! {
 
     #[test]
     fn the_evaluator_agrees_with_big_integers(expr in expressions()) {
-        let got = expr.eval_with(&SYMBOLS).map(BigInt::from).map_err(|error| match error {
-            EvalError::DivisionByZero(_) => Failure::DivisionByZero,
-            _ => Failure::Overflow,
-        });
-        prop_assert_eq!(got, exact(&expr));
+        prop_assert_eq!(evaluated(&expr), exact(&expr));
     }
 
     #[test]

@@ -13,7 +13,19 @@ use crate::{Diagnostic, ir};
 
 /// The WGSL of `module`, which parses back to the same interface.
 pub(crate) fn write(module: &Module) -> Result<String, Diagnostic> {
-    let mut writable = module.clone();
+    write_copy(module, module.clone()).or_else(|error| {
+        // Only now, as a proof's digest is of the text: what could be written must stay the same.
+        let mut shallow = module.clone();
+        if reshape::name_deep_expressions(&mut shallow) {
+            write_copy(module, shallow)
+        } else {
+            Err(error)
+        }
+    })
+}
+
+/// Writes `writable`, which means what `module` does.
+fn write_copy(module: &Module, mut writable: Module) -> Result<String, Diagnostic> {
     reshape::pad_arrays(&mut writable)?;
     reshape::pin_named_constants(&mut writable);
     let repairs = repair::Repairs::prepare(&mut writable)?;

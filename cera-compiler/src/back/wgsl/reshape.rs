@@ -135,3 +135,26 @@ impl Rewrite for Pin<'_> {
         }
     }
 }
+
+/// Makes a `let` of every so many levels of an expression, and says whether there was need to.
+///
+/// The writer puts each operator in brackets, so a long sum nests more deeply than naga can read.
+pub(super) fn name_deep_expressions(module: &mut Module) -> bool {
+    const LEVELS: usize = 32;
+    let mut named = false;
+    for function in ir::functions_mut(module) {
+        let mut depths: Vec<usize> = Vec::new();
+        for (handle, expression) in function.expressions.iter() {
+            let below = ir::operands(expression).map(|operand| depths[operand.index()]).max();
+            let mut depth = below.map_or(0, |below| below + 1);
+            let is_operator =
+                matches!(expression, Expression::Binary { .. } | Expression::Unary { .. });
+            if depth >= LEVELS && is_operator {
+                function.named_expressions.entry(handle).or_insert_with(|| "part".to_owned());
+                (depth, named) = (0, true);
+            }
+            depths.push(depth);
+        }
+    }
+    named
+}

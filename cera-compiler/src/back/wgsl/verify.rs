@@ -1,5 +1,7 @@
 //! Reads emitted WGSL back, and compares all that a host can see of it with the IR.
 
+use std::collections::BTreeSet;
+
 use naga::{AddressSpace, ArraySize, Handle, Module, Type, TypeInner};
 
 use crate::{Diagnostic, front, ir};
@@ -12,14 +14,18 @@ pub(super) fn same_interface(module: &Module, text: &str) -> Result<(), Diagnost
         Some(line) => error.help(format!("the generated line is `{}`", line.trim())),
         None => error,
     };
-    let read = naga::front::wgsl::parse_str(text)
-        .map_err(|error| quote(ir::failure(WHAT, &error), error.location(text)))?;
+    let read = naga::front::wgsl::parse_str(text).map_err(|error| match error.message() {
+        "brace nesting limit reached" => {
+            Diagnostic::error("blocks nest too deeply: the limit is 127")
+                .help("each `else if` counts as a level; write a long chain as a `switch`")
+        }
+        _ => quote(ir::failure(WHAT, &error), error.location(text)),
+    })?;
     front::validate(&read)
         .map_err(|error| quote(ir::failure(WHAT, error.as_inner()), error.location(text)))?;
 
     let (wanted, got) = (interface(module), interface(&read));
-    let lost = wanted.iter().find(|fact| !got.contains(fact));
-    match lost.or_else(|| got.iter().find(|fact| !wanted.contains(fact))) {
+    match wanted.difference(&got).chain(got.difference(&wanted)).next() {
         Some((what, _)) => Err(Diagnostic::error(format!("{WHAT}: {what} would change")).help(
             "WGSL needs each member at a multiple of its alignment, as std430 and std140 have it",
         )),
@@ -28,7 +34,7 @@ pub(super) fn same_interface(module: &Module, text: &str) -> Result<(), Diagnost
 }
 
 /// Facts about `module`: what each is about, and what holds of it.
-fn interface(module: &Module) -> Vec<(String, String)> {
+fn interface(module: &Module) -> BTreeSet<(String, String)> {
     let entries = module.entry_points.iter().enumerate().map(|(index, entry)| {
         let overridden = entry.workgroup_size_overrides.unwrap_or_default();
         let size = entry

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::macros::Budget;
 use crate::Diagnostic;
-use crate::front::Language;
 use crate::front::lex::{Kind, Token, lex};
+use crate::front::{Language, limits};
 use crate::source::{SourceFile, Span};
 
 /// A file, cut into directives and the code between them.
@@ -23,7 +24,10 @@ pub(in crate::front) struct Lexed {
 
 impl Lexed {
     pub(super) fn new(file: &Arc<SourceFile>, language: Language) -> Result<Rc<Self>, Diagnostic> {
-        let tokens = lex(file.text(), language);
+        let tokens: Vec<Token> = lex(file.text(), language).take(limits::TOKENS + 1).collect();
+        if let Some(past) = tokens.get(limits::TOKENS) {
+            return Err(Budget::exceeded().label(file.span(past.range()), ""));
+        }
         if let Some(open) = tokens.last().filter(|token| token.kind == Kind::OpenComment) {
             return Err(Diagnostic::error("this comment is never closed")
                 .label(file.span(open.start..open.start + 2), ""));

@@ -49,13 +49,17 @@ impl Budget {
         self.tokens += tokens;
         self.bytes += bytes;
         if self.tokens > limits::TOKENS || self.bytes > limits::BYTES {
-            return Err(Diagnostic::error(format!(
-                "the shader, with its includes and macros, is past the limit of {} tokens or {} MiB",
-                limits::TOKENS,
-                limits::BYTES >> 20
-            )));
+            return Err(Self::exceeded());
         }
         Ok(())
+    }
+
+    pub fn exceeded() -> Diagnostic {
+        Diagnostic::error(format!(
+            "the shader, with its includes and macros, is past the limit of {} tokens or {} MiB",
+            limits::TOKENS,
+            limits::BYTES >> 20
+        ))
     }
 }
 
@@ -63,6 +67,8 @@ impl Budget {
 pub(super) struct Macros {
     pub defined: HashMap<String, Rc<Macro>>,
     pub budget: Budget,
+    /// Whether a use that cannot be expanded stays as it is, for another compiler to judge.
+    pub lenient: bool,
 }
 
 impl Macros {
@@ -98,32 +104,19 @@ impl Macros {
             let called = rest.first().is_some_and(|next| &*next.text == "(");
             let found =
                 (piece.kind == Kind::Word).then(|| self.defined.get(&*piece.text)).flatten();
-            let Some(found) = found.filter(|it| called || it.params.is_none()).cloned() else {
+            let found = found.filter(|it| called || it.params.is_none()).cloned();
+            let name = &piece.text;
+            let used = match found.map(|found| (self.arguments(&found, name, rest, open), found)) {
+                Some((Ok(arguments), found)) => Some((arguments, found)),
+                Some((Err(error), _)) if !self.lenient => return Err(error),
+                _ => None,
+            };
+            let Some(((arguments, after), found)) = used else {
                 output.push(Piece { spaced: piece.spaced || spaced, ..piece.clone() });
                 spaced = false;
                 continue;
             };
-            let name = &piece.text;
-            let refuse =
-                |message| Diagnostic::error(message).label(found.span.clone(), "defined here");
-            if open.contains(name) {
-                return Err(refuse(format!("the macro `{name}` refers to itself")));
-            }
-            let mut arguments = Vec::new();
-            if let Some(params) = &found.params {
-                arguments = split_arguments(&mut input)
-                    .ok_or_else(|| refuse(format!("this use of `{name}` has no closing `)`")))?;
-                self.budget.spend(rest.len() - input.len(), 0)?;
-                if params.is_empty() && matches!(arguments[..], [[]]) {
-                    arguments.clear();
-                }
-                let (wanted, given) = (params.len(), arguments.len());
-                if wanted != given {
-                    return Err(refuse(format!(
-                        "`{name}` takes {wanted} argument(s), not {given}"
-                    )));
-                }
-            }
+            input = after;
             let body = self.substitute(&found, &arguments, open, depth)?;
             open.push(Rc::clone(name));
             self.expand_into(&body, open, depth + 1, output)?;
@@ -131,6 +124,33 @@ impl Macros {
             spaced = true;
         }
         Ok(())
+    }
+
+    /// The arguments that start `input`, for a use of `found`, and what follows them.
+    fn arguments<'a>(
+        &mut self,
+        found: &Macro,
+        name: &Rc<str>,
+        input: &'a [Piece],
+        open: &[Rc<str>],
+    ) -> Result<(Vec<&'a [Piece]>, &'a [Piece]), Diagnostic> {
+        let refuse = |message| Diagnostic::error(message).label(found.span.clone(), "defined here");
+        if open.contains(name) {
+            return Err(refuse(format!("the macro `{name}` refers to itself")));
+        }
+        let Some(params) = &found.params else { return Ok((Vec::new(), input)) };
+        let split = split_arguments(input);
+        self.budget.spend(input.len() - split.as_ref().map_or(0, |(_, after)| after.len()), 0)?;
+        let (mut arguments, after) =
+            split.ok_or_else(|| refuse(format!("this use of `{name}` has no closing `)`")))?;
+        if params.is_empty() && matches!(arguments[..], [[]]) {
+            arguments.clear();
+        }
+        let (wanted, given) = (params.len(), arguments.len());
+        if wanted != given {
+            return Err(refuse(format!("`{name}` takes {wanted} argument(s), not {given}")));
+        }
+        Ok((arguments, after))
     }
 
     /// The body of `found`, with its arguments in place and each `a ## b` joined.
@@ -178,9 +198,8 @@ impl Macros {
     }
 }
 
-/// Takes `(a, b)` off the front of `input`.
-fn split_arguments<'a>(input: &mut &'a [Piece]) -> Option<Vec<&'a [Piece]>> {
-    let pieces = *input;
+/// The arguments in the `(a, b)` that starts `pieces`, and what follows it.
+fn split_arguments(pieces: &[Piece]) -> Option<(Vec<&[Piece]>, &[Piece])> {
     let mut arguments = Vec::new();
     let (mut depth, mut start) = (0, 1);
     for (at, piece) in pieces.iter().enumerate() {
@@ -188,8 +207,7 @@ fn split_arguments<'a>(input: &mut &'a [Piece]) -> Option<Vec<&'a [Piece]>> {
             (",", 1) => arguments.push(&pieces[std::mem::replace(&mut start, at + 1)..at]),
             (")", 1) => {
                 arguments.push(&pieces[start..at]);
-                *input = &pieces[at + 1..];
-                return Some(arguments);
+                return Some((arguments, &pieces[at + 1..]));
             }
             ("(", _) => depth += 1,
             (")", _) => depth -= 1,

@@ -43,9 +43,13 @@ pub(super) struct Output {
     pub includes: Vec<PathBuf>,
 }
 
-/// Preprocesses WGSL.
-pub(super) fn expand(file: &Arc<SourceFile>, options: &Options) -> Result<Output, Diagnostic> {
-    Preprocessor::run(file, Language::Wgsl, options, true)
+/// Makes the code. For Slang and GLSL that is only near enough to hold it to the limits.
+pub(super) fn expand(
+    file: &Arc<SourceFile>,
+    language: Language,
+    options: &Options,
+) -> Result<Output, Diagnostic> {
+    Preprocessor::run(file, language, options, true)
 }
 
 /// Finds the active lines. Only a limit, a cycle or a file that cannot be read is an error.
@@ -69,6 +73,9 @@ struct Branch {
 struct Preprocessor<'a> {
     language: Language,
     options: &'a Options,
+    /// Whether it makes the text.
+    expands: bool,
+    /// Whether no other preprocessor will see the source.
     strict: bool,
     macros: Macros,
     files: Files,
@@ -84,13 +91,15 @@ impl<'a> Preprocessor<'a> {
         file: &Arc<SourceFile>,
         language: Language,
         options: &'a Options,
-        strict: bool,
+        expands: bool,
     ) -> Result<Output, Diagnostic> {
+        let strict = expands && language == Language::Wgsl;
         let mut this = Preprocessor {
             language,
             options,
+            expands,
             strict,
-            macros: Macros::default(),
+            macros: Macros { lenient: !strict, ..Macros::default() },
             files: Files::default(),
             once: HashSet::new(),
             open: Vec::new(),
@@ -125,7 +134,7 @@ impl<'a> Preprocessor<'a> {
             if lexed.text(tokens[0]) != "#" {
                 if active {
                     self.output.active.push(Active::Code(Rc::clone(&lexed), part.clone()));
-                    if self.strict {
+                    if self.expands {
                         self.code(&lexed, tokens)?;
                     }
                 }
@@ -351,7 +360,8 @@ impl<'a> Preprocessor<'a> {
             depth += i32::from(lexed.text(*token) == "(") - i32::from(lexed.text(*token) == ")");
             depth == 0
         });
-        Some(close.map_or(2, |close| close + 2))
+        // Lenient, the rest is taken at once, so that it is not searched again for each use.
+        Some(close.map_or(if self.strict { 2 } else { tokens.len() }, |close| close + 2))
     }
 
     /// Writes `tokens` at their own distances, with spaces for what lies between them.
@@ -361,7 +371,7 @@ impl<'a> Preprocessor<'a> {
         line_map.push(text.len(), Origin::Copied(lexed.span(tokens)));
         let mut end = first.start;
         for token in tokens {
-            text.extend(std::iter::repeat_n(' ', token.start - end));
+            text.push_str(&" ".repeat(token.start - end));
             text.push_str(lexed.text(*token));
             end = token.end;
         }

@@ -43,7 +43,7 @@ fn squeezed(word: &str) -> String {
 pub(super) fn restore(module: &mut Module, output: &Output) {
     let words: HashSet<&str> = (output.files.iter())
         .flat_map(|file| {
-            let tokens = lex(file.text(), Language::Slang).into_iter();
+            let tokens = lex(file.text(), Language::Slang);
             tokens.filter(|token| token.kind == Kind::Word).map(|token| token.text(file.text()))
         })
         .collect();

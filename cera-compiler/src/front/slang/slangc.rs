@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, OnceLock};
@@ -46,6 +46,8 @@ pub const SLANGC: Tool<'static> = Tool {
 };
 
 const TIMEOUT_VAR: &str = "CERA_SLANGC_TIMEOUT";
+/// A slangc that prints more is stopped before it fills the disk.
+const MAX_LOG_BYTES: u64 = 16 << 20;
 
 fn timeout() -> Duration {
     let seconds = std::env::var(TIMEOUT_VAR).ok().and_then(|seconds| seconds.parse().ok());
@@ -126,7 +128,8 @@ pub(in crate::front) fn compile(
             Raw { wgsl, reflection, dependencies: prerequisites(&read(&depfile)?) }
         }
     };
-    Ok(tidy::draft(shader, &raw, tool().unwrap_or("slangc").to_owned()))
+    let draft = tidy::draft(shader, &raw, tool().unwrap_or("slangc").to_owned());
+    Ok(draft.ok_or_else(|| failed("wrote output that makes no sense".to_owned()))?)
 }
 
 /// The errors in a failed run's `log`, or else `failure` with the log's end.
@@ -144,9 +147,9 @@ fn explain(
             .into();
     }
     if errors.is_empty() {
-        let lines: Vec<&str> = log.lines().collect();
-        let last = lines[lines.len().saturating_sub(5)..].iter();
-        return last.fold(failure, |failure, line| failure.help(format!("it said: {line}"))).into();
+        let last: Vec<&str> = log.lines().rev().take(5).collect();
+        let said = |failure: Diagnostic, line| failure.help(format!("it said: {line:.200}"));
+        return last.into_iter().rev().fold(failure, said).into();
     }
     errors
 }
@@ -164,7 +167,12 @@ fn run(
     let started = Instant::now();
     while started.elapsed() < limit {
         if let Some(status) = child.try_wait()? {
-            return Ok(Some((status, String::from_utf8_lossy(&fs::read(path)?).into_owned())));
+            let mut log = Vec::new();
+            File::open(path)?.take(MAX_LOG_BYTES).read_to_end(&mut log)?;
+            return Ok(Some((status, String::from_utf8_lossy(&log).into_owned())));
+        }
+        if fs::metadata(&path).is_ok_and(|log| log.len() > MAX_LOG_BYTES) {
+            child.kill()?;
         }
         std::thread::sleep(Duration::from_millis(2));
     }

@@ -20,16 +20,20 @@ pub(super) struct Raw {
     pub dependencies: Vec<PathBuf>,
 }
 
-pub(super) fn draft(shader: PathBuf, raw: &Raw, tool: String) -> Draft {
+/// There is none if the reflection cannot be read, or lists entry points of code with no function.
+pub(super) fn draft(shader: PathBuf, raw: &Raw, tool: String) -> Option<Draft> {
     let mut draft = Draft { tool, files: vec![shader], ..Draft::default() };
     draft.files.extend(raw.dependencies.iter().cloned());
-    let reflection: Value = serde_json::from_str(&raw.reflection).unwrap_or_default();
+    let reflection: Value = serde_json::from_str(&raw.reflection).ok().filter(Value::is_object)?;
     let list = |key: &str| reflection[key].as_array().map_or(&[][..], Vec::as_slice);
     draft.bindings = list("parameters").iter().filter_map(binding).collect();
 
     let mut uses: HashMap<&str, usize> = HashMap::new();
     for token in lex(&raw.wgsl, Language::Wgsl) {
         *uses.entry(token.text(&raw.wgsl)).or_default() += 1;
+    }
+    if !list("entryPoints").is_empty() && !uses.contains_key("fn") {
+        return None;
     }
     // slangc leaves an entry point's name alone, even where WGSL reserves it or has a built-in
     // of that name that the code calls.
@@ -74,7 +78,7 @@ pub(super) fn draft(shader: PathBuf, raw: &Raw, tool: String) -> Draft {
         }
         number += 1;
     }
-    draft
+    Some(draft)
 }
 
 /// The path in a `#line` directive, whose bytes beyond ASCII may be octal escapes.

@@ -1,5 +1,8 @@
 //! Input past the stated limits is refused, and input just within them is not.
 
+use cera_compiler::back::{self, Target};
+use cera_compiler::{Kernel, check};
+
 use super::Tree;
 
 fn refused(source: &str, message: &str) {
@@ -49,4 +52,95 @@ fn nothing_overflows_nagas_stack() {
     }
     refused(&function("{".repeat(100_000)), "nest too deeply");
     refused(&format!("alias A = {}u32;", "array<".repeat(50_000)), "the limit is");
+}
+
+fn lines(count: usize, line: impl Fn(usize, usize) -> String) -> String {
+    (0..count).map(|n| line(n, n + 1) + "\n").collect()
+}
+
+#[test]
+fn what_would_keep_naga_busy_is_refused() {
+    let doubling = lines(26, |n, next| format!("struct S{n} {{ a: S{next}, b: S{next} }}"));
+    refused(&format!("{doubling}struct S26 {{ a: u32 }}"), "too many structs within one");
+    refused(&lines(5000, |n, next| format!("alias A{n} = array<A{next}, 1>;")), "types nest too");
+    refused("struct A { b: B } struct B { a: A }", "cyclic");
+    refused(&format!("fn f() {{ var a = 0; {} }}", "a += 1;".repeat(30_000)), "in one function");
+    refused(&lines(1025, |n, _| format!("@compute fn e{n}() {{}}")), "too many entry points");
+    refused(&lines(1025, |n, _| format!("@binding({n}) var b{n}: u32;")), "too many bindings");
+    let error = Tree::new(&[("a.wgsl", &";".repeat(1 << 20))]).error("a.wgsl").to_string();
+    assert!(error.contains("300000 tokens") && error.ends_with("a.wgsl:1:300001"), "{error}");
+}
+
+#[test]
+fn slang_and_glsl_are_refused_before_their_compilers_run() {
+    let doubling = lines(40, |n, next| format!("#define A{next} A{n} A{n} A{next}"));
+    for name in ["a.slang", "a.comp"] {
+        for (source, message) in [
+            (format!("{doubling}A40"), "past the limit"),
+            (format!("void main() {{ a = a{}; }}", " + a".repeat(20_000)), "too many operators"),
+            (format!("void main() {{ a = {}", "(".repeat(5000)), "nest too deeply"),
+            (format!("#include \"{name}\""), "form a cycle"),
+        ] {
+            let error = Tree::new(&[(name, &source)]).error(name);
+            assert!(error.message.contains(message), "{name}: {}", error.message);
+        }
+    }
+}
+
+/// Runs every stage as the macro and the commands do, from a thread with 2 MiB of stack.
+fn all_stages(header: &str, items: &str, body: &str) -> Result<(), String> {
+    let source = format!(
+        "// Dispatch: n workgroups\n{header}\n{items}
+         @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+         @compute @workgroup_size(1) fn main() {{ var a = y[0]; {body} y[0] = a; }}"
+    );
+    let tree = Tree::new(&[("a.wgsl", &source)]);
+    let stages = move || -> Result<(), cera_compiler::Diagnostics> {
+        let kernel = Kernel::open(&tree.path("a.wgsl"), &Default::default())?;
+        kernel.program()?;
+        kernel.sanitized()?;
+        kernel.loops_end_if();
+        check::draft(kernel.unit(), &kernel.unit().entries)?;
+        back::write(&kernel, Target::Wgsl)?;
+        assert!(!check::print(&kernel).is_empty() && !back::contract_json(&kernel).is_empty());
+        Ok(())
+    };
+    let thread = std::thread::Builder::new().stack_size(2 << 20).spawn(stages).unwrap();
+    thread.join().unwrap().map_err(|errors| errors.to_string())
+}
+
+#[test]
+fn every_stage_takes_what_is_just_within_the_limits_on_a_small_stack() {
+    let nested = |open: &str, close: &str| format!("{}n{}", open.repeat(60), close.repeat(60));
+    let header = format!(
+        "// Requires: {} > 0\n// Requires: n{} > 0\n{}",
+        nested("(1 + ", ")"),
+        " + n".repeat(500),
+        lines(60, |n, next| format!("// Where: d{n} = d{next} + d{next}")),
+    );
+    all_stages(&header, "", &format!("a = a{};", " + a".repeat(500))).unwrap();
+    let macros = lines(60, |n, next| format!("#define M{n} M{next}"));
+    let items = format!("{macros}#define M60 1u\n#if {}\n#endif", nested("(", ")"));
+    all_stages("", &items, &format!("if a == M0 {{}}{}", " else if a == 1 { a++; }".repeat(120)))
+        .unwrap();
+    let calls = lines(1000, |n, next| format!("fn f{n}() {{ f{next}(); }}"));
+    all_stages("", &format!("{calls}fn f1000() {{}}"), "f0();").unwrap();
+    let doubling = lines(40, |n, next| format!("override O{n} = O{next} + O{next};"));
+    let items = format!("{doubling}override O40 = 0u; var<workgroup> w: array<u32, O0>;");
+    all_stages("", &items, "a = w[0];").unwrap();
+}
+
+#[test]
+fn what_is_past_them_is_refused_on_a_small_stack() {
+    let chain = lines(100, |n, next| format!("// Where: d{n} = d{next}"));
+    for (header, body, message) in [
+        ("// Where: a = b, b = a", String::new(), "defined by itself"),
+        (&chain, String::new(), "more than 64 definitions"),
+        (&format!("// Requires: {}", "(".repeat(4000)), String::new(), "nested more than 64"),
+        (&"//\n".repeat(100_000), String::new(), "bytes in a header"),
+        ("", format!("if a == 0 {{}}{}", " else if a == 1 { a++; }".repeat(130)), "as a `switch`"),
+    ] {
+        let error = all_stages(header, "", &body).unwrap_err();
+        assert!(error.contains(message), "{error:.1000}");
+    }
 }

@@ -58,3 +58,24 @@ fn anything_but_a_fresh_output_is_one_error_that_names_the_command() {
         assert!(error.help[0].contains("cargo cera build"), "{error}");
     }
 }
+
+#[test]
+#[cfg(feature = "slang")]
+fn a_proof_and_a_manifest_of_format_1_open() {
+    use cera_compiler::{Kernel, build};
+
+    let tree = Tree::new(&[]);
+    let dir =
+        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/proved");
+    let outputs = std::fs::read_dir(dir.join("generated")).unwrap().map(|it| it.unwrap().path());
+    for path in outputs.chain([dir.join("total.wgsl")]) {
+        let name = path.strip_prefix(&dir).unwrap().to_str().unwrap();
+        tree.write(name, std::fs::read(&path).unwrap());
+    }
+    let kernel = Kernel::open(&tree.path("total.wgsl"), &Default::default()).unwrap();
+    assert!(kernel.stored_proof().unwrap().terminates());
+
+    // Only the manifest can tell that these are ours.
+    std::fs::remove_file(tree.path("total.wgsl")).unwrap();
+    assert_eq!(build::build(&tree.path(""), &Default::default()).removed.len(), 4);
+}

@@ -58,12 +58,19 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn a_printed_header_reads_back(axes in prop::collection::vec(expr(), 1..4), at_least: bool, exprs in [expr(), expr(), expr()]) {
+    fn a_printed_header_reads_back(
+        axes in prop::collection::vec(expr(), 1..4),
+        at_least: bool,
+        exprs in [expr(), expr(), expr(), expr()],
+        relation in select(vec!["<", "<=", "==", "!=", "> 0 || q >=", "> 0 && q >"]),
+        grid in select(vec!["(N, q)", "(p, N, rows)", "N workgroups", "N workgroups, folded to 2-D", "by the caller"]),
+    ) {
         let shape = if at_least { format!("len >= {}", axes[0]) } else { axes.iter().map(|axis| format!("[{axis}]")).collect() };
-        let [value, bound, count] = exprs;
+        let [value, bound, count, limit] = exprs;
+        let grid = grid.replace('N', &count);
         let shader = compile("test.wgsl", &format!(
             "// binding 0: out f32, write {shape}\n// binding 1: params (p, q, gain_bits, last)\n// Host: rows, x\n\
-             // Where: last = {value}\n// Requires: len(out) >= {bound}\n// Dispatch: ({count}, q)\n{CODE}"
+             // Where: last = {value}\n// Requires: len(out) >= {bound}, p + {limit} {relation} rows\n// Dispatch: {grid}\n{CODE}"
         ));
         let kernel = shader.kernel(shader.entry(None).unwrap()).unwrap();
         let printed = check::print(&kernel);

@@ -1,0 +1,119 @@
+//! Changes a `generated/` folder so that each file is whole at every moment.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::Report;
+use super::manifest::MANIFEST;
+use super::tree::Listing;
+use crate::back::Target;
+use crate::{Diagnostic, store};
+
+/// Starts the name of a file that is still being written.
+pub(super) const PARTIAL: &str = ".cera-partial-";
+/// The same for a manifest. It is whole before any file is put in place, so after a kill it tells
+/// which of them are ours.
+pub(super) const PARTIAL_MANIFEST: &str = ".cera-partial-manifest-";
+
+/// Waits for other builds of these folders. They stay locked until the result is dropped.
+///
+/// Where a folder cannot be locked, each file is still replaced whole.
+pub(super) fn lock(tree: &[Listing]) -> Vec<fs::File> {
+    // One order for all, so that builds of overlapping trees cannot wait for each other.
+    let used =
+        tree.iter().filter(|it| !it.sources.is_empty() || it.dir.join(store::FOLDER).exists());
+    let mut dirs: Vec<&PathBuf> = used.map(|it| &it.identity).collect();
+    dirs.sort();
+    // The limit leaves file handles for the work itself.
+    dirs.into_iter().take(128).flat_map(fs::File::open).filter(|dir| dir.lock().is_ok()).collect()
+}
+
+/// Reads a generated file, with the line ends that it was written with.
+pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let bytes = fs::read(path)?;
+    Ok(match std::str::from_utf8(&bytes) {
+        Ok(text) if path.extension().is_none_or(|it| it != Target::Spirv.extension()) => {
+            text.trim_start_matches('\u{feff}').replace("\r\n", "\n").into_bytes()
+        }
+        _ => bytes,
+    })
+}
+
+pub(super) fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// What a build does to one folder.
+#[derive(Default)]
+pub(super) struct Changes {
+    pub dir: PathBuf,
+    /// The manifest comes last.
+    pub write: Vec<(PathBuf, Vec<u8>)>,
+    pub remove: Vec<PathBuf>,
+    /// Left by a build that was killed.
+    pub partial: Vec<PathBuf>,
+}
+
+impl Changes {
+    pub fn want(&mut self, path: &Path, bytes: &[u8]) {
+        if !read(path).is_ok_and(|present| present == bytes) {
+            self.write.push((path.to_owned(), bytes.to_owned()));
+        }
+    }
+
+    /// One error for each change.
+    pub fn drift(&self) -> impl Iterator<Item = Diagnostic> {
+        let written = self
+            .write
+            .iter()
+            .map(|(path, _)| (path, if path.exists() { "stale" } else { "missing" }));
+        let removed = self.remove.iter().map(|path| (path, "no longer needed"));
+        written.chain(removed).map(|(path, state)| {
+            Diagnostic::error(format!("{} is {state}", path.display()))
+                .help("run `cargo cera build`")
+        })
+    }
+
+    /// Writes every file under another name first, so that a full disk changes nothing.
+    pub fn apply(self, report: &mut Report) -> Result<(), Diagnostic> {
+        let failed = |verb: &str, path: &Path, error: io::Error| {
+            Diagnostic::error(format!("cannot {verb} {}: {error}", path.display()))
+        };
+        let (manifests, halves): (Vec<_>, Vec<_>) =
+            self.partial.iter().partition(|path| name(path).starts_with(PARTIAL_MANIFEST));
+        // They do no harm where they are.
+        let discard = |path| drop(fs::remove_file(path));
+        halves.into_iter().for_each(discard);
+        let mut staged = Vec::new();
+        for (path, bytes) in &self.write {
+            staged.push(self.stage(path, bytes).map_err(|error| failed("write", path, error))?);
+        }
+        // Removing comes first: after a rename that changed only case, both may be one file.
+        for path in self.remove.iter().filter(|path| path.exists()) {
+            fs::remove_file(path).map_err(|error| failed("remove", path, error))?;
+            report.removed.push(path.clone());
+        }
+        for (file, (path, _)) in staged.into_iter().zip(self.write) {
+            file.persist(&path).map_err(|error| failed("write", &path, error.error))?;
+            report.written.push(path);
+        }
+        manifests.into_iter().for_each(discard);
+        if !self.remove.is_empty() || !self.partial.is_empty() {
+            // This succeeds only if the folder is now empty.
+            let _ = fs::remove_dir(&self.dir);
+        }
+        Ok(())
+    }
+
+    fn stage(&self, path: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
+        fs::create_dir_all(&self.dir)?;
+        // Made by hand, as tempfile's own files are for their owner alone.
+        let create = |path: &Path| fs::File::create_new(path);
+        let prefix = if path.ends_with(MANIFEST) { PARTIAL_MANIFEST } else { PARTIAL };
+        let mut file = tempfile::Builder::new().prefix(prefix).make_in(&self.dir, create)?;
+        file.as_file_mut().write_all(bytes)?;
+        file.as_file().sync_all()?;
+        Ok(file.into_temp_path())
+    }
+}
