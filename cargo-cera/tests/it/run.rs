@@ -2,7 +2,7 @@
 
 use cera_runtime::bytemuck::cast_slice;
 
-use crate::support::{Folder, SCALE};
+use crate::support::{Folder, SCALE, finish};
 
 const RUN: &str = "run scale.wgsl --set rows=2 --set cols=3 --set gain=0.5";
 const VALUES: [f32; 6] = [2.0, 4.0, 6.0, 8.0, 10.0, 12.0];
@@ -94,4 +94,7 @@ fn the_sanitizer_finds_what_a_plain_run_hides() {
         &format!("{RUN} --in x=x --sanitize"),
         "scale.wgsl:16: out of bounds: invocation 5 reads x[6] of 6",
     );
+    for (value, code) in [("1", 1), ("0", 0), ("Off", 0), ("", 0)] {
+        finish(folder.command(&format!("{RUN} --in x=x")).env("CERA_SANITIZE", value), code);
+    }
 }
