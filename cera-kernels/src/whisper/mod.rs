@@ -16,7 +16,6 @@
 //! # Ok(()) }
 //! ```
 
-mod cache;
 mod checkpoint;
 mod config;
 mod decoder;

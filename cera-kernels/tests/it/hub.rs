@@ -26,11 +26,18 @@ enum Fault {
     Cut,
     Flipped,
     OddChecksum,
+    /// As `Cut`, from a server that takes ranges.
+    CutWithRanges,
+    /// As `Cut`, from a server that offers ranges and then ignores them.
+    CutDespiteRanges,
+    BusyOnce,
 }
 
 #[derive(Default)]
 struct Server {
     fault: Fault,
+    /// The origin of the storage host, if that is another server.
+    storage: Option<String>,
     /// The head of each request, in lower case.
     requests: Vec<String>,
 }
@@ -54,11 +61,14 @@ impl Server {
         let mut large = LARGE.to_vec();
         large[0] ^= u8::from(self.fault == Fault::Flipped);
         let path = request.split(' ').nth(1).unwrap();
+        let own = format!("http://{}", stream.local_addr().unwrap());
+        let range = request.lines().find_map(|line| line.strip_prefix("range: bytes="));
+        let start = range.map(|range| range.trim_end_matches('-').parse::<usize>().unwrap());
         let (head, body) = match path.strip_prefix("/owner/model/resolve/main/") {
             Some("model.safetensors") => {
                 let etag =
                     if self.fault == Fault::OddChecksum { "../odd".into() } else { large_id() };
-                let storage = format!("location: http://{}/storage", stream.local_addr().unwrap());
+                let storage = format!("location: {}/moved", self.storage.as_ref().unwrap_or(&own));
                 let linked = format!("x-linked-etag: \"{etag}\"\r\nx-linked-size: {}", LARGE.len());
                 (format!("302 Found\r\n{storage}\r\n{linked}\r\nx-repo-commit: {COMMIT}"), &[][..])
             }
@@ -66,12 +76,29 @@ impl Server {
             None if path == "/small" => {
                 (format!("200 OK\r\netag: W/\"{SMALL_ID}\"\r\nx-repo-commit: {COMMIT}"), SMALL)
             }
-            None if path == "/storage" => ("200 OK".into(), &large[..]),
+            None if path.starts_with("/owner/renamed/") => {
+                let to = path.replace("renamed", "model");
+                (format!("301 Moved Permanently\r\nlocation: {own}{to}"), &[][..])
+            }
+            None if path == "/moved" => ("302 Found\r\nlocation: storage".into(), &[][..]),
+            None if path == "/storage" => match (self.fault, start) {
+                (Fault::CutWithRanges, Some(start)) => {
+                    ("206 Partial Content".into(), &large[start..])
+                }
+                (Fault::CutWithRanges | Fault::CutDespiteRanges, _) => {
+                    ("200 OK\r\naccept-ranges: bytes".into(), &large[..])
+                }
+                (Fault::BusyOnce, _) => {
+                    self.fault = Fault::None;
+                    ("503 Service Unavailable".into(), &[][..])
+                }
+                _ => ("200 OK".into(), &large[..]),
+            },
             None => ("404 Not Found".into(), &[][..]),
         };
         let sent = match self.fault {
             _ if request.starts_with("head") => 0,
-            Fault::Cut => body.len().min(1000),
+            Fault::Cut | Fault::CutWithRanges | Fault::CutDespiteRanges => body.len().min(1000),
             _ => body.len(),
         };
         let head = format!(
@@ -148,6 +175,7 @@ fn fills_the_usual_cache_once() {
 fn a_bad_download_leaves_nothing_and_is_fetched_again() {
     for (fault, reason) in [
         (Fault::Cut, "model.safetensors: the download was interrupted after 1000 of 5000 bytes"),
+        (Fault::CutDespiteRanges, "the download was interrupted after 1000 of 5000 bytes"),
         (Fault::Flipped, "model.safetensors: the download is damaged"),
         (Fault::OddChecksum, "model.safetensors: the server gave no commit or no checksum"),
     ] {
@@ -159,6 +187,36 @@ fn a_bad_download_leaves_nothing_and_is_fetched_again() {
         mock.set(Fault::None);
         mock.fetches();
     }
+}
+
+#[test]
+fn a_download_resumes_and_outlasts_a_busy_server() {
+    for (fault, ranges) in [(Fault::CutWithRanges, 4), (Fault::BusyOnce, 0)] {
+        let mock = Mock::start();
+        mock.set(fault);
+        mock.fetches();
+        let is_resumed = |it: &&String| it.starts_with("get /storage") && it.contains("range:");
+        assert_eq!(mock.take_requests().iter().filter(is_resumed).count(), ranges);
+    }
+}
+
+#[test]
+fn a_renamed_model_is_followed() {
+    let mock = Mock::start();
+    let folder = mock.hub.fetch("owner/renamed").unwrap();
+    assert_eq!(fs::read(folder.join("model.safetensors")).unwrap(), LARGE);
+}
+
+#[test]
+fn the_token_goes_to_the_endpoint_alone() {
+    let (mut mock, storage) = (Mock::start(), Mock::start());
+    mock.hub.token = Some("made-up".into());
+    mock.server.lock().unwrap().storage = Some(storage.hub.endpoint.clone());
+    mock.fetches();
+    assert!(mock.take_requests().iter().all(|request| request.contains("bearer made-up")));
+    let elsewhere = storage.take_requests();
+    assert_eq!(elsewhere.len(), 2);
+    assert!(elsewhere.iter().all(|request| !request.contains("made-up")));
 }
 
 #[test]
@@ -177,7 +235,7 @@ fn a_file_damaged_in_the_cache_is_fetched_again() {
 #[test]
 fn a_wrong_name_is_refused() {
     let mock = Mock::start();
-    for id in ["", "./model", "a/b/c", "/model", "../model", "a b", "a--b"] {
+    for id in ["", "./model", "a/b/c", "/model", "../model", "a b", "a--b", "a..b", "a."] {
         mock.refuses(id, "neither a folder nor an id");
     }
     assert!(mock.take_requests().is_empty());
@@ -209,6 +267,14 @@ fn the_command_follows_the_variables() {
     let elsewhere = mock.home.path().join("elsewhere");
     transcribe("HF_HUB_CACHE", elsewhere.as_ref());
     assert!(elsewhere.join("models--owner--model/refs/main").is_file());
+
+    // Without links the blobs are copied, as other snapshots may still link to them.
+    fs::remove_dir_all(mock.path("snapshots")).unwrap();
+    transcribe("HF_HUB_DISABLE_SYMLINKS", "1".as_ref());
+    let weights = mock.path("snapshots").join(COMMIT).join("model.safetensors");
+    assert!(weights.is_file() && !weights.is_symlink());
+    #[cfg(unix)]
+    assert!(mock.path("blobs").join(large_id()).is_file());
 }
 
 #[test]

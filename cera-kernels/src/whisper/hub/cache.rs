@@ -19,19 +19,26 @@ const SHA256_DIGITS: usize = 64;
 pub(super) struct Repository {
     folder: PathBuf,
     locks: PathBuf,
+    symlinks: bool,
 }
 
 impl Repository {
     /// The place of `id` in `cache`, if `id` has the form `OWNER/NAME` or `NAME`.
-    pub fn new(cache: &Path, id: &str) -> Option<Self> {
+    pub fn new(cache: &Path, id: &str, symlinks: bool) -> Option<Self> {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let is_name = |part: &str| {
-            part.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_')
-                && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+            part.starts_with(is_word)
+                && part.ends_with(is_word)
+                && part.chars().all(|c| is_word(c) || ".-".contains(c))
                 && !part.contains("--")
+                && !part.contains("..")
         };
         let name = format!("models--{}", id.replace('/', "--"));
-        (id.split('/').count() <= 2 && id.split('/').all(is_name))
-            .then(|| Self { folder: cache.join(&name), locks: cache.join(".locks").join(&name) })
+        (id.split('/').count() <= 2 && id.split('/').all(is_name)).then(|| Self {
+            folder: cache.join(&name),
+            locks: cache.join(".locks").join(&name),
+            symlinks,
+        })
     }
 
     fn snapshot(&self, commit: &str) -> PathBuf {
@@ -76,22 +83,29 @@ impl Repository {
         // The Python client takes the same lock.
         let lock = self.locks.join(format!("{checksum}.lock"));
         let held = File::create(&lock).map_err(unwritable(&lock))?;
-        held.lock().map_err(unwritable(&lock))?;
+        // Some network file systems have no locks. There the checksums are the only guard.
+        let _ = held.lock();
 
         let (blob, entry) = (blobs.join(checksum), snapshot.join(name));
         if entry.is_file() && is_intact(&entry, checksum)? {
             return Ok(());
         }
-        if !(blob.is_file() && is_intact(&blob, checksum)?) {
-            let part = blobs.join(format!("{checksum}.incomplete"));
+        let part = blobs.join(format!("{checksum}.incomplete"));
+        let is_new = !(blob.is_file() && is_intact(&blob, checksum)?);
+        if is_new {
             let done =
                 download(&part).and_then(|()| fs::rename(&part, &blob).map_err(unwritable(&blob)));
             done.inspect_err(|_| drop(fs::remove_file(&part)))?;
         }
         let _ = fs::remove_file(&entry);
-        link(&Path::new("../../blobs").join(checksum), &entry)
-            .or_else(|_| fs::rename(&blob, &entry))
-            .map_err(unwritable(&entry))
+        if self.symlinks && link(&Path::new("../../blobs").join(checksum), &entry).is_ok() {
+            return Ok(());
+        }
+        if is_new {
+            return fs::rename(&blob, &entry).map_err(unwritable(&entry));
+        }
+        // Other snapshots may link to a blob that was there before.
+        fs::copy(&blob, &part).and_then(|_| fs::rename(&part, &entry)).map_err(unwritable(&entry))
     }
 
     /// Makes `commit` the main branch, and returns its folder.
