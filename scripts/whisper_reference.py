@@ -1,4 +1,6 @@
-"""Compares our Whisper with that of `transformers` in fp32: greedy tokens and encoder output.
+"""Compares our Whisper with that of `transformers` in f64: greedy tokens and encoder output.
+
+The distance from its fp32 run is printed and not judged, as that run has rounding of its own.
 
 Needs `pip install torch transformers`, espeak-ng and sox, and the example that runs our side:
 
@@ -10,6 +12,7 @@ download, no espeak-ng and no sox.
 """
 
 import argparse
+import copy
 import json
 import statistics
 import subprocess
@@ -114,8 +117,8 @@ def median_micros(work: Callable[[], object], repeat: int) -> float:
     return statistics.median(times) * 1e6
 
 
-def compare(model: Any, clip: Path, ours: dict[str, Any], repeat: int) -> bool:
-    """Prints how one clip compares, and says whether it agrees."""
+def compare(model: Any, exact: Any, clip: Path, ours: dict[str, Any], repeat: int) -> bool:
+    """Prints how one clip compares, and says whether it agrees with the f64 model `exact`."""
     with wave.open(str(clip)) as file:
         samples = np.frombuffer(file.readframes(file.getnframes()), "<i2") / np.float32(32768)
     extractor: Any = WhisperFeatureExtractor(feature_size=model.config.num_mel_bins)
@@ -123,25 +126,34 @@ def compare(model: Any, clip: Path, ours: dict[str, Any], repeat: int) -> bool:
     features = features.to(model.device)
     roles = model.generation_config
 
-    def generate() -> list[int]:
+    def encode(by: Any) -> Any:
+        return by.model.encoder(features.to(by.dtype)).last_hidden_state.cpu().numpy().ravel()
+
+    def generate(by: Any) -> list[int]:
         task = "transcribe" if roles.is_multilingual else None
-        result = model.generate(features, task=task, do_sample=False, return_dict_in_generate=True)
+        inputs = features.to(by.dtype)
+        result = by.generate(inputs, task=task, do_sample=False, return_dict_in_generate=True)
         return list(result.sequences[0].tolist())
 
-    encoded = model.model.encoder(features).last_hidden_state.cpu().numpy().ravel()
-    error = np.abs(np.fromfile(clip.with_suffix(".f32"), "<f4") - encoded).max()
-    sequence = generate()
+    encoded = np.fromfile(clip.with_suffix(".f32"), "<f4")
+    single, double = encode(model), encode(exact)
+    error = np.abs(encoded - double).max()
+    sequence = generate(exact)
     prompt = sequence.index(roles.no_timestamps_token_id) + 1
     tokens = [token for token in sequence[prompt:] if token != roles.eos_token_id]
     same = tokens == ours["tokens"]
     if roles.is_multilingual:
         same &= sequence[1] == roles.lang_to_id[f"<|{ours['language']}|>"]
     verdict = "equal" if same else f"DIFFER: {ours['tokens']} from {sequence}"
-    print(f"{clip.name} ({ours['language']}): encoder {error:.1e}, {len(tokens)} tokens {verdict}")
+    print(
+        f"{clip.name} ({ours['language']}): {len(tokens)} tokens {verdict}; "
+        f"encoder {error:.2e} from f64, {np.abs(encoded - single).max():.2e} from fp32, "
+        f"which is {np.abs(single - double).max():.2e} from f64"
+    )
 
     if repeat > 1:
         encoder = median_micros(lambda: model.model.encoder(features), repeat)
-        decoder = median_micros(generate, min(repeat, 3)) - encoder
+        decoder = median_micros(lambda: generate(model), min(repeat, 3)) - encoder
         steps, micros = len(sequence) - 1, ours["micros"]
         print(f"  our stages, µs: {micros}")
         print(f"  our peak of GPU memory: {ours['peak_bytes']} bytes")
@@ -172,8 +184,9 @@ def main() -> int:
         model: Any = WhisperForConditionalGeneration.from_pretrained(folder, dtype=torch.float32)
         model.generation_config = GenerationConfig.from_pretrained(folder)
         model.to("cuda" if torch.cuda.is_available() else "cpu")
+        exact = copy.deepcopy(model).double()
         pairs = zip(clips, map(json.loads, lines), strict=True)
-        agreed = [compare(model, clip, ours, args.repeat) for clip, ours in pairs]
+        agreed = [compare(model, exact, clip, ours, args.repeat) for clip, ours in pairs]
     print(f"{sum(agreed)} of {len(agreed)} agree")
     return 0 if all(agreed) else 1
 
