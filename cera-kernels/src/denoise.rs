@@ -25,6 +25,17 @@ const STRENGTH: f32 = 1.6;
 const LEAST_GAIN: f32 = 0.05;
 
 /// Removes steady noise from speech. It learns the noise from the clip's own pauses.
+///
+/// ```
+/// use cera_kernels::{Denoiser, Runner};
+///
+/// let gpu = cera_runtime::Gpu::new()?;
+/// let hum: Vec<f32> = (0..8000).map(|i| 0.1 * (i as f32 * 0.05).sin()).collect();
+/// let rest = Denoiser::new(&gpu, 8000)?.denoise(&Runner::new(&gpu), &hum)?;
+/// let energy = |samples: &[f32]| samples.iter().map(|x| x * x).sum::<f32>();
+/// assert!(energy(&rest) < energy(&hum) / 10.0);
+/// # Ok::<(), cera_kernels::Error>(())
+/// ```
 pub struct Denoiser {
     stft: Stft,
 }

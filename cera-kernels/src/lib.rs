@@ -16,11 +16,15 @@
 //! assert_eq!((spectrogram.n_mel(), spectrogram.n_frames()), (80, 101));
 //! # Ok(()) }
 //! ```
+//!
+//! On wasm, what waits for the GPU is absent. Use [`Mel::spectrogram_async`], or the stages on buffers.
 
 #![forbid(unsafe_code)]
 
 mod audio;
+#[cfg(not(target_family = "wasm"))]
 mod denoise;
+#[cfg(not(target_family = "wasm"))]
 mod encoder;
 mod error;
 mod file;
@@ -31,10 +35,13 @@ mod runner;
 mod spectrogram;
 mod stft;
 pub mod tables;
+#[cfg(not(target_family = "wasm"))]
 pub mod whisper;
 
 pub use audio::{AudioReader, Clip};
+#[cfg(not(target_family = "wasm"))]
 pub use denoise::Denoiser;
+#[cfg(not(target_family = "wasm"))]
 pub use encoder::{Encoder, EncoderSize, EncoderWeights};
 pub use error::{Error, Result};
 pub use mel::{Mel, MelSettings};

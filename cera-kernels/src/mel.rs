@@ -25,6 +25,17 @@ impl Default for MelSettings {
 }
 
 /// Computes `ln(x + eps)` of what `librosa.feature.melspectrogram` gives with `pad_mode="reflect"`.
+///
+/// ```
+/// use cera_kernels::{Mel, MelSettings, Runner};
+///
+/// let gpu = cera_runtime::Gpu::new()?;
+/// let mel = Mel::new(&gpu, 16_000, MelSettings { n_mel: 40, ..Default::default() })?;
+/// let silence = mel.spectrogram(&Runner::new(&gpu), &[0.0; 1600])?;
+/// assert_eq!((silence.n_mel(), silence.n_frames()), (40, 11));
+/// assert!(silence.values().iter().all(|value| (value - 1e-10f32.ln()).abs() < 1e-3));
+/// # Ok::<(), cera_kernels::Error>(())
+/// ```
 pub struct Mel {
     stft: Stft,
     settings: MelSettings,
@@ -80,17 +91,39 @@ impl Mel {
     }
 
     /// The spectrogram of a whole signal.
+    #[cfg(not(target_family = "wasm"))]
     pub fn spectrogram(&self, run: &Runner, samples: &[f32]) -> Result<Spectrogram> {
-        let (n_mel, n_frames) = (self.settings.n_mel as usize, self.stft.n_frames(samples.len()));
-        let mut values = vec![0.0; n_mel * n_frames];
-        for block in run.blocks(n_frames, self.floats_per_frame()) {
+        let mut whole = Spectrogram::blank(self.settings.n_mel, self.stft.n_frames(samples.len()));
+        for block in run.blocks(whole.n_frames(), self.floats_per_frame()) {
             let mel = self.project(run, &self.stft.analyse(run, samples, block.clone())?)?;
-            let mel = run.stage("download", |gpu| Ok(gpu.download(&mel)?))?;
-            for (band, part) in values.chunks_mut(n_frames).zip(mel.chunks(block.len())) {
-                band[block.clone()].copy_from_slice(part);
-            }
+            whole.fill(block, &run.stage("download", |gpu| Ok(gpu.download(&mel)?))?);
         }
-        Ok(Spectrogram { n_mel, values })
+        Ok(whole)
+    }
+
+    /// The spectrogram of a whole signal, without blocking.
+    ///
+    /// ```
+    /// # use cera_kernels::{Mel, MelSettings, Runner};
+    /// # pollster::block_on(async {
+    /// let gpu = cera_runtime::Gpu::new_async().await?;
+    /// let (mel, run) = (Mel::new(&gpu, 16_000, MelSettings::default())?, Runner::new(&gpu));
+    /// let spectrogram = mel.spectrogram_async(&run, &[0.5; 1600]).await?;
+    /// assert_eq!(spectrogram.n_frames(), 11);
+    /// # assert_eq!(spectrogram, mel.spectrogram(&run, &[0.5; 1600])?);
+    /// # Ok::<(), cera_kernels::Error>(()) }).unwrap();
+    /// ```
+    pub async fn spectrogram_async(
+        &self,
+        run: &Runner<'_>,
+        samples: &[f32],
+    ) -> Result<Spectrogram> {
+        let mut whole = Spectrogram::blank(self.settings.n_mel, self.stft.n_frames(samples.len()));
+        for block in run.blocks(whole.n_frames(), self.floats_per_frame()) {
+            let mel = self.project(run, &self.stft.analyse(run, samples, block.clone())?)?;
+            whole.fill(block, &run.gpu().download_async(&mel).await?);
+        }
+        Ok(whole)
     }
 
     /// The most values that any buffer of these stages holds for one frame.

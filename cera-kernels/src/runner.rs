@@ -12,6 +12,14 @@ use crate::Result;
 const BLOCK_BYTES: usize = 64 << 20;
 
 /// Runs the stages of pipelines on one GPU.
+///
+/// ```
+/// let gpu = cera_runtime::Gpu::new()?;
+/// let run = cera_kernels::Runner::new(&gpu).timed();
+/// let ones = run.stage("upload", |gpu| Ok(gpu.upload(&[1.0f32; 64])?))?;
+/// assert_eq!((ones.len(), run.times()[0].0), (64, "upload"));
+/// # Ok::<(), cera_kernels::Error>(())
+/// ```
 pub struct Runner<'a> {
     gpu: &'a Gpu,
     block_bytes: usize,
@@ -25,6 +33,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Waits for the GPU after each stage, and adds up how long each took.
+    #[cfg(not(target_family = "wasm"))]
     pub fn timed(self) -> Self {
         Self { times: Some(RefCell::default()), ..self }
     }
@@ -47,6 +56,7 @@ impl<'a> Runner<'a> {
         let result = work(self.gpu)?;
         // This waits too, but `wait` would empty the pool, and later stages would be timed with
         // allocations that an untimed run does not make.
+        #[cfg(not(target_family = "wasm"))]
         self.gpu.time(|| Ok(()))?;
         let mut times = times.borrow_mut();
         match times.iter_mut().find(|(stage, _)| *stage == name) {

@@ -1,6 +1,7 @@
 //! A log-mel spectrogram on the host, and its `.npy` and PNG forms.
 
 use std::io;
+use std::ops::Range;
 use std::path::Path;
 
 use npyz::WriterBuilder;
@@ -23,6 +24,16 @@ const RAMP: [[f32; 3]; 6] = [
 const MOST_COLUMNS: usize = 32_000;
 
 /// A log-mel spectrogram, with at least one band and one frame.
+///
+/// ```
+/// # use cera_kernels::{Mel, MelSettings, Runner};
+/// # let (gpu, folder) = (cera_runtime::Gpu::new()?, tempfile::tempdir()?);
+/// # let (mel, path) = (Mel::new(&gpu, 16_000, MelSettings::default())?, folder.path().join("mel.png"));
+/// let spectrogram = mel.spectrogram(&Runner::new(&gpu), &[0.5; 1600])?;
+/// spectrogram.write_png(&path)?;
+/// assert_eq!(std::fs::read(&path)?, spectrogram.to_png()?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spectrogram {
     pub(crate) n_mel: usize,
@@ -30,6 +41,18 @@ pub struct Spectrogram {
 }
 
 impl Spectrogram {
+    pub(crate) fn blank(n_mel: u32, n_frames: usize) -> Self {
+        Self { n_mel: n_mel as usize, values: vec![0.0; n_mel as usize * n_frames] }
+    }
+
+    /// Sets `frames` from `block`, which is `[n_mel][frames.len()]`.
+    pub(crate) fn fill(&mut self, frames: Range<usize>, block: &[f32]) {
+        let n_frames = self.n_frames();
+        for (band, part) in self.values.chunks_mut(n_frames).zip(block.chunks(frames.len())) {
+            band[frames.clone()].copy_from_slice(part);
+        }
+    }
+
     /// The number of bands.
     pub fn n_mel(&self) -> usize {
         self.n_mel
@@ -56,7 +79,8 @@ impl Spectrogram {
         write_whole(path.as_ref(), self.to_png())
     }
 
-    fn to_npy(&self) -> io::Result<Vec<u8>> {
+    /// The bytes that [`write_npy`](Self::write_npy) writes.
+    pub fn to_npy(&self) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         let mut writer = npyz::WriteOptions::<f32>::new()
             .default_dtype()
@@ -68,7 +92,8 @@ impl Spectrogram {
         Ok(bytes)
     }
 
-    fn to_png(&self) -> io::Result<Vec<u8>> {
+    /// The bytes that [`write_png`](Self::write_png) writes.
+    pub fn to_png(&self) -> io::Result<Vec<u8>> {
         let largest = |values: &[f32]| values.iter().copied().fold(f32::MIN, f32::max);
         let quietest = self.values.iter().copied().fold(f32::MAX, f32::min);
         // Without the second term, silence would be drawn in the loudest colour.

@@ -7,11 +7,12 @@ use cera_runtime::{Buffer, Gpu, Input};
 use crate::error::check_range;
 use crate::kernels::*;
 use crate::runner::word;
-use crate::{Error, Result, Runner, ops, tables};
+use crate::{Result, Runner, ops, tables};
 
 /// The longest frame whose FFT fits in the 16 KiB of workgroup memory that every device has.
 const LONGEST_FFT: u32 = 2048;
 /// The least sum of squared window values that synthesis divides by.
+#[cfg(not(target_family = "wasm"))]
 const LEAST_ENERGY: f32 = 1e-4;
 
 /// How a signal is cut into frames.
@@ -51,6 +52,17 @@ pub struct Spectrum {
 
 /// An STFT with a periodic Hann window. Frame `f` is centred on sample `f * hop`, and the signal is
 /// mirrored beyond its ends.
+///
+/// ```
+/// use cera_kernels::{Framing, Runner, Stft};
+///
+/// let gpu = cera_runtime::Gpu::new()?;
+/// let stft = Stft::new(&gpu, Framing { n_fft: 64, hop: 16 })?;
+/// let signal: Vec<f32> = (0..200).map(|i| (i as f32 * 0.3).sin()).collect();
+/// let again = stft.roundtrip(&Runner::new(&gpu), &signal)?;
+/// assert!(signal.iter().zip(&again).all(|(a, b)| (a - b).abs() < 1e-4));
+/// # Ok::<(), cera_kernels::Error>(())
+/// ```
 pub struct Stft {
     framing: Framing,
     window: Buffer<f32>,
@@ -159,6 +171,7 @@ impl Stft {
     }
 
     /// Takes a signal to its spectrum and back. The result has the same length and alignment.
+    #[cfg(not(target_family = "wasm"))]
     pub fn roundtrip(&self, run: &Runner, samples: &[f32]) -> Result<Vec<f32>> {
         self.filter(run, samples, |_| Ok(()))
     }
@@ -166,6 +179,16 @@ impl Stft {
     /// A [`roundtrip`](Self::roundtrip) in which `edit` changes the spectrum on the GPU.
     ///
     /// It is called once for each block, and neighbouring blocks share a few frames.
+    ///
+    /// ```
+    /// # use cera_kernels::{Framing, Runner, Stft};
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// let (stft, run) = (Stft::new(&gpu, Framing::default())?, Runner::new(&gpu));
+    /// let muted = stft.filter(&run, &[0.5; 100], |spectrum| Ok(gpu.clear(&mut spectrum.values)?))?;
+    /// assert_eq!(muted, [0.0; 100]);
+    /// # Ok::<(), cera_kernels::Error>(())
+    /// ```
+    #[cfg(not(target_family = "wasm"))]
     pub fn filter(
         &self,
         run: &Runner,
@@ -192,6 +215,7 @@ impl Stft {
     }
 
     /// Refuses a hop that leaves samples which no window covers well enough to recover them.
+    #[cfg(not(target_family = "wasm"))]
     fn check_overlap(&self) -> Result<()> {
         let Framing { n_fft, hop } = self.framing;
         let window = tables::hann(n_fft);
@@ -200,7 +224,7 @@ impl Stft {
         if (0..hop as usize).all(|phase| energy(phase) >= LEAST_ENERGY) {
             return Ok(());
         }
-        Err(Error::Setting(format!(
+        Err(crate::Error::Setting(format!(
             "frames of {n_fft} samples with a hop of {hop} overlap too little to be joined again; \
              try a hop of {}",
             n_fft / 2

@@ -12,6 +12,17 @@ use crate::Result;
 use crate::file::write_whole;
 
 /// One channel of audio, held in memory.
+///
+/// ```
+/// use cera_kernels::Clip;
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("click.wav");
+/// let click = Clip { samples: vec![0.0, 1.0, -1.0, 0.0], rate: 8000 };
+/// click.write_wav(&path)?;
+/// assert_eq!(Clip::read(&path)?, click);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clip {
     /// The samples, with full scale at ±1.

@@ -25,16 +25,16 @@ const PLACEHOLDER_SIZES: std::ops::RangeInclusive<u64> = 0x7fff_0000..=0x8000_00
 /// Reads a WAV, FLAC, MP3 or Ogg Vorbis file as one channel, in memory that does not grow with
 /// its length. The contents decide the format, and the file may be a pipe.
 ///
-/// ```no_run
-/// # fn main() -> cera_kernels::Result<()> {
-/// let mut reader = cera_kernels::AudioReader::open("talk.mp3")?.resampled(16_000)?;
-/// loop {
-///     let second = reader.read(16_000)?;
-///     if second.is_empty() {
-///         break;
-///     }
+/// ```
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("talk.wav");
+/// # cera_kernels::Clip { samples: vec![0.0; 20_000], rate: 8000 }.write_wav(&path)?;
+/// let mut reader = cera_kernels::AudioReader::open(&path)?.resampled(16_000)?;
+/// assert_eq!(reader.seconds(), Some(2.5));
+/// for count in [16_000, 16_000, 8000, 0] {
+///     assert_eq!(reader.read(16_000)?.len(), count);
 /// }
-/// # Ok(()) }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct AudioReader {
     source: Source,
@@ -48,7 +48,22 @@ pub struct AudioReader {
 impl AudioReader {
     /// Opens a file and reads its header.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let source = Source::open(path.as_ref())?;
+        let path = path.as_ref();
+        let file = File::open(path).map_err(|source| Error::Read { path: path.into(), source })?;
+        Self::from_reader(path, file)
+    }
+
+    /// As [`open`](Self::open), for a file's bytes from anywhere. Errors call it `name`.
+    ///
+    /// ```
+    /// let error = cera_kernels::AudioReader::from_reader("upload", &b"some text"[..]).err().unwrap();
+    /// assert_eq!(error.to_string(), "upload: not a WAV, FLAC, MP3 or Ogg Vorbis file");
+    /// ```
+    pub fn from_reader(
+        name: impl AsRef<Path>,
+        bytes: impl Read + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let source = Source::open(name.as_ref(), Box::new(bytes))?;
         Ok(Self { rate: source.rate, source, resampler: None, ready: Vec::new(), ended: false })
     }
 
@@ -110,11 +125,11 @@ struct Source {
 }
 
 impl Source {
-    fn open(path: &Path) -> Result<Self> {
+    fn open(path: &Path, mut file: Box<dyn Read + Send + Sync>) -> Result<Self> {
         let malformed =
             |problem: &str| Error::Malformed { path: path.to_owned(), problem: problem.into() };
-        let (start, file) =
-            read_start(path).map_err(|source| Error::Read { path: path.to_owned(), source })?;
+        let start = read_start(&mut file)
+            .map_err(|source| Error::Read { path: path.to_owned(), source })?;
         let is_wav = start.starts_with(b"RIFF") && start.ends_with(b"WAVE");
         let is_audio =
             is_wav || [&b"fLaC"[..], b"OggS", b"ID3"].iter().any(|m| start.starts_with(m));
@@ -215,15 +230,14 @@ impl Source {
     }
 }
 
-/// Opens a file and reads the twelve bytes that tell its format.
-fn read_start(path: &Path) -> io::Result<(Vec<u8>, File)> {
-    let mut file = File::open(path)?;
+/// Reads the twelve bytes that tell a file's format.
+fn read_start(file: impl Read) -> io::Result<Vec<u8>> {
     let mut start = Vec::new();
-    file.by_ref().take(12).read_to_end(&mut start)?;
+    file.take(12).read_to_end(&mut start)?;
     // Many programs get a WAV file's outer size wrong, and the chunks inside have their own.
     // Marking it as unknown makes the decoder go by those.
     if let [b'R', b'I', b'F', b'F', size @ .., b'W', b'A', b'V', b'E'] = &mut start[..] {
         size.fill(0xff);
     }
-    Ok((start, file))
+    Ok(start)
 }

@@ -19,6 +19,17 @@ const EPS: f32 = 1e-5;
 
 /// Log-mel, per-band normalisation over the whole clip, a stem that subsamples by eight, a
 /// depthwise convolution over time, layer normalisation, a linear head and an argmax.
+///
+/// ```
+/// use cera_kernels::{Encoder, EncoderSize, EncoderWeights, Mel, MelSettings, Runner};
+///
+/// let gpu = cera_runtime::Gpu::new()?;
+/// let mel = Mel::new(&gpu, 16_000, MelSettings::default())?;
+/// let weights = EncoderWeights::seeded(EncoderSize::small(80), 0)?;
+/// let tokens = Encoder::new(&gpu, mel, &weights)?.tokens(&Runner::new(&gpu), &[0.5; 3200])?;
+/// assert_eq!(tokens.len(), 21usize.div_ceil(8));
+/// # Ok::<(), cera_kernels::Error>(())
+/// ```
 pub struct Encoder {
     mel: Mel,
     size: EncoderSize,

@@ -28,9 +28,11 @@ impl Folder {
         fs::read(self.0.path().join(name)).unwrap()
     }
 
+    /// A `␣` in `line` is a space inside an argument.
     fn run(&self, line: &str) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cera-audio"));
-        command.current_dir(&self.0).args(line.split(' ')).output().unwrap()
+        let words = line.split(' ').map(|word| word.replace('␣', " "));
+        command.current_dir(&self.0).args(words).output().unwrap()
     }
 
     #[track_caller]
@@ -63,6 +65,22 @@ fn every_wav_form_survives_the_round_trip() {
         assert_eq!((clip.rate, clip.samples.len()), (form.rate, form.len), "{form:?}");
         assert!(distance_from_tone(&clip, 0) <= form.step(), "{form:?}");
     }
+}
+
+#[test]
+fn names_may_have_spaces_accents_and_a_leading_dash() {
+    let folder = Folder::with(&Wav::PLAIN.bytes());
+    fs::create_dir(folder.0.path().join("-mes données")).unwrap();
+    folder.succeeds("roundtrip -- in.wav -été␣1.wav");
+    folder.succeeds("denoise ./-été␣1.wav -- -mes␣données/-ü.wav");
+    folder.succeeds("mel --npy=-ñ␣.npy --png ./-mes␣données/-.png -- -mes␣données/-ü.wav");
+    assert!(folder.read("-ñ .npy").starts_with(b"\x93NUMPY"));
+    assert!(folder.read("-mes données/-.png").starts_with(b"\x89PNG"));
+    folder.refuses("encode --weights=-pas␣là in.wav", "cannot read -pas là");
+    folder.refuses("transcribe --model=-mes␣données -- -été␣1.wav", "-mes données");
+    // Without `--` the name reads as a flag, and the message says how to pass it.
+    let advice = String::from_utf8(folder.run("mel -x.wav").stderr).unwrap();
+    assert!(advice.contains("use '-- -x"), "{advice}");
 }
 
 #[test]
