@@ -8,6 +8,7 @@ mod exec;
 mod shaders;
 mod test;
 mod vulkan;
+mod web;
 
 use std::process::ExitCode;
 
@@ -29,6 +30,8 @@ enum Command {
     Exec(exec::Args),
     /// Times kernels, launches and Whisper beside plain wgpu and PyTorch.
     Bench(bench::Args),
+    /// Builds the example page for a browser, and serves it on this machine.
+    Web(web::Args),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +43,7 @@ fn main() -> ExitCode {
         Command::BuildTimes(args) => build_times::run(&args),
         Command::Exec(args) => exec::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Web(args) => web::run(&args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
