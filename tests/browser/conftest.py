@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from selenium.webdriver import Chrome, ChromeOptions, ChromeService
+from selenium.webdriver.remote.remote_connection import RemoteConnection
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -35,6 +36,7 @@ def chromium(*flags: str) -> Iterator[Chrome]:
         options.add_argument(flag)
     with Chrome(options, ChromeService(find("CHROMEDRIVER", "chromedriver"))) as browser:
         browser.set_script_timeout(600)
+        assert isinstance(browser.command_executor, RemoteConnection)
         browser.command_executor.client_config.timeout = 600
         yield browser
 

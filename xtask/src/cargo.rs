@@ -1,5 +1,6 @@
 //! The workspace, and cargo run in it.
 
+use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
@@ -13,17 +14,23 @@ pub fn root() -> &'static Path {
 
 /// The cargo that started us, set to run in the workspace's root.
 pub fn command() -> Command {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut cargo = program(&std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo.current_dir(root());
+    cargo
+}
+
+/// A program that may be cargo, or start it.
+pub fn program(name: &OsStr) -> Command {
+    let mut program = Command::new(name);
     // `cargo run` set these for xtask. ring's build script watches them, so a cargo that inherited
     // them would rebuild ring and all above it, and so would the next one that did not.
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
         if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
-            cargo.env_remove(&name);
+            program.env_remove(&name);
         }
     }
-    cargo
+    program
 }
 
 /// Runs `command` to its end, and fails if it does.

@@ -17,7 +17,7 @@ pub struct Driver(Vec<(&'static str, OsString)>);
 impl Driver {
     /// `program`, set to run on this driver.
     pub fn command(&self, program: &std::ffi::OsStr) -> Command {
-        let mut command = Command::new(program);
+        let mut command = cargo::program(program);
         command.envs(self.0.iter().cloned());
         command
     }
