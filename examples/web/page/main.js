@@ -45,7 +45,7 @@ function show(file, analysis, picture) {
   }
   draw(picture, rate, seconds);
   element("result").hidden = false;
-  if (cut) say("done", `The file is long: these are its first ${Math.round(seconds / 60)} minutes.`);
+  if (cut) say("done", `The file is long: these are its first ${Math.floor(seconds / 60)} minutes.`);
   else say("done", silent ? "The file is silent." : "Done.");
 }
 
