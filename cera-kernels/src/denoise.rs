@@ -30,10 +30,10 @@ const LEAST_GAIN: f32 = 0.05;
 /// use cera_kernels::{Denoiser, Runner};
 ///
 /// let gpu = cera_runtime::Gpu::new()?;
-/// let hum: Vec<f32> = (0..8000).map(|i| 0.1 * (i as f32 * 0.05).sin()).collect();
-/// let rest = Denoiser::new(&gpu, 8000)?.denoise(&Runner::new(&gpu), &hum)?;
+/// let hiss: Vec<f32> = (0..8000).map(|i| 0.1 * (i as f64).powi(3).sin() as f32).collect();
+/// let rest = Denoiser::new(&gpu, 8000)?.denoise(&Runner::new(&gpu), &hiss)?;
 /// let energy = |samples: &[f32]| samples.iter().map(|x| x * x).sum::<f32>();
-/// assert!(energy(&rest) < energy(&hum) / 10.0);
+/// assert!(energy(&rest) < energy(&hiss) / 10.0);
 /// # Ok::<(), cera_kernels::Error>(())
 /// ```
 pub struct Denoiser {
