@@ -111,22 +111,25 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Files]]] = {
 }
 
 
-DOUBLING = each(40, lambda i: f"#define A{i + 1} A{i} A{i}") + "A40\n"
-# Input past a limit.
-REFUSED: dict[str, Files] = {
-    "a file of 5 MiB": shader(items=" " * (5 << 20)),
-    "4,000,000 tokens": shader(body=";" * 4_000_000),
-    "200,000 brackets": shader(body="(" * 200_000),
-    "a function of 30,000 statements": shader(body="a += 1;\n" * 30_000),
-    "10,000 bindings": bindings(10_000),
-    "a header of 4 MB": shader(each(50_000, lambda _: "// " + "word " * 15)),
-    "an include cycle": shader(items='#include "a.wgsl"\n'),
-    "a define that refers to itself": shader(items="#define A A\nA\n"),
-    "defines that double": shader(items=DOUBLING),
-    "defines that double, in Slang": {"a.slang": DOUBLING + "[numthreads(1, 1, 1)] void f() {}"},
-    "defines that double, in GLSL": {"a.comp": DOUBLING + "void main() {}"},
-    "a circular `Where:`": shader("// Where: a = b, b = a\n"),
-}
+def refused() -> dict[str, Files]:
+    """Input past a limit. It is made last, as a child's peak memory starts from this process's."""
+    doubling = each(40, lambda i: f"#define A{i + 1} A{i} A{i}") + "A40\n"
+    return {
+        "a file of 5 MiB": shader(items=" " * (5 << 20)),
+        "4,000,000 tokens": shader(body=";" * 4_000_000),
+        "200,000 brackets": shader(body="(" * 200_000),
+        "a function of 30,000 statements": shader(body="a += 1;\n" * 30_000),
+        "10,000 bindings": bindings(10_000),
+        "a header of 4 MB": shader(each(50_000, lambda _: "// " + "word " * 15)),
+        "an include cycle": shader(items='#include "a.wgsl"\n'),
+        "a define that refers to itself": shader(items="#define A A\nA\n"),
+        "defines that double": shader(items=doubling),
+        "defines that double, in Slang": {
+            "a.slang": doubling + "[numthreads(1, 1, 1)] void f() {}"
+        },
+        "defines that double, in GLSL": {"a.comp": doubling + "void main() {}"},
+        "a circular `Where:`": shader("// Where: a = b, b = a\n"),
+    }
 
 
 def measure(program: str, files: Files) -> tuple[float, int, int]:
@@ -153,8 +156,8 @@ def main() -> None:
             failed = "" if code == int(name == "findings") else f" (exit {code})"
             cells.append(f"{seconds:.2f} s, {mib} MiB{failed}")
         print(f"| {name} | {usual} | {' | '.join(cells)} |", flush=True)
-    for name in [] if chosen else REFUSED:
-        seconds, _, code = measure(program, REFUSED[name])
+    for name, folder in () if chosen else refused().items():
+        seconds, _, code = measure(program, folder)
         print(f"{name}: exit {code} after {seconds:.2f} s", flush=True)
 
 

@@ -22,21 +22,30 @@ pub const TARGET: Target = Target {
         ~\n71 40 1 0 \n~\n71 40 11 25 \n~\n51 11 42 40 40 40 \n",
 };
 
-const FIXTURE: &str = "cera-compiler/tests/fixtures/format-1";
-const OUTPUTS: [(&str, &str); 2] =
-    [("scale.slang", "generated/scale.slang.wgsl"), ("scale.comp", "generated/scale.comp.spvtxt")];
+macro_rules! fixture {
+    ($name:literal) => {
+        ($name, include_str!(concat!("../../cera-compiler/tests/fixtures/format-1/", $name)))
+    };
+}
+
+/// A file's name and text.
+type File = (&'static str, &'static str);
+
+const INCLUDE: File = fixture!("gain.h");
+/// Each source and its output.
+const OUTPUTS: [(File, File); 2] = [
+    (fixture!("scale.slang"), fixture!("generated/scale.slang.wgsl")),
+    (fixture!("scale.comp"), fixture!("generated/scale.comp.spvtxt")),
+];
 const WGSL: &str =
     "// Host: n\n// Dispatch: n workgroups\n@compute @workgroup_size(1) fn main() { loop {} }";
 
 fn samples() -> Vec<Vec<u8>> {
-    let bodies = OUTPUTS.map(|(_, output)| {
-        let text = fs::read_to_string(files::ours(FIXTURE).join(output)).unwrap();
-        text.splitn(3, '\n').last().unwrap().to_owned()
-    });
+    let bodies = OUTPUTS.map(|(_, (_, text))| text.splitn(3, '\n').last().unwrap());
     let proof = r#"{"format": 1, "tool": "cera", "bounds": "proved", "division": "unknown",
         "termination": "proved", "limits": ["n + 1 <= 4294967295"], "reasons": ["division"]}"#;
     let manifest = r#"{"format": 1, "targets": ["wgsl"], "files": {"a.wgsl.main.proof": "00"}}"#;
-    let texts = bodies.iter().map(String::as_str).chain([proof, manifest]);
+    let texts = bodies.into_iter().chain([proof, manifest]);
     (0..).zip(texts).map(|(pick, text)| [&[pick], text.as_bytes()].concat()).collect()
 }
 
@@ -53,14 +62,14 @@ fn run(input: &[u8]) -> bool {
     }
 }
 
-fn output(dir: &Path, (source, output): (&str, &str), body: &str) -> bool {
-    for name in [source, "gain.h"] {
-        fs::copy(files::ours(FIXTURE).join(name), dir.join(name)).unwrap();
+fn output(dir: &Path, (source, (output, _)): (File, File), body: &str) -> bool {
+    for (name, text) in [source, INCLUDE] {
+        fs::write(dir.join(name), text).unwrap();
     }
     let text = format!("// cera-generated 1:\n// {}\n{body}", sha256(body.as_bytes()));
     fs::write(dir.join(output), text).unwrap();
     let front = front::Options { use_generated: true, ..front::Options::default() };
-    let kernel = Kernel::open(&dir.join(source), &Options { front, ..Options::default() });
+    let kernel = Kernel::open(&dir.join(source.0), &Options { front, ..Options::default() });
     kernel
         .map(|it| use_kernel(&it))
         .map_err(|errors| assert!(!errors.to_string().is_empty()))

@@ -213,14 +213,8 @@ impl<'a> Body<'a> {
                 continue;
             };
             statements.push((statement, span));
-            let inner: Vec<&naga::Block> = match statement {
-                Statement::Block(block) => vec![block],
-                Statement::If { accept, reject, .. } => vec![accept, reject],
-                Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-                Statement::Loop { body, continuing, .. } => vec![body, continuing],
-                _ => Vec::new(),
-            };
-            stack.extend(inner.into_iter().rev().map(naga::Block::span_iter));
+            stack
+                .extend(crate::ir::blocks(statement).into_iter().rev().map(naga::Block::span_iter));
         }
         Body { function, info, statements }
     }

@@ -5,7 +5,9 @@ mod operands;
 mod rewrite;
 
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use naga::{Expression, Function, Handle, Literal, Module, Scalar, Span, Type, TypeInner};
+use naga::{
+    Block, Expression, Function, Handle, Literal, Module, Scalar, Span, Statement, Type, TypeInner,
+};
 
 pub(crate) use link::link;
 pub(crate) use rewrite::{Body, Rewrite, rewrite};
@@ -37,6 +39,17 @@ pub(crate) fn functions_mut(module: &mut Module) -> impl Iterator<Item = &mut Fu
 /// Puts `rewritten`, in the order of [`functions`], in the place of the module's functions.
 pub(crate) fn replace_functions(module: &mut Module, rewritten: Vec<Function>) {
     functions_mut(module).zip(rewritten).for_each(|(function, new)| *function = new);
+}
+
+/// The blocks directly inside `statement`.
+pub(crate) fn blocks(statement: &Statement) -> Vec<&Block> {
+    match statement {
+        Statement::Block(block) => vec![block],
+        Statement::If { accept, reject, .. } => vec![accept, reject],
+        Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
+        Statement::Loop { body, continuing, .. } => vec![body, continuing],
+        _ => Vec::new(),
+    }
 }
 
 /// The operands of `expression`.

@@ -1,12 +1,15 @@
 //! Settles the easy goals without a solver: by intervals, and by subtracting known inequalities.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::terms::Node;
 use super::{Atom, Cond, Definition, Poly, Range, Terms};
 
 /// How far definitions and nested conditions are followed.
 const DEPTH: u32 = 4;
+
+/// The ranges found for atoms at each depth. Definitions share their parts.
+type Seen = BTreeMap<(Atom, u32), Range>;
 
 /// What a list of hypotheses plainly says.
 #[derive(Default)]
@@ -48,34 +51,45 @@ impl Known {
     fn tighten(&mut self, terms: &Terms, literal: &Poly) {
         for (index, (monomial, by)) in literal.terms().iter().enumerate() {
             let [atom] = monomial[..] else { continue };
+            let mut seen = Seen::new();
             let mut others = literal.terms().to_vec();
             others.remove(index);
-            let rest = Range::of(&others, &mut |atom| self.atom_range(terms, atom, DEPTH));
+            let rest = Range::of(&others, &mut |atom| self.refined(terms, atom, DEPTH, &mut seen));
             let Some(most) = rest.upper().map(|most| most.div_euclid(by.abs())) else { continue };
             let bound = match *by > 0 {
                 true => Range::new(-most, i128::MAX),
                 false => Range::new(i128::MIN, most),
             };
-            self.bounds.insert(atom, self.atom_range(terms, atom, 0).meet(bound));
+            self.bounds.insert(atom, self.atom_range(terms, atom).meet(bound));
         }
     }
 
-    fn atom_range(&self, terms: &Terms, atom: Atom, depth: u32) -> Range {
-        let range = self.bounds.get(&atom).copied().unwrap_or_else(|| terms.atom_range(atom));
-        let of = |poly: &Poly| {
-            Range::of(poly.terms(), &mut |atom| self.atom_range(terms, atom, depth - 1))
+    fn atom_range(&self, terms: &Terms, atom: Atom) -> Range {
+        self.bounds.get(&atom).copied().unwrap_or_else(|| terms.atom_range(atom))
+    }
+
+    /// The range of `atom`, narrowed by `depth` levels of definitions.
+    fn refined(&self, terms: &Terms, atom: Atom, depth: u32, seen: &mut Seen) -> Range {
+        let range = self.atom_range(terms, atom);
+        let (a, b, combine): (_, _, fn(Range, Range) -> Range) = match terms.definition(atom) {
+            _ if depth == 0 => return range,
+            Definition::Quotient(a, b) => (a, b, Range::quotient),
+            Definition::Remainder(a, b) => (a, b, Range::remainder),
+            Definition::Choice(_, a, b) => (a, b, Range::join),
+            Definition::Free(_) | Definition::Function(..) => return range,
         };
-        match terms.definition(atom) {
-            _ if depth == 0 => range,
-            Definition::Quotient(a, b) => range.meet(of(a).quotient(of(b))),
-            Definition::Remainder(a, b) => range.meet(of(a).remainder(of(b))),
-            Definition::Choice(_, a, b) => range.meet(of(a).join(of(b))),
-            Definition::Free(_) | Definition::Function(..) => range,
+        if let Some(&known) = seen.get(&(atom, depth)) {
+            return known;
         }
+        let [a, b] = [a, b].map(|poly| {
+            Range::of(poly.terms(), &mut |atom| self.refined(terms, atom, depth - 1, seen))
+        });
+        *seen.entry((atom, depth)).or_insert(range.meet(combine(a, b)))
     }
 
     pub fn range(&self, terms: &Terms, poly: &Poly) -> Range {
-        Range::of(poly.terms(), &mut |atom| self.atom_range(terms, atom, DEPTH))
+        let mut seen = Seen::new();
+        Range::of(poly.terms(), &mut |atom| self.refined(terms, atom, DEPTH, &mut seen))
     }
 
     pub fn implies(&self, terms: &Terms, goal: Cond) -> bool {
@@ -99,7 +113,7 @@ impl Known {
         if self.range(terms, goal).lo >= 0 {
             return true;
         }
-        let natural = |atoms: &[Atom]| atoms.iter().all(|&x| self.atom_range(terms, x, 0).lo >= 0);
+        let natural = |atoms: &[Atom]| atoms.iter().all(|&x| self.atom_range(terms, x).lo >= 0);
         let mut variable = goal.variable_terms().iter().rev();
         let worst = variable.clone().find(|term| term.1 < 0).or(variable.next());
         let Some((monomial, by)) = worst.filter(|_| goal.is_tame()) else { return false };

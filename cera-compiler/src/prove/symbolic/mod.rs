@@ -6,6 +6,7 @@ mod invariants;
 mod launch;
 mod loops;
 mod memory;
+mod size;
 mod statement;
 mod value;
 mod writes;
@@ -189,6 +190,12 @@ impl<'a, 's> Executor<'a, 's> {
 
     fn run(&mut self) {
         let subject = self.subject;
+        if size::written_out(subject.module) > MOST_STEPS {
+            return self.give_up(
+                "the kernel is too large once its calls are written out",
+                Span::UNDEFINED,
+            );
+        }
         for (_, global) in subject.module.global_variables.iter() {
             let mut value = Value::Other;
             if global.space == AddressSpace::Private {
