@@ -23,8 +23,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
-    let sanitize = args.sanitize || sanitizes_by_default();
-    let launch = Launch::new(&args.launch, sanitize, true, reporter)?;
+    let options = if args.sanitize { GpuOptions::new().sanitize(true) } else { GpuOptions::new() };
+    let launch = Launch::new(&args.launch, options.sanitizes(), true, reporter)?;
     let contract = launch.kernel.contract();
     launch::check_names(contract, "--out", &args.outputs)?;
     let outputs =
@@ -38,8 +38,7 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
         );
     }
 
-    let gpu =
-        if args.sanitize { GpuOptions::new().sanitize(true) } else { GpuOptions::new() }.open()?;
+    let gpu = options.open()?;
     let mut buffers = launch.upload(&gpu)?;
     launch.with_call(&mut buffers, |call| gpu.launch(call))?;
     gpu.wait()?;
@@ -52,10 +51,4 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
         ))
     });
     arrays::write_all(&files.collect::<Result<Vec<_>>>()?)
-}
-
-/// Whether the runtime will want the instrumented kernel. That is compiled before a device is open.
-fn sanitizes_by_default() -> bool {
-    let value = std::env::var("CERA_SANITIZE").unwrap_or_default().to_ascii_lowercase();
-    !matches!(value.as_str(), "" | "0" | "false" | "off" | "no")
 }

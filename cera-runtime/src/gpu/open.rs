@@ -114,6 +114,11 @@ impl GpuOptions {
         self
     }
 
+    /// Whether the `Gpu` will sanitize: as chosen here, or else as `CERA_SANITIZE` says.
+    pub fn sanitizes(&self) -> bool {
+        self.choices.clone().settle().sanitize
+    }
+
     /// With `true`, the files of each kernel that is launched are watched, and an edited body is
     /// swapped in. A changed contract or an error is reported on stderr and by [`Gpu::reload`], and
     /// the old kernel keeps running. `CERA_RELOAD=1` makes that the default. It needs the feature
