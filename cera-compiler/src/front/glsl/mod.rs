@@ -7,7 +7,7 @@ mod shaderc;
 mod specialisation;
 
 use naga::{AddressSpace, Module, StorageAccess, TypeInner};
-use spirv::Op;
+use spirv::{ExecutionMode, Op};
 
 #[cfg(feature = "glsl")]
 pub(super) use self::shaderc::compile;
@@ -32,6 +32,9 @@ pub(super) fn compile(
     .help("that links to the system's shaderc (Debian: libshaderc-dev), or builds it with CMake"))
 }
 
+/// SPIR-V's own limit. It leaves room for the ids that we add.
+const MAX_ID_BOUND: u32 = 4_194_303;
+
 /// One instruction of SPIR-V.
 #[derive(Clone)]
 struct Instruction {
@@ -51,9 +54,23 @@ fn read(output: &Output) -> Option<(Vec<u32>, Vec<Instruction>)> {
     let instructions = lines.map(|line| {
         let (words, line) = line?;
         let (&op, operands) = words.split_first()?;
-        Some(Instruction { op: Op::from_u32(op)?, operands: operands.to_vec(), line })
+        let op = Op::from_u32(op).filter(|&op| is_well_formed(op, operands))?;
+        Some(Instruction { op, operands: operands.to_vec(), line })
     });
-    (header.len() == 5).then_some((header, instructions.collect::<Option<_>>()?))
+    matches!(header[..], [_, _, _, ..=MAX_ID_BOUND, _])
+        .then_some((header, instructions.collect::<Option<_>>()?))
+}
+
+/// Whether an instruction has as many operands as naga takes on trust, and a length that fits.
+fn is_well_formed(op: Op, operands: &[u32]) -> bool {
+    match (op, operands) {
+        (Op::ExecutionMode, &[_, mode, ref size @ ..])
+            if mode == ExecutionMode::LocalSize as u32 =>
+        {
+            size.len() == 3
+        }
+        _ => operands.len() < u16::MAX.into(),
+    }
 }
 
 /// The IR of shaderc's output.

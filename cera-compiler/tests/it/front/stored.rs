@@ -79,3 +79,19 @@ fn a_proof_and_a_manifest_of_format_1_open() {
     std::fs::remove_file(tree.path("total.wgsl")).unwrap();
     assert_eq!(build::build(&tree.path(""), &Default::default()).removed.len(), 4);
 }
+
+#[test]
+fn malformed_spirv_under_a_right_checksum_is_an_error() {
+    use sha2::{Digest, Sha256};
+
+    let long = format!("\n17{} ;", " 1".repeat(70_000));
+    for (from, to) in [(" 17 64 1 1 ", " 17 "), (" 46 0 ;", " 4294967295 0 ;"), ("\n17 1 ;", &long)]
+    {
+        let (tree, name) = (fixture(), "generated/scale.comp.spvtxt");
+        let body = tree.read(name).splitn(3, '\n').last().unwrap().replace(from, to);
+        let sum: String = Sha256::digest(&body).iter().map(|byte| format!("{byte:02x}")).collect();
+        tree.write(name, format!("// cera-generated 1:\n// {sum}\n{body}"));
+        let errors = tree.load_with("scale.comp", &stored()).unwrap_err();
+        assert!(errors[0].message.contains("SPIR-V cannot be read"), "{errors}");
+    }
+}
