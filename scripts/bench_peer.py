@@ -145,6 +145,7 @@ def whisper(job: dict[str, Any]) -> dict[str, object]:
     try:
         import numpy as np
         import transformers
+
         import whisper_reference as reference
     except ImportError as error:
         return {"skipped": f"it needs `transformers` ({error})"}
