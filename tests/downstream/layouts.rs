@@ -158,7 +158,7 @@ fn test(ty: &Type, index: usize, shader: &Path) -> String {
 let mut params = KParams {{ first: 1, ..Default::default() }};
 {set}let items = gpu.upload(&[Default::default(), params.given])?;
 let (mut copies, mut seen) = (gpu.zeros(2)?, gpu.zeros(2 * {count})?);
-// Once on the general pipeline, and once on the specialised one.
+// Once on the general pipeline, and once on the specialised one if there is one.
 for _ in 0..2 {{
     gpu.clear(&mut seen)?;
     gpu.warm(|| gpu.launch(K {{ items: &items, copies: &mut copies, seen: &mut seen, params }}))?;

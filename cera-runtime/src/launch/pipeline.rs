@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use cera_contract::{Contract, Scalar};
+use cera_contract::{Contract, Field, Scalar, Type};
 
 use super::Kernel;
 use super::driver_cache::DriverCache;
@@ -121,13 +121,31 @@ fn compile(gpu: &Shared, kernel: &Kernel, route: Route, arguments: &[u8]) -> Res
     let raw = gpu.guard(name, |device| recipe.compile(device, wgsl, &[]))?;
     let specialise = gpu.settings.specialise && !gpu.settings.sanitize && form == Form::Plain;
     let (mut template, mut pinned_layout) = (None, None);
-    if specialise && program.specialisable.is_some() {
+    if specialise && program.specialisable.is_some() && !binds_half_matrix(&program.contract) {
         pinned_layout = Layout::pinned(gpu, program)?;
         let pinned =
             pinned_layout.as_ref().map(|it| Recipe { layout: it.raw.clone(), ..recipe.clone() });
         template = Template::new(program, recipe, pinned);
     }
     Ok(Pipeline { name: name.into(), route, raw, layout, pinned_layout, template })
+}
+
+/// Such a kernel is not specialised. With its index made a constant, a `mat3x3<f16>` in a buffer has
+/// been stored as `f32`s on NVIDIA's Vulkan driver 580.
+fn binds_half_matrix(contract: &Contract) -> bool {
+    fn among(fields: &[Field]) -> bool {
+        fields.iter().any(|field| within(&field.ty))
+    }
+    fn within(ty: &Type) -> bool {
+        match ty {
+            Type::Matrix { scalar, .. } => *scalar == Scalar::F16,
+            Type::Array { element, .. } => within(element),
+            Type::Struct(item) => among(&item.fields),
+            Type::Scalar(_) | Type::Vector { .. } => false,
+        }
+    }
+    let mut buffers = contract.bindings.iter().filter_map(|binding| binding.buffer());
+    buffers.any(|it| within(&it.element) || it.head.iter().any(|head| among(&head.fields)))
 }
 
 /// All that a pipeline is made from, but for its text.

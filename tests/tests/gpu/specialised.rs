@@ -184,6 +184,19 @@ fn overrides_and_immediates_survive() -> Result<()> {
 }
 
 #[test]
+fn a_kernel_on_half_matrices_keeps_the_general_pipeline() -> Result<()> {
+    #[kernel("half_matrix.wgsl")]
+    struct Mark;
+
+    let (gpu, params) = (unsanitized(), MarkParams { n: 2 });
+    let mut poses = gpu.zeros(2)?;
+    gpu.warm(|| gpu.launch(Mark { poses: &mut poses, params }))?;
+    assert!(!gpu.route(Mark { poses: &mut poses, params })?.specialised);
+    assert_eq!(gpu.download(&poses)?[1].turns[0][1][2].to_f32(), 6.0);
+    Ok(())
+}
+
+#[test]
 fn the_oldest_pipelines_make_room() -> Result<()> {
     let gpu = unsanitized();
     let mut counts = gpu.zeros(1)?;
