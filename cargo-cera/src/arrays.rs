@@ -226,6 +226,8 @@ fn scalar_of(layout: &BufferLayout) -> Option<Scalar> {
 
 fn type_code(scalar: Scalar) -> &'static str {
     match scalar {
+        Scalar::U8 => "u1",
+        Scalar::I8 => "i1",
         Scalar::U16 => "u2",
         Scalar::I16 => "i2",
         Scalar::F16 => "f2",

@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 pub enum Scalar {
     /// Only overrides can be `bool`. It is packed as a 32-bit 0 or 1.
     Bool,
+    /// `u8`, which only GLSL and Slang have.
+    U8,
+    /// `i8`, which only GLSL and Slang have.
+    I8,
     /// `u16`
     U16,
     /// `i16`
@@ -34,6 +38,7 @@ impl Scalar {
     /// Its size in bytes, which is also its alignment.
     pub fn size(self) -> u32 {
         match self {
+            Scalar::U8 | Scalar::I8 => 1,
             Scalar::U16 | Scalar::I16 | Scalar::F16 => 2,
             Scalar::Bool | Scalar::U32 | Scalar::I32 | Scalar::F32 => 4,
             Scalar::U64 | Scalar::I64 | Scalar::F64 => 8,
@@ -44,6 +49,8 @@ impl Scalar {
     pub fn name(self) -> &'static str {
         match self {
             Scalar::Bool => "bool",
+            Scalar::U8 => "u8",
+            Scalar::I8 => "i8",
             Scalar::U16 => "u16",
             Scalar::I16 => "i16",
             Scalar::F16 => "f16",
@@ -61,8 +68,10 @@ impl Scalar {
         let values = 1i128 << (8 * self.size());
         match self {
             Scalar::Bool => Some(0..=1),
-            Scalar::U16 | Scalar::U32 | Scalar::U64 => Some(0..=values - 1),
-            Scalar::I16 | Scalar::I32 | Scalar::I64 => Some(-values / 2..=values / 2 - 1),
+            Scalar::U8 | Scalar::U16 | Scalar::U32 | Scalar::U64 => Some(0..=values - 1),
+            Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 => {
+                Some(-values / 2..=values / 2 - 1)
+            }
             Scalar::F16 | Scalar::F32 | Scalar::F64 => None,
         }
     }
