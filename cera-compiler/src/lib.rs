@@ -22,6 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arithmetic;
 pub mod back;
 #[cfg(feature = "slang")]
 pub mod build;

@@ -50,6 +50,16 @@ impl Contract {
         found.map(|definition| &definition.value)
     }
 
+    /// Every expression that a launch evaluates.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let shapes = self.bindings.iter().filter_map(Binding::shape);
+        (self.definitions.iter().map(|definition| &definition.value))
+            .chain(&self.requires)
+            .chain(shapes.flat_map(|shape| &shape.axes))
+            .chain(self.dispatch.iter().flatten())
+            .chain(&self.workgroup_size)
+    }
+
     /// The params' fields, which may be none.
     pub fn param_fields(&self) -> &[Field] {
         self.params.as_ref().map_or(&[], |params| &params.fields)

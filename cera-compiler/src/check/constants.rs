@@ -2,16 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use cera_contract::{Expr, Op, Override, Scalar};
-use naga::{
-    ArraySize, BinaryOperator, Expression, Handle, Literal, MathFunction, Module, TypeInner,
-};
+use cera_contract::{Expr, Override, Scalar};
+use naga::{ArraySize, Expression, Handle, Literal, Module, TypeInner};
 
 use super::code::Code;
 use super::layout;
-
-/// The most nodes of an override's expression that are translated.
-const MAX_NODES: usize = 256;
+use crate::arithmetic::{self, Integer};
 
 /// The value of an integer literal.
 pub(super) fn integer(expression: &Expression) -> Option<i128> {
@@ -40,52 +36,7 @@ fn number(module: &Module, handle: Handle<Expression>) -> Option<f64> {
 
 /// An integer expression of the module's scope. Named overrides stay symbols.
 pub(super) fn expr(module: &Module, handle: Handle<Expression>) -> Option<Expr> {
-    translate(module, handle, &mut 0)
-}
-
-fn translate(module: &Module, handle: Handle<Expression>, nodes: &mut usize) -> Option<Expr> {
-    *nodes += 1;
-    if *nodes > MAX_NODES {
-        return None;
-    }
-    let mut inner = |handle| translate(module, handle, nodes);
-    let (op, left, right) = match module.global_expressions[handle] {
-        Expression::ZeroValue(_) => return Some(Expr::Int(0)),
-        Expression::Constant(constant) => return inner(module.constants[constant].init),
-        Expression::As { expr, target } if target.kind != naga::ScalarKind::Float => {
-            return inner(expr);
-        }
-        Expression::Override(item) => {
-            let item = &module.overrides[item];
-            return item.name.as_ref().map(Expr::symbol).or_else(|| inner(item.init?));
-        }
-        Expression::Math { fun: MathFunction::Min, arg, arg1, .. } => (Op::Min, arg, arg1?),
-        Expression::Math { fun: MathFunction::Max, arg, arg1, .. } => (Op::Max, arg, arg1?),
-        Expression::Binary {
-            op: op @ (BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight),
-            left,
-            right,
-        } => {
-            let power = 1i128.checked_shl(
-                u32::try_from(inner(right)?.constant()?).ok().filter(|&by| by < 64)?,
-            )?;
-            let op = if op == BinaryOperator::ShiftLeft { Op::Mul } else { Op::Div };
-            return Some(Expr::binary(op, inner(left)?, Expr::Int(power)));
-        }
-        Expression::Binary { op, left, right } => {
-            let op = match op {
-                BinaryOperator::Add => Op::Add,
-                BinaryOperator::Subtract => Op::Sub,
-                BinaryOperator::Multiply => Op::Mul,
-                BinaryOperator::Divide => Op::Div,
-                BinaryOperator::Modulo => Op::Rem,
-                _ => return None,
-            };
-            (op, left, right)
-        }
-        ref other => return integer(other).map(Expr::Int),
-    };
-    Some(Expr::binary(op, inner(left)?, inner(right)?))
+    arithmetic::global(module, handle, &|item| item.name.clone()).map(Integer::into_expr)
 }
 
 /// An override that the caller can set. There is none for one that the code derives from others.

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use cera_contract::{Expr, Type};
+use cera_contract::Type;
 
 use super::code::Code;
 use super::layout::{self, Contents};
@@ -30,7 +30,6 @@ const CASTS: [&str; 17] = [
     "float",
     "bool",
 ];
-const INTEGER_CASTS: [&str; 4] = ["u32", "i32", "uint", "int"];
 
 /// The locals that an entry point can see.
 pub(super) struct Locals<'a> {
@@ -133,36 +132,9 @@ impl<'a> Locals<'a> {
             (offset, ty) = (offset.checked_add(step)?, part);
         }
     }
-
-    /// A local's value as an expression, in which `name_of` names each word of the params.
-    pub fn expr(&self, local: &Local, name_of: &dyn Fn(u32) -> Option<String>) -> Option<Expr> {
-        let (mut text, mut rest) = (String::new(), local.value.as_str());
-        while let Some(c) = rest.chars().next() {
-            let (word, after) = split_word(rest);
-            if word.is_empty() {
-                text.push(c);
-                rest = &rest[c.len_utf8()..];
-            } else if INTEGER_CASTS.contains(&word) && after.starts_with('(') {
-                rest = after;
-            } else if let Some((offset, Type::Scalar(_), after)) =
-                self.path(rest, local.function.as_deref()).filter(|_| !text.ends_with('.'))
-            {
-                // The mark keeps a param apart from a local of the same name.
-                text.push_str(&format!("{PARAM_MARK}{}", name_of(offset)?));
-                rest = after;
-            } else {
-                text.push_str(word);
-                rest = after;
-            }
-        }
-        text.parse().ok().filter(|expr: &Expr| !expr.is_condition())
-    }
 }
 
-/// Starts the symbols of [`Locals::expr`] that are params.
-pub(super) const PARAM_MARK: &str = "__param.";
-
-fn split_word(text: &str) -> (&str, &str) {
+pub(super) fn split_word(text: &str) -> (&str, &str) {
     text.split_at(text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len()))
 }
 

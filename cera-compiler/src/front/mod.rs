@@ -20,7 +20,7 @@ use std::sync::Arc;
 pub(crate) use compiled::{changed_since, compile, unit_of};
 pub use line_map::LineMap;
 pub(crate) use preprocess::find as find_include;
-pub use unit::{Declared, Entry, Local, Unit};
+pub use unit::{Declared, Entry, Local, Typing, Unit};
 
 use crate::source::SourceFile;
 use crate::stack::guarded;

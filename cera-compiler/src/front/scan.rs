@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Typing;
 use super::lex::{Kind, Token};
 use super::preprocess::{Active, Lexed};
 use super::{Language, Local};
@@ -159,6 +160,7 @@ impl<'a> Scanner<'a> {
             self.scan.locals.push(Local {
                 name: name.text.to_owned(),
                 value: written(body),
+                typing: Typing::Macro,
                 function: None,
                 reassigned: false,
                 span: span(define),
@@ -280,8 +282,20 @@ impl<'a> Scanner<'a> {
                 let text = self.text(name);
                 self.visible.entry(text).or_default().push(self.scan.locals.len());
                 self.scopes.last_mut().into_iter().for_each(|scope| scope.push(text));
+                let typing = match self.text(at) {
+                    _ if self.text(name + 1) == ":" && equals > name + 1 => {
+                        Typing::Stated(written(&self.words[name + 2..equals]))
+                    }
+                    "let" | "var" => Typing::Inferred,
+                    "const" if wgsl => Typing::Constant,
+                    "int" if self.text(at.wrapping_sub(1)) == "unsigned" => {
+                        Typing::Stated("uint".to_owned())
+                    }
+                    ty => Typing::Stated(ty.to_owned()),
+                };
                 self.scan.locals.push(Local {
                     name: text.to_owned(),
+                    typing,
                     value: written(&self.words[equals + 1..end]),
                     function: self.function.map(|(name, _)| name.to_owned()),
                     reassigned: false,

@@ -56,6 +56,19 @@ pub struct Entry {
     pub workgroup_size: Option<Span>,
 }
 
+/// What gives a [`Local`] its type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Typing {
+    /// Its declaration names this type.
+    Stated(String),
+    /// It is a `let` or `var` with the type of its value.
+    Inferred,
+    /// It is a WGSL `const` with the type of its value, which may be abstract.
+    Constant,
+    /// It is a `#define`, whose text stands in for its name.
+    Macro,
+}
+
 /// A `name = expression` of the source.
 #[derive(Clone, Debug)]
 pub struct Local {
@@ -63,6 +76,8 @@ pub struct Local {
     pub name: String,
     /// The expression as written, without comments: `asfloat(par_buf[0].w)`.
     pub value: String,
+    /// What gives it its type.
+    pub typing: Typing,
     /// The function that holds it, or `None` for a module constant or a `#define`.
     pub function: Option<String>,
     /// Whether the source assigns to it again.

@@ -272,6 +272,7 @@ fn reads_as_size(expr: &Expr) -> bool {
             !name.contains('.') && (name.contains('_') || (name.len() == 1 && name != "a"))
         }
         Expr::Binary(Op::Mul | Op::CeilDiv, ..) => true,
+        Expr::Wrap(_, inner) => reads_as_size(inner),
         Expr::Binary(_, left, right) => reads_as_size(left) && reads_as_size(right),
     }
 }

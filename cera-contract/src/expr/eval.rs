@@ -1,6 +1,7 @@
 //! The one evaluator.
 
 use super::{Expr, Op};
+use crate::Scalar;
 
 /// Gives symbols and `len(…)` terms their values.
 pub trait Env {
@@ -41,6 +42,7 @@ impl Expr {
             Expr::Int(value) => return Ok(*value),
             Expr::Symbol(name) => return env.symbol(name),
             Expr::Len(name) => return env.buffer_len(name),
+            Expr::Wrap(ty, inner) => return Ok(wrap(inner.eval(env)?, *ty)),
             Expr::Binary(op, left, right) => (*op, left, right),
         };
         let a = left.eval(env)?;
@@ -50,7 +52,7 @@ impl Expr {
             _ => {}
         }
         let b = right.eval(env)?;
-        if b == 0 && matches!(op, Op::Div | Op::Rem | Op::CeilDiv) {
+        if b == 0 && op.divides() {
             return Err(EvalError::DivisionByZero((**right).clone()));
         }
         apply(op, a, b).ok_or_else(|| EvalError::Overflow(self.clone()))
@@ -76,6 +78,14 @@ impl Expr {
     }
 }
 
+fn wrap(value: i128, ty: Scalar) -> i128 {
+    let Some((least, most)) = ty.integer_range().map(|range| range.into_inner()) else {
+        return value;
+    };
+    // The size of a type is a power of two, so a difference that wraps keeps the bits that count.
+    value.wrapping_sub(least).rem_euclid(most - least + 1) + least
+}
+
 fn apply(op: Op, a: i128, b: i128) -> Option<i128> {
     // Rust's `/` truncates, so an inexact quotient is one too high when it is negative.
     let inexact = || a.wrapping_rem(b) != 0;
@@ -87,7 +97,8 @@ fn apply(op: Op, a: i128, b: i128) -> Option<i128> {
         Op::Div => a.checked_div(b)? - i128::from(inexact() && negative),
         Op::CeilDiv => a.checked_div(b)? + i128::from(inexact() && !negative),
         Op::Rem if inexact() && negative => a % b + b,
-        Op::Rem => a.wrapping_rem(b),
+        Op::TruncDiv => a.checked_div(b)?,
+        Op::Rem | Op::TruncRem => a.wrapping_rem(b),
         Op::Min => a.min(b),
         Op::Max => a.max(b),
         Op::Eq => (a == b).into(),

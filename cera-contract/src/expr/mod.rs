@@ -6,6 +6,8 @@ mod print;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Scalar;
+
 pub use eval::{Env, EvalError};
 pub use parse::ParseError;
 
@@ -23,6 +25,8 @@ pub enum Expr {
     Len(String),
     /// An operator and its two operands.
     Binary(Op, Box<Expr>, Box<Expr>),
+    /// `u32(a)`: the value of an integer type that `a` wraps around to.
+    Wrap(Scalar, Box<Expr>),
 }
 
 /// The operators of [`Expr::Binary`].
@@ -40,6 +44,10 @@ pub enum Op {
     Rem,
     /// `ceil(a / b)`
     CeilDiv,
+    /// `trunc(a / b)`, rounded towards zero as in a shader.
+    TruncDiv,
+    /// `rem(a, b)`, the remainder of [`Op::TruncDiv`]: it has the sign of `a`.
+    TruncRem,
     /// `min(a, b)`
     Min,
     /// `max(a, b)`
@@ -68,6 +76,11 @@ impl Op {
         matches!(self, Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge)
     }
 
+    /// Whether the right operand is a divisor, which must not be zero.
+    pub fn divides(self) -> bool {
+        matches!(self, Op::Div | Op::Rem | Op::CeilDiv | Op::TruncDiv | Op::TruncRem)
+    }
+
     /// How tightly the operator binds. Those written as calls bind tightest.
     fn precedence(self) -> u8 {
         match self {
@@ -76,7 +89,7 @@ impl Op {
             Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge => 3,
             Op::Add | Op::Sub => 4,
             Op::Mul | Op::Div | Op::Rem => 5,
-            Op::CeilDiv | Op::Min | Op::Max => 6,
+            Op::CeilDiv | Op::TruncDiv | Op::TruncRem | Op::Min | Op::Max => 6,
         }
     }
 }
@@ -105,17 +118,23 @@ impl Expr {
         matches!(self, Expr::Binary(op, ..) if op.is_comparison() || matches!(op, Op::And | Op::Or))
     }
 
-    /// The literals, symbols and `len(…)` terms, left to right.
-    pub fn leaves(&self) -> impl Iterator<Item = &Expr> {
+    /// Itself and everything within it, left to right, each before its operands.
+    pub fn parts(&self) -> impl Iterator<Item = &Expr> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
-            loop {
-                match pending.pop()? {
-                    Expr::Binary(_, left, right) => pending.extend([&**right, &**left]),
-                    leaf => return Some(leaf),
-                }
+            let part = pending.pop()?;
+            match part {
+                Expr::Binary(_, left, right) => pending.extend([&**right, &**left]),
+                Expr::Wrap(_, inner) => pending.push(inner),
+                Expr::Int(_) | Expr::Symbol(_) | Expr::Len(_) => {}
             }
+            Some(part)
         })
+    }
+
+    /// The literals, symbols and `len(…)` terms, left to right.
+    pub fn leaves(&self) -> impl Iterator<Item = &Expr> {
+        self.parts().filter(|part| !matches!(part, Expr::Binary(..) | Expr::Wrap(..)))
     }
 
     /// The symbols that it mentions, left to right, with repeats.
@@ -132,6 +151,7 @@ impl Expr {
             Expr::Binary(op, left, right) => {
                 Expr::binary(*op, left.substitute(replace), right.substitute(replace))
             }
+            Expr::Wrap(ty, inner) => Expr::Wrap(*ty, Box::new(inner.substitute(replace))),
             leaf => replace(leaf).unwrap_or_else(|| leaf.clone()),
         }
     }

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use super::{Expr, Op};
+use crate::Scalar;
 
 /// The deepest nesting of parentheses and calls. It bounds the parser's recursion.
 const MAX_NESTING: usize = 64;
@@ -242,6 +243,11 @@ impl<'a> Parser<'a> {
     /// The rest of a call, after its opening parenthesis.
     fn call(&mut self, function: &str) -> Result<Expr, ParseError> {
         let expr = match function {
+            "trunc" => match self.expression(0)? {
+                Expr::Binary(Op::Div, left, right) => Expr::Binary(Op::TruncDiv, left, right),
+                _ => return Err(self.error("`trunc` takes a division".to_owned())),
+            },
+            "rem" => self.pair(Op::TruncRem)?,
             "ceil" => return self.ceil(")"),
             "len" if word(self.rest()).is_empty() => return Err(self.expected("a buffer's name")),
             "len" => Expr::Len(self.path()),
@@ -255,7 +261,10 @@ impl<'a> Parser<'a> {
                 }
                 expr
             }
-            _ => self.pair(Op::CeilDiv)?,
+            _ => match integer_type(function) {
+                Some(ty) => Expr::Wrap(ty, Box::new(self.expression(0)?)),
+                None => self.pair(Op::CeilDiv)?,
+            },
         };
         self.expect(")")?;
         Ok(expr)
@@ -304,6 +313,13 @@ impl<'a> Parser<'a> {
 
 fn is_function(name: &str) -> bool {
     matches!(name, "ceil" | "floor" | "min" | "max" | "len" | "div_ceil" | "ceil_div" | "cdiv")
+        || matches!(name, "trunc" | "rem")
+        || integer_type(name).is_some()
+}
+
+fn integer_type(name: &str) -> Option<Scalar> {
+    use Scalar::{I16, I32, I64, U16, U32, U64};
+    [U16, I16, U32, I32, U64, I64].into_iter().find(|ty| ty.name() == name)
 }
 
 /// The operator of a method call that starts `text`, and its length with the parenthesis.

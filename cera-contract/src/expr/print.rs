@@ -10,13 +10,15 @@ impl fmt::Display for Expr {
             Expr::Int(value) => return write!(f, "{value}"),
             Expr::Symbol(name) => return f.write_str(name),
             Expr::Len(name) => return write!(f, "len({name})"),
+            Expr::Wrap(ty, inner) => return write!(f, "{ty}({inner})"),
             Expr::Binary(op, left, right) => (*op, &**left, &**right),
         };
         let sign = match op {
             Op::Min => return write!(f, "min({left}, {right})"),
             Op::Max => return write!(f, "max({left}, {right})"),
-            Op::CeilDiv => {
-                f.write_str("ceil(")?;
+            Op::TruncRem => return write!(f, "rem({left}, {right})"),
+            Op::CeilDiv | Op::TruncDiv => {
+                f.write_str(if op == Op::CeilDiv { "ceil(" } else { "trunc(" })?;
                 infix(f, Op::Div, " / ", left, right)?;
                 return f.write_str(")");
             }

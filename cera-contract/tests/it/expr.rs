@@ -1,4 +1,4 @@
-use cera_contract::{EvalError, Expr, Op};
+use cera_contract::{EvalError, Expr, Op, Scalar};
 use num_bigint::BigInt;
 use num_integer::Integer;
 use proptest::prelude::*;
@@ -20,6 +20,10 @@ fn spellings_mean_what_a_reader_expects() {
         ("n - 1 - 2", 7),
         ("size.y / 2", -4),
         ("size.y % 2", 1),
+        ("trunc(size.y / 2)", -3),
+        ("rem(size.y, 2)", -1),
+        ("u32(size.y)", 4294967289),
+        ("i32(big) + u16(65536 + n)", 9),
         ("ceil(n / 4)", 3),
         ("CEIL(n*3/4 / 2)", 4),
         ("⌈n / 4⌉", 3),
@@ -72,9 +76,12 @@ fn edges() -> Vec<i128> {
     ends.into_iter().flat_map(|end| [end - 1, end, end + 1]).flat_map(|it| [it, -it]).collect()
 }
 
-const OPS: [Op; 16] = {
+const OPS: [Op; 18] = {
     use Op::*;
-    [Add, Sub, Mul, Div, Rem, CeilDiv, Min, Max, Eq, Ne, Lt, Le, Gt, Ge, And, Or]
+    [
+        Add, Sub, Mul, Div, Rem, CeilDiv, TruncDiv, TruncRem, Min, Max, Eq, Ne, Lt, Le, Gt, Ge,
+        And, Or,
+    ]
 };
 
 fn expressions() -> impl Strategy<Value = Expr> {
@@ -85,8 +92,12 @@ fn expressions() -> impl Strategy<Value = Expr> {
         2 => prop::sample::select(&SYMBOLS[..]).prop_map(|(name, _)| Expr::symbol(name)),
     ];
     leaf.prop_recursive(6, 48, 2, |inner| {
-        (prop::sample::select(&OPS[..]), inner.clone(), inner)
-            .prop_map(|(op, a, b)| Expr::binary(op, a, b))
+        let types = prop::sample::select(&[Scalar::U32, Scalar::I32, Scalar::I64][..]);
+        prop_oneof![
+            1 => (types, inner.clone()).prop_map(|(ty, a)| Expr::Wrap(ty, Box::new(a))),
+            8 => (prop::sample::select(&OPS[..]), inner.clone(), inner)
+                .prop_map(|(op, a, b)| Expr::binary(op, a, b)),
+        ]
     })
 }
 
@@ -98,6 +109,10 @@ enum Failure {
 
 /// The same expression in unbounded integers. A step that leaves `i128` is an overflow.
 fn exact(expr: &Expr) -> Result<BigInt, Failure> {
+    if let Expr::Wrap(ty, inner) = expr {
+        let (least, most) = ty.integer_range().unwrap().into_inner();
+        return Ok((exact(inner)? - least).mod_floor(&(most - least + 1).into()) + least);
+    }
     let Expr::Binary(op, left, right) = expr else {
         return Ok(match expr {
             Expr::Int(value) => *value,
@@ -111,13 +126,15 @@ fn exact(expr: &Expr) -> Result<BigInt, Failure> {
     }
     let b = exact(right)?;
     let value: BigInt = match op {
-        Op::Div | Op::Rem | Op::CeilDiv if b == zero => return Err(Failure::DivisionByZero),
+        _ if op.divides() && b == zero => return Err(Failure::DivisionByZero),
         Op::Add => a + b,
         Op::Sub => a - b,
         Op::Mul => a * b,
         Op::Div => a.div_floor(&b),
         Op::Rem => a.mod_floor(&b),
         Op::CeilDiv => -(-a).div_floor(&b),
+        Op::TruncDiv => a / b,
+        Op::TruncRem => a % b,
         Op::Min => a.min(b),
         Op::Max => a.max(b),
         Op::Eq => (a == b).into(),

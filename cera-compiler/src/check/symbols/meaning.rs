@@ -86,7 +86,7 @@ impl Symbols<'_> {
             return None;
         }
         if let Some(local) = self.locals.named(name)
-            && let Some(value) = self.local_value(local, &mut 0)
+            && let Some(value) = self.local_value(local)
             && !value.symbols().any(|used| self.open.iter().any(|open| open == used))
         {
             self.findings.push(

@@ -1,6 +1,7 @@
 //! Gives each symbol of the header a meaning.
 
 mod candidates;
+mod local;
 mod meaning;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,17 +10,14 @@ use cera_contract::{Definition, Expr, Field, Op, Override, Scalar, Type};
 
 use super::code::Code;
 use super::constants;
-use super::locals::{Locals, PARAM_MARK};
+use super::locals::Locals;
 use super::params::Found;
 use crate::Diagnostic;
-use crate::front::Local;
 use crate::header::{self, Header, Stated, limits};
 use crate::source::Span;
 
 /// The longest chain of definitions that use one another.
 const MAX_DEPTH: usize = 64;
-/// The most locals that are looked through to define one symbol.
-const MAX_LOCALS: usize = 64;
 
 /// The symbols of one entry point, as they are met.
 pub(super) struct Symbols<'a> {
@@ -171,10 +169,7 @@ impl<'a> Symbols<'a> {
             Some((_, constant)) => Some(constants::expr(module, constant.init)),
             None => {
                 let local = self.locals.named(name).filter(|local| local.function.is_none())?;
-                Some(
-                    self.local_value(local, &mut 0)
-                        .map(|value| value.constant().map_or(value, Expr::Int)),
-                )
+                Some(self.local_value(local).map(|value| value.constant().map_or(value, Expr::Int)))
             }
         }
     }
@@ -182,44 +177,6 @@ impl<'a> Symbols<'a> {
     /// The value of the code's integer constant `name`.
     pub fn constant_named(&self, name: &str) -> Option<i128> {
         self.code_constant(name)??.constant()
-    }
-
-    /// A local's value in the header's symbols, if it is made of those alone.
-    fn local_value(&self, local: &Local, visited: &mut usize) -> Option<Expr> {
-        *visited += 1;
-        let value = self
-            .locals
-            .expr(local, &|offset| self.name_at(offset))
-            .filter(|_| *visited <= MAX_LOCALS)?;
-        let mut meanings = BTreeMap::new();
-        for name in value.symbols() {
-            let meaning = match name.strip_prefix(PARAM_MARK) {
-                Some(param) => self.param(param)?.integer_range().map(|_| Expr::symbol(param))?,
-                None if self.locals.has(name) => {
-                    self.local_value(self.locals.named(name)?, visited)?
-                }
-                None => {
-                    let module = self.code.module;
-                    let constant = module
-                        .constants
-                        .iter()
-                        .find(|(_, constant)| constant.name.as_deref() == Some(name));
-                    let is_override =
-                        module.overrides.iter().any(|(_, item)| item.name.as_deref() == Some(name));
-                    if is_override {
-                        Expr::symbol(name)
-                    } else {
-                        constants::expr(module, constant?.1.init)?
-                    }
-                }
-            };
-            meanings.insert(name, meaning);
-        }
-        let has_len = value.leaves().any(|leaf| matches!(leaf, Expr::Len(_)));
-        let value = value.substitute(&|leaf| {
-            if let Expr::Symbol(name) = leaf { meanings.get(name.as_str()).cloned() } else { None }
-        });
-        (!has_len && value.leaves().count() <= MAX_LOCALS).then_some(value)
     }
 
     /// Reads `MxK` as `M × K`.

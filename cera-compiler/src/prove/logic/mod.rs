@@ -55,6 +55,11 @@ impl Context {
     }
 }
 
+/// Whether intervals show that `goal` follows from `hypotheses`.
+pub fn plainly_implies(terms: &Terms, hypotheses: &[Cond], goal: Cond) -> bool {
+    Known::new(terms, hypotheses).implies(terms, goal)
+}
+
 pub struct Logic<'a> {
     pub terms: Terms,
     solver: &'a mut Solver,

@@ -301,6 +301,15 @@ impl Terms {
         (whole + quotient, remainder)
     }
 
+    /// The quotient and remainder of a shader. `signs` say where each operand is not negative.
+    pub fn divide_towards_zero(&mut self, a: &Poly, b: &Poly, signs: [Cond; 2]) -> (Poly, Poly) {
+        let [up, down] = signs;
+        let sizes = [(up, a), (down, b)].map(|(sign, x)| self.choose(sign, x, &-x));
+        let (quotient, remainder) = self.divide(&sizes[0], &sizes[1]);
+        let alike = self.choose_cond(up, down, !down);
+        (self.choose(alike, &quotient, &-&quotient), self.choose(up, &remainder, &-&remainder))
+    }
+
     /// The value in `range` that `poly` wraps around to.
     pub fn wrap(&mut self, poly: &Poly, range: Range) -> Poly {
         if self.range(poly).within(range) {

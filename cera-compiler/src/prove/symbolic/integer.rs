@@ -151,20 +151,15 @@ impl Executor<'_, '_> {
 
         let signs = [self.logic.terms.le(0, &top), self.logic.terms.le(0, &bottom)];
         let effort = self.effort(Effort::Linear);
-        let [up, down] = signs.map(|sign| {
+        let signs = signs.map(|sign| {
             let sure =
                 ty.kind == ScalarKind::Uint || self.logic.proves(&self.state.context, sign, effort);
             if sure { Cond::TRUE } else { sign }
         });
-        // Shaders round towards zero.
         let terms = &mut self.logic.terms;
-        let sizes = [(up, &top), (down, &bottom)].map(|(sign, x)| terms.choose(sign, x, &-x));
-        let (quotient, remainder) = terms.divide(&sizes[0], &sizes[1]);
-        let (size, sign, on_fault) = match op {
-            Op::Divide => (quotient, terms.choose_cond(up, down, !down), top),
-            _ => (remainder, up, 0.into()),
-        };
-        let result = terms.choose(sign, &size, &-&size);
+        let (quotient, remainder) = terms.divide_towards_zero(&top, &bottom, signs);
+        let (result, on_fault) =
+            if op == Op::Divide { (quotient, top) } else { (remainder, 0.into()) };
         // wgpu's division check always stays on, and gives what WGSL specifies.
         let result = if is_safe { result } else { terms.choose(safe, &result, &on_fault) };
         self.tamed(result, ty)

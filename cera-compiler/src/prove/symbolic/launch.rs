@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use cera_contract::{ArgumentKind, Expr, Op, Scalar};
 
-use crate::prove::logic::{Cond, Poly, Range, Source, Terms};
+use crate::prove::logic::{self, Cond, Poly, Range, Source, Terms};
 use crate::prove::subject::Subject;
 
 const WORD: Range = Range { lo: 0, hi: u32::MAX as i128 };
@@ -261,22 +261,51 @@ impl Builder<'_> {
                 let (holds, defined) = self.condition(expr);
                 (self.terms.indicator(holds), defined)
             }
+            Expr::Wrap(ty, inner) => {
+                let (value, defined) = self.value(inner);
+                let range = ty.integer_range().map(|it| Range::new(*it.start(), *it.end()));
+                (self.wrap(expr, &value, range.unwrap_or(Range::ALL)), defined)
+            }
             Expr::Binary(op, left, right) => {
                 let ((a, first), (b, second)) = (self.value(left), self.value(right));
-                let divides = matches!(op, Op::Div | Op::Rem | Op::CeilDiv);
-                let zero = if divides { self.terms.eq(&b, 0) } else { Cond::FALSE };
+                let zero = if op.divides() { self.terms.eq(&b, 0) } else { Cond::FALSE };
                 let value = match op {
                     Op::Add => a + b,
                     Op::Sub => a - b,
                     Op::Mul => a * b,
                     Op::Min => self.terms.min(&a, &b),
                     Op::Max => self.terms.max(&a, &b),
+                    Op::TruncDiv | Op::TruncRem => self.truncate(*op, &a, &b),
                     _ => self.divide(*op, &a, &b),
                 };
                 (value, self.terms.all([first, second, !zero]))
             }
         };
         (if value.is_tame() { value } else { self.anything(Range::ALL) }, defined)
+    }
+
+    /// `cond`, or plainly true if the axioms so far imply it.
+    fn simplified(&mut self, cond: Cond) -> Cond {
+        if logic::plainly_implies(self.terms, &self.axioms, cond) { Cond::TRUE } else { cond }
+    }
+
+    /// What `value`, the operand of `wrap`, wraps around to in `range`.
+    fn wrap(&mut self, _wrap: &Expr, value: &Poly, range: Range) -> Poly {
+        let fits = self.terms.within(value, range);
+        if self.simplified(fits) == Cond::TRUE {
+            value.clone()
+        } else {
+            self.terms.wrap(value, range)
+        }
+    }
+
+    fn truncate(&mut self, op: Op, a: &Poly, b: &Poly) -> Poly {
+        let signs = [a, b].map(|operand| {
+            let sign = self.terms.le(0, operand);
+            self.simplified(sign)
+        });
+        let (quotient, remainder) = self.terms.divide_towards_zero(a, b, signs);
+        if op == Op::TruncDiv { quotient } else { remainder }
     }
 
     fn divide(&mut self, op: Op, a: &Poly, b: &Poly) -> Poly {
