@@ -6,6 +6,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
+use crate::Warning;
 use crate::source::Span;
 
 /// A place whose lines are longer is named but not shown.
@@ -33,6 +34,8 @@ pub enum Severity {
 pub struct Diagnostic {
     /// Whether it stops the build.
     pub severity: Severity,
+    /// The name by which a shader can silence it, if it is a warning that has one.
+    pub name: Option<Warning>,
     /// What is wrong.
     pub message: String,
     /// The places involved, the main one first.
@@ -55,6 +58,7 @@ impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Self {
         Diagnostic {
             severity: Severity::Error,
+            name: None,
             message: message.into(),
             labels: Vec::new(),
             help: Vec::new(),
@@ -64,6 +68,11 @@ impl Diagnostic {
     /// A warning with no place yet.
     pub fn warning(message: impl Into<String>) -> Self {
         Diagnostic { severity: Severity::Warning, ..Self::error(message) }
+    }
+
+    /// Gives a warning the name by which a shader can silence it.
+    pub fn named(self, name: Warning) -> Self {
+        Diagnostic { name: Some(name), ..self }
     }
 
     /// Adds a place, if it is known.
@@ -117,6 +126,10 @@ impl Diagnostic {
             group = group.element(snippet);
         }
         group = group.elements(self.help.iter().map(|help| Level::HELP.message(help.as_str())));
+        group = group.elements(self.name.map(|name| {
+            Level::NOTE
+                .message(format!("`// cera: allow({name}) REASON` in the shader silences this"))
+        }));
         let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
         renderer.render(&[group])
     }

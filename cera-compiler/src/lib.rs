@@ -41,8 +41,10 @@ pub mod prove;
 pub mod source;
 mod stack;
 mod store;
+mod warning;
 
 pub use cera_contract as contract;
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use kernel::{Kernel, Options, Shader};
 pub use naga;
+pub use warning::Warning;

@@ -142,8 +142,8 @@ impl Parsed {
         let overrides: HashSet<_> = module.overrides.iter().flat_map(|(_, it)| &it.name).collect();
         scan.locals.retain(|local| local.function.is_some() || !overrides.contains(&local.name));
 
-        let (file, locals) = (Arc::clone(file), scan.locals);
-        Ok(Unit { file, module, info, declared, entries, locals, line_map, dependencies })
+        let (file, locals, inactive) = (Arc::clone(file), scan.locals, scan.inactive);
+        Ok(Unit { file, module, info, declared, entries, locals, inactive, line_map, dependencies })
     }
 }
 

@@ -20,6 +20,7 @@ pub(super) struct Scan {
     /// GLSL's `layout(local_size_x = …)`.
     pub local_size: Option<Span>,
     pub has_entry: bool,
+    pub inactive: Vec<Span>,
 }
 
 pub(super) struct Function {
@@ -72,6 +73,7 @@ pub(super) fn scan(active: &[Active], language: Language) -> Scan {
             Active::Code(file, range) => {
                 scanner.words.extend(words(file, &file.tokens[range.clone()]));
             }
+            Active::Skipped(span) => scanner.scan.inactive.push(span.clone()),
             Active::Define(file, range) => {
                 let define: Vec<Word> = words(file, &file.tokens[range.clone()]).collect();
                 defines.push((scanner.words.len(), define));

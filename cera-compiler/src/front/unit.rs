@@ -24,6 +24,8 @@ pub struct Unit {
     pub entries: Vec<Entry>,
     /// The source's constants, numeric `#define`s and initialised locals, in source order.
     pub locals: Vec<Local>,
+    /// The text of the `#if` branches that are passed over, in the order of each file.
+    pub inactive: Vec<Span>,
     /// Leads from the IR's spans to the user's source.
     pub line_map: LineMap,
     /// Every file that was read: the shader, its includes and imports, and its generated files.

@@ -32,6 +32,8 @@ pub(super) enum Active {
     Code(Rc<Lexed>, Range<usize>),
     /// The name and body of a `#define` with no parameters.
     Define(Rc<Lexed>, Range<usize>),
+    /// The text of a branch that is passed over, whose comments do not count either.
+    Skipped(Span),
 }
 
 #[derive(Default)]
@@ -80,6 +82,7 @@ struct Preprocessor<'a> {
     macros: Macros,
     files: Files,
     once: HashSet<PathBuf>,
+    entered: HashSet<PathBuf>,
     /// The files being read, outermost first.
     open: Vec<Rc<Lexed>>,
     includes: usize,
@@ -102,6 +105,7 @@ impl<'a> Preprocessor<'a> {
             macros: Macros { lenient: !strict, ..Macros::default() },
             files: Files::default(),
             once: HashSet::new(),
+            entered: HashSet::new(),
             open: Vec::new(),
             includes: 0,
             output: Output::default(),
@@ -124,10 +128,17 @@ impl<'a> Preprocessor<'a> {
     fn file(&mut self, lexed: Rc<Lexed>) -> Result<(), Diagnostic> {
         self.open.push(Rc::clone(&lexed));
         let mut branches: Vec<Branch> = Vec::new();
+        // A guard passes over all of a file that has been read before.
+        let is_first_visit = self.entered.insert(lexed.identity.clone());
+        let mut end = 0;
         for part in &lexed.parts {
             let tokens = &lexed.tokens[part.clone()];
             let span = lexed.span(tokens);
             let active = branches.last().is_none_or(|branch| branch.active);
+            let start = std::mem::replace(&mut end, span.range().end);
+            if !active && is_first_visit {
+                self.output.active.push(Active::Skipped(lexed.file.span(start..end)));
+            }
             let cost = if active { (tokens.len(), span.range().len()) } else { (1, 0) };
             let spent = self.macros.budget.spend(cost.0, cost.1);
             spent.map_err(|error| error.label(lexed.span(&tokens[..1]), ""))?;
