@@ -35,7 +35,7 @@ pub use contract::{Contract, Definition, Feature, Override, Params, ParamsLocati
 pub use error::{Error, Violation};
 pub use expr::{Env, EvalError, Expr, Op, ParseError};
 pub use plan::Plan;
-pub use program::{Folded, Program, Specialisable, Word};
+pub use program::{Folded, MatrixUse, Program, Specialisable, Steering, Word};
 pub use sanitized::{Sanitized, Site, state};
 pub use scalars::{Leaf, Step};
 pub use scope::Scope;

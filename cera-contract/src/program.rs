@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Contract;
+use crate::{Contract, Scalar};
 
 /// A checked kernel, ready to launch: its contract and its shader in each form that a launch may need.
 ///
@@ -18,12 +18,41 @@ pub struct Program {
     pub contract: Contract,
     /// The shader as written.
     pub plain: Cow<'static, str>,
-    /// The shader for dispatches beyond the device's limit. Absent if the contract allows none.
+    /// The shader for dispatches beyond the device's limit. Without one, they are refused.
     pub folded: Option<Folded>,
     /// The shader whose params can be pipeline constants. Absent if it reads no integer param.
     pub specialisable: Option<Specialisable>,
     /// The workgroup memory that the entry point uses, in bytes. It may depend on overrides.
     pub workgroup_memory: crate::Expr,
+    /// The cooperative matrices that the device must have.
+    pub matrices: Vec<MatrixUse>,
+    /// What decides how long it runs.
+    pub steering: Steering,
+}
+
+/// A cooperative product of `m × k` by `k × n`, or as much of one as a single matrix tells.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MatrixUse {
+    /// The rows of the left matrix and of the sums.
+    pub m: Option<u32>,
+    /// The columns of the right matrix and of the sums.
+    pub n: Option<u32>,
+    /// The length of each sum.
+    pub k: Option<u32>,
+    /// The type of the left and the right matrix.
+    pub inputs: Option<Scalar>,
+    /// The type of the sums.
+    pub sums: Option<Scalar>,
+}
+
+/// The data on which it may depend whether a loop runs, and how often. Any other data can be
+/// replaced without making a launch longer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Steering {
+    /// The names of the bindings whose contents count.
+    pub bindings: Vec<String>,
+    /// Whether any float does, and so perhaps a float among the params.
+    pub floats: bool,
 }
 
 /// A shader that runs on a grid of any shape, and shows the user's code the grid that was asked for.

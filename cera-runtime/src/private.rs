@@ -17,6 +17,8 @@ pub struct Source {
     pub contract: &'static str,
     /// [`Program::workgroup_memory`], as text.
     pub workgroup_memory: &'static str,
+    /// [`Program::matrices`] and [`Program::steering`], as a JSON pair.
+    pub facts: &'static str,
     /// [`Program::plain`].
     pub plain: &'static str,
     /// [`Program::folded`]: its text and index.
@@ -56,7 +58,10 @@ impl Embedded {
     fn load(&self) -> Kernel {
         const LOCKSTEP: &str = "the macro and the runtime share one version of the contract";
         let Source { contract, workgroup_memory, plain, folded, specialisable, .. } = self.source;
+        let (matrices, steering) = serde_json::from_str(self.source.facts).expect(LOCKSTEP);
         let program = Program {
+            matrices,
+            steering,
             contract: serde_json::from_str(contract).expect(LOCKSTEP),
             workgroup_memory: workgroup_memory.parse().expect(LOCKSTEP),
             plain: Cow::Borrowed(plain),

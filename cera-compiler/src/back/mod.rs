@@ -75,10 +75,10 @@ pub fn write(kernel: &Kernel, target: Target) -> Result<Vec<u8>, Diagnostic> {
         Target::Wgsl => {
             let subgroups = kernel.contract().features.contains(&cera_contract::Feature::Subgroups);
             let enable = if subgroups { "enable subgroups;\n" } else { "" };
-            Ok(format!("{enable}{}", kernel.lowered()?.wgsl()?).into_bytes())
+            Ok(format!("{enable}{}", kernel.lowered()?.runnable_wgsl()?).into_bytes())
         }
         #[cfg(feature = "targets")]
-        _ => native::write(&kernel.lowered()?.module, kernel.contract(), target),
+        _ => native::write(kernel.lowered()?.runnable(), kernel.contract(), target),
         #[cfg(not(feature = "targets"))]
         _ => Err(Diagnostic::error(format!(
             "writing {target} needs cera-compiler's feature `targets`"

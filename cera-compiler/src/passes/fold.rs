@@ -13,16 +13,10 @@ use naga::{
 
 use crate::ir::{self, Body};
 
-/// The workgroups that every WebGPU device allows on an axis.
-const PORTABLE_LIMIT: i128 = 65_535;
-
-/// The folded module and the index of its added binding, unless the dispatch is always small.
+/// The folded module and the index of its added binding.
+///
+/// A kernel whose `Dispatch:` is small has one too, as an indirect launch may ask for any grid.
 pub(super) fn fold(module: &Module, contract: &Contract) -> Option<(Module, u32)> {
-    let small =
-        |axis: &cera_contract::Expr| axis.constant().is_some_and(|count| count <= PORTABLE_LIMIT);
-    if contract.dispatch.as_ref().is_some_and(|dispatch| dispatch.iter().all(small)) {
-        return None;
-    }
     let mut module = module.clone();
     let (grid, index) = add_grid(&mut module, contract);
     let uvec3 = ir::uvec(&mut module, VectorSize::Tri);

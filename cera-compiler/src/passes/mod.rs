@@ -6,6 +6,8 @@ mod memory;
 mod narrow;
 mod sanitize;
 mod specialise;
+mod steering;
+mod tiles;
 
 use std::sync::OnceLock;
 
@@ -19,9 +21,12 @@ use crate::{Diagnostic, Kernel};
 /// What every later stage starts from. A [`Kernel`] makes it once.
 #[derive(Debug)]
 pub(crate) struct Lowered {
-    /// The IR that a launch runs: the kernel's entry point alone, with the contract's access. Its
+    /// The IR that is analysed: the kernel's entry point alone, with the contract's access. Its
     /// spans are still those of the front end.
     pub module: Module,
+    /// The same with its cooperative loads and stores bounded, if it has any. A proof or the
+    /// sanitizer would find no fault in this one.
+    bounded: Option<Module>,
     wgsl: OnceLock<Result<String, Diagnostic>>,
 }
 
@@ -29,10 +34,22 @@ impl Lowered {
     pub fn new(kernel: &Kernel) -> Result<Self, Diagnostic> {
         let mut module = isolate::isolate(kernel)?;
         narrow::narrow(&mut module, kernel.contract());
-        Ok(Lowered { module, wgsl: OnceLock::new() })
+        tiles::mend(&mut module)?;
+        let bounded = tiles::bound(&module, kernel)?;
+        Ok(Lowered { module, bounded, wgsl: OnceLock::new() })
     }
 
-    /// The module as WGSL.
+    /// The IR that runs, on every target.
+    pub fn runnable(&self) -> &Module {
+        self.bounded.as_ref().unwrap_or(&self.module)
+    }
+
+    /// [`runnable`](Self::runnable) as WGSL.
+    pub fn runnable_wgsl(&self) -> Result<String, Diagnostic> {
+        self.bounded.as_ref().map_or_else(|| self.wgsl().map(str::to_owned), wgsl::write)
+    }
+
+    /// [`module`](Self::module) as WGSL, which a stored proof is about.
     pub fn wgsl(&self) -> Result<&str, Diagnostic> {
         self.wgsl.get_or_init(|| wgsl::write(&self.module)).as_deref().map_err(Clone::clone)
     }
@@ -41,12 +58,13 @@ impl Lowered {
 /// Every form of the kernel that the runtime may launch.
 pub(crate) fn program(kernel: &Kernel) -> Result<Program, Diagnostic> {
     let (lowered, contract) = (kernel.lowered()?, kernel.contract());
-    let plain = with_folded(&lowered.module, lowered.wgsl()?.to_owned(), contract)?;
+    let plain = with_folded(lowered.runnable(), lowered.runnable_wgsl()?, contract)?;
     let specialisable =
-        specialise::specialise(&lowered.module, contract).map(|(general, words)| {
+        specialise::specialise(lowered.runnable(), contract).map(|(general, words)| {
             Ok(Specialisable { wgsl: wgsl::write(&general)?.into(), words: words.into() })
         });
-    Ok(Program { specialisable: specialisable.transpose()?, ..plain })
+    let steering = steering::steering(&lowered.module, contract)?;
+    Ok(Program { specialisable: specialisable.transpose()?, steering, ..plain })
 }
 
 /// `module` as it is, which is the text `plain`, and folded.
@@ -58,6 +76,8 @@ fn with_folded(module: &Module, plain: String, contract: &Contract) -> Result<Pr
         plain: plain.into(),
         folded: folded.transpose()?,
         specialisable: None,
+        matrices: tiles::uses(module)?,
+        steering: Default::default(),
         workgroup_memory: memory::workgroup_memory(module, contract),
     })
 }

@@ -15,6 +15,8 @@ impl Context<'_> {
             serde_json::to_string_pretty(self.contract).expect("a contract has only string keys");
         let (contract, plain) = (text(&json), text(&program.plain));
         let memory = program.workgroup_memory.to_string();
+        let facts = serde_json::json!([program.matrices, program.steering]).to_string();
+        let facts = text(&facts);
         let folded = option(program.folded.as_ref().map(|folded| {
             let (wgsl, index) = (text(&folded.wgsl), number(folded.index));
             quote!((#wgsl, #index))
@@ -57,6 +59,7 @@ impl Context<'_> {
                     #rt::__private::Source {
                         contract: #contract,
                         workgroup_memory: #memory,
+                        facts: #facts,
                         plain: #plain,
                         folded: #folded,
                         specialisable: #specialisable,

@@ -45,6 +45,7 @@ pub(crate) fn sanitize(kernel: &Kernel) -> Result<Sanitized, Diagnostic> {
     let rewritten = rewritten.collect();
     let sites = shared.sites.into_iter().collect();
     ir::replace_functions(&mut module, rewritten);
+    let module = super::tiles::bound(&module, kernel)?.unwrap_or(module);
 
     contract.bindings.push(state_binding(index));
     Ok(Sanitized {
