@@ -2,6 +2,10 @@
 
 use cera_contract::Feature;
 
+/// The software driver to advise. Those of some distributions cut loops short.
+pub(crate) const LAVAPIPE: &str = "lavapipe from Mesa 26 or later, such as conda-forge's \
+                                   `mesa-lavapipe`, with VK_DRIVER_FILES naming its .json file";
+
 /// The result of a call to the runtime.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,16 +30,32 @@ pub enum Error {
     /// A launch breaks its kernel's contract.
     #[error(transparent)]
     Contract(#[from] cera_contract::Error),
-    /// The device lacks a feature that a kernel needs.
-    #[error("{kernel}: needs {}, which this device ({device}) does not have", describe(*.feature))]
+    /// The device lacks a feature that a kernel needs, or its cooperative matrices.
+    #[error("{kernel}: needs {needs}, which this device ({device}) does not have")]
     #[non_exhaustive]
     Unsupported {
         /// The kernel's name.
         kernel: String,
         /// The first feature that is missing.
         feature: Feature,
+        /// What is missing of it, in words.
+        needs: String,
         /// The adapter's name.
         device: String,
+    },
+    /// The driver would end a launch's loops early. See [`Gpu::loop_limit`](crate::Gpu::loop_limit).
+    #[error(
+        "{kernel}: this driver ({driver}) cuts an invocation's loops short after {rounds} rounds in \
+         all, which makes the result wrong. Use a GPU, or {LAVAPIPE}"
+    )]
+    #[non_exhaustive]
+    LoopsCut {
+        /// The kernel's name.
+        kernel: String,
+        /// The driver's name and version.
+        driver: String,
+        /// The rounds that it allows.
+        rounds: u32,
     },
     /// Something is beyond a limit of the device.
     #[error("{subject}: {what} is {needs}, but the device allows {allows} ({limit})")]
@@ -81,6 +101,12 @@ pub enum Error {
         /// The method.
         subject: String,
     },
+    /// A wgpu callback called the `Gpu` whose submission was running that callback.
+    #[error(
+        "a wgpu callback cannot use the Gpu that is running it: pass the result out of the \
+         callback, as through a channel, and go on from there"
+    )]
+    InCallback,
     /// [`Gpu::tune`](crate::Gpu::tune) was given nothing to choose from.
     #[error("{operation}: has no candidates")]
     #[non_exhaustive]
@@ -173,6 +199,21 @@ pub enum Misuse {
     /// [`Gpu::encode`](crate::Gpu::encode) cannot order its dispatch after queued work.
     #[error("has launches that are not submitted yet: call `Gpu::flush` before `Gpu::encode`")]
     Unflushed,
+    /// The call would overtake a launch that [`Gpu::encode`](crate::Gpu::encode) has recorded.
+    #[error(
+        "is used by an encoded launch that is not submitted yet, and this call would overtake it: \
+         submit that encoder first"
+    )]
+    Unsubmitted,
+    /// In a browser, which cannot tell in time: a call has overtaken a launch in this pass.
+    #[error(
+        "has an earlier launch that `{by}` has overtaken: record it anew, and submit its encoder \
+         before that call"
+    )]
+    Overtaken {
+        /// The method or kernel.
+        by: String,
+    },
 }
 
 /// Names a resource in errors.
@@ -212,8 +253,3 @@ macro_rules! within_limit {
     }};
 }
 pub(crate) use within_limit;
-
-fn describe(feature: Feature) -> String {
-    let names = crate::gpu::wgpu_features(feature).iter_names().map(|(name, _)| name);
-    format!("the feature {}", names.collect::<Vec<_>>().join(" and "))
-}

@@ -38,6 +38,19 @@ pub(crate) fn capture<T>(_: &wgpu::Device, work: impl FnOnce() -> T) -> (T, Opti
     (work(), None)
 }
 
+/// Runs `work`, and returns the message of its panic, if any.
+pub(crate) fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message").to_owned()
+    })
+}
+
+/// For a thread that compiles. naga and drivers recurse as deeply as a shader nests, and only the
+/// pages that they touch are used.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) const COMPILER_STACK: usize = 256 << 20;
+
 /// wgpu's `error` as one of ours.
 pub(super) fn failure(subject: &str, error: wgpu::Error) -> Error {
     let subject = subject.to_owned();
@@ -55,7 +68,7 @@ pub(crate) fn wait_for(
 ) -> Result<()> {
     let wait = wgpu::PollType::Wait { submission_index: submission, timeout: None };
     // `poll` has no error for a device that fails during the wait: it panics.
-    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| device.poll(wait))) {
+    match caught(|| device.poll(wait)) {
         Ok(Ok(_)) => Ok(()),
         Ok(Err(error)) => Err(Error::DeviceLost(error.to_string())),
         Err(_) => Err(Error::DeviceLost("it failed while work was running".into())),
@@ -85,6 +98,32 @@ impl Shared {
     pub fn guard<T>(&self, subject: &str, work: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
         self.alive()?;
         Ok(self.late.watch(&self.device, subject, || work(&self.device)))
+    }
+
+    /// As [`guard`](Self::guard), for work that compiles a shader. naga panics on some, and needs
+    /// more stack for others than the caller's thread may have.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn compile<T: Send>(
+        &self,
+        subject: &str,
+        work: impl FnOnce(&wgpu::Device) -> T + Send,
+    ) -> Result<T> {
+        let failed = |message| Error::Backend { subject: subject.to_owned(), message };
+        let work = || self.guard(subject, |device| caught(|| work(device)));
+        let outcome = std::thread::scope(|scope| {
+            let builder = std::thread::Builder::new().name("cera-compile".into());
+            let thread = builder.stack_size(COMPILER_STACK).spawn_scoped(scope, work);
+            let thread =
+                thread.map_err(|error| failed(format!("cannot start a thread: {error}")))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        });
+        outcome?.map_err(|panic| failed(format!("wgpu's shader compiler crashed: {panic}")))
+    }
+
+    /// A browser compiles elsewhere.
+    #[cfg(target_family = "wasm")]
+    pub fn compile<T>(&self, subject: &str, work: impl FnOnce(&wgpu::Device) -> T) -> Result<T> {
+        self.guard(subject, work)
     }
 
     /// Finds out whether the device is lost, which wgpu reports only as faults of other objects.

@@ -1,9 +1,13 @@
 //! The device, and the queue of work on it.
 
+mod alarm;
+pub(crate) mod aside;
 mod cache;
 mod guard;
 #[cfg(target_family = "wasm")]
 mod late;
+mod loans;
+mod locked;
 mod open;
 mod settings;
 #[cfg_attr(target_family = "wasm", allow(dead_code))]
@@ -14,10 +18,14 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+pub(crate) use alarm::{ALARM_WGSL, Alarm, QUIET};
+pub(crate) use aside::Range;
 pub(crate) use cache::{Cache, Retired};
-pub(crate) use guard::capture;
 #[cfg(not(target_family = "wasm"))]
-pub(crate) use guard::wait_for;
+pub(crate) use guard::{COMPILER_STACK, wait_for};
+pub(crate) use guard::{capture, caught};
+pub(crate) use loans::{Loans, Use};
+pub(crate) use locked::Locked;
 pub use open::GpuOptions;
 pub(crate) use open::{UNUSABLE, wgpu_features};
 pub(crate) use stream::{BATCH_COMMANDS, RING_SIZE, Stream};
@@ -56,6 +64,9 @@ pub(crate) struct Shared {
     /// The params of one batch. Every batch reuses it, as the queue orders each write after the
     /// batch before.
     pub ring: wgpu::Buffer,
+    pub alarm: Alarm,
+    /// The cooperative matrices that the adapter has.
+    pub matrices: OnceLock<Vec<wgpu::CooperativeMatrixProperties>>,
     pub pipelines: Pipelines,
     pub worker: crate::specialise::Worker,
     pub pool: crate::memory::Pool,
@@ -67,7 +78,7 @@ pub(crate) struct Shared {
     pub late: late::LateErrors,
     #[cfg(all(feature = "reload", not(target_family = "wasm")))]
     pub watcher: Arc<crate::reload::Watcher>,
-    stream: Mutex<Stream>,
+    stream: locked::StreamLock,
     retired: Retired,
     lost: Arc<OnceLock<String>>,
 }
@@ -117,6 +128,8 @@ impl Gpu {
             device,
             queue,
             ring,
+            alarm: Alarm::default(),
+            matrices: OnceLock::new(),
             pipelines: Pipelines::default(),
             bind_groups: Mutex::default(),
             #[cfg(not(target_family = "wasm"))]
@@ -125,7 +138,7 @@ impl Gpu {
             late: Default::default(),
             #[cfg(all(feature = "reload", not(target_family = "wasm")))]
             watcher: Arc::default(),
-            stream: Mutex::new(stream),
+            stream: locked::StreamLock::new(stream),
             retired: Retired::default(),
             lost: Arc::default(),
         };
@@ -137,8 +150,13 @@ impl Gpu {
         &self.shared.device
     }
 
-    /// The wgpu queue. Call [`flush`](Self::flush) before you submit work that must follow ours.
+    /// The wgpu queue. This [flushes](Self::flush), so what you then submit follows our work.
     pub fn queue(&self) -> &wgpu::Queue {
+        if let Ok(mut stream) = self.shared.stream()
+            && stream.has_work()
+        {
+            stream.flush_unasked(&self.shared);
+        }
         &self.shared.queue
     }
 
@@ -161,16 +179,16 @@ impl fmt::Debug for Gpu {
 
 impl Shared {
     /// The queue of a device that is not known to be lost.
-    pub fn stream(&self) -> Result<MutexGuard<'_, Stream>> {
+    pub fn stream(&self) -> Result<Locked<'_>> {
         self.alive()?;
-        Ok(lock(&self.stream))
+        self.stream.lock()
     }
 
     /// Notes that a buffer was dropped, so that the caches let go of its memory.
     pub fn retire(&self, id: u64, size: u64, was_queued: bool) {
         // This may run inside a wgpu callback, under the lock. The lock's next holder sweeps then.
         if self.retired.add(id, size, was_queued)
-            && let Ok(mut stream) = self.stream.try_lock()
+            && let Ok(mut stream) = self.stream.stream.try_lock()
         {
             stream.sweep(self);
         }
@@ -180,7 +198,7 @@ impl Shared {
 impl Drop for Shared {
     fn drop(&mut self) {
         // Queued work may write wrapped buffers, which outlive us. Nobody is left to hear an error.
-        let mut stream = lock(&self.stream);
+        let mut stream = lock(&self.stream.stream);
         if stream.has_work() {
             let _ = stream.flush(self);
         }

@@ -7,6 +7,7 @@ use cera_contract::Feature;
 use wgpu::Features;
 
 use super::settings::Choices;
+use crate::error::LAVAPIPE;
 use crate::{Error, Gpu, Result};
 
 /// How to open a [`Gpu`].
@@ -201,6 +202,7 @@ impl GpuOptions {
             Error::NoDevice(format!("{} gave no device: {error}", adapter.get_info().name))
         })?;
         let gpu = self.adopt(device, queue)?;
+        gpu.shared.matrices.get_or_init(|| adapter.cooperative_matrix_properties());
         // A device has one such callback, so we set it only on a device of our own.
         let lost = Arc::clone(&gpu.shared.lost);
         gpu.device().set_device_lost_callback(move |reason, message| {
@@ -237,9 +239,7 @@ impl GpuOptions {
                               and a page from HTTPS or localhost";
                 return Error::NoDevice(reason.into());
             }
-            Error::NoDevice(format!(
-                "{error}. Install a GPU driver, or a software one such as Mesa's lavapipe"
-            ))
+            Error::NoDevice(format!("{error}. Install a GPU driver, or {LAVAPIPE}"))
         })
     }
 }

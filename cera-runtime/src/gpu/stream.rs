@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashSet;
 
-use super::{Cache, Shared, lock};
-use crate::launch::{BindGroups, Prepared};
+use super::{Cache, Loans, Shared, lock};
+use crate::launch::{BindGroups, Dispatch, Outcome, Prepared, Target};
 use crate::memory::Region;
 use crate::specialise::Specialiser;
 use crate::timing::Clock;
@@ -32,6 +32,7 @@ pub(crate) struct Stream {
     pub key: Vec<u8>,
     pub specialiser: Specialiser,
     pub clock: Clock,
+    pub loans: Loans,
     batch: Batch,
     /// The params that the ring is known to start with.
     in_ring: Vec<u8>,
@@ -96,25 +97,43 @@ impl Stream {
     pub fn launch<'a>(
         &mut self,
         gpu: &Shared,
-        launch: &Prepared,
+        launch: &Arc<Prepared>,
+        regions: impl Iterator<Item = Region<'a>>,
+        outcome: Outcome,
+    ) -> Result<()> {
+        match &launch.dispatch {
+            None => Ok(()),
+            Some(dispatch) if dispatch.is_suspect() => {
+                dispatch.watch(gpu, self, outcome, |it| it.record(gpu, launch, dispatch, regions))
+            }
+            Some(_) if outcome == Outcome::Undo => Ok(()),
+            Some(dispatch) => self.record(gpu, launch, dispatch, regions),
+        }
+    }
+
+    #[inline]
+    fn record<'a>(
+        &mut self,
+        gpu: &Shared,
+        launch: &Arc<Prepared>,
+        dispatch: &Dispatch,
         regions: impl Iterator<Item = Region<'a>>,
     ) -> Result<()> {
-        let Some(dispatch) = &launch.dispatch else {
-            return Ok(());
-        };
+        let special = launch.shape().and_then(|shape| self.specialiser.launch(gpu, shape));
+        let pinned = dispatch.pin(gpu, &mut self.specialiser);
+        self.order_trials(gpu, launch, Target::Stream)?;
         self.make_room(gpu, dispatch.uniforms.len())?;
         let profiled = self.clock.is_profiling().then(|| dispatch.name());
         if self.batch.pass.is_none() || profiled.is_some() {
             self.begin_pass(gpu, profiled)?;
         }
         regions.for_each(|region| self.touch(region));
-        let special = launch.shape().and_then(|shape| self.specialiser.launch(gpu, shape));
         let batch = &mut self.batch;
         let pass = batch.pass.as_mut().expect("a pass was begun above");
         batch.commands += 1;
-        let pinned = dispatch.pin(gpu);
+        dispatch.begin(pass);
         let wanted = (launch.id, special.as_ref().map_or(0, |it| it.id), pinned.is_some());
-        if batch.bound != wanted {
+        if batch.bound != wanted || dispatch.is_indirect() {
             batch.bound = wanted;
             batch.textures.extend(dispatch.groups.textures());
             if let Some(pinned) = pinned {

@@ -1,13 +1,11 @@
 //! Makes the bind groups of a validated launch.
 
-use std::num::NonZeroU64;
-
 use wgpu::{BindingResource, BufferUsages};
 
 use super::Resource;
-use super::layout::{Layout, Slot, Source};
+use super::layout::Layout;
 use super::prepare::{Request, Target};
-use crate::gpu::Shared;
+use crate::gpu::{Range, Shared};
 use crate::{Gpu, Result};
 
 /// Shaders take their params from either address space.
@@ -20,12 +18,22 @@ pub(crate) struct BindGroups {
     pub buffers: Box<[u64]>,
     /// One for each of the contract's bindings.
     entries: Vec<Entry>,
+    writes: Box<[bool]>,
 }
 
 enum Entry {
-    Buffer { buffer: wgpu::Buffer, offset: u64, size: u64 },
+    Buffer(Range),
     Texture(wgpu::TextureView),
     Sampler(wgpu::Sampler),
+}
+
+impl Entry {
+    fn range(&self) -> Option<&Range> {
+        match self {
+            Entry::Buffer(range) => Some(range),
+            _ => None,
+        }
+    }
 }
 
 impl BindGroups {
@@ -47,11 +55,13 @@ impl BindGroups {
                     let size = binding.buffer().map_or(1, |layout| layout.min_size.max(1));
                     let size = u64::from(size).next_multiple_of(4);
                     let buffer = gpu.create_buffer(name, PARAMS_USAGE, size, &[])?;
-                    Entry::Buffer { buffer, offset: 0, size }
+                    Entry::Buffer(Range::whole(buffer))
                 }
-                Resource::Buffer { region, .. } => {
-                    Entry::Buffer { buffer: region.raw().clone(), offset: region.offset, size }
-                }
+                Resource::Buffer { region, .. } => Entry::Buffer(Range {
+                    buffer: region.raw().clone(),
+                    offset: region.offset,
+                    size,
+                }),
                 Resource::Texture(view) => Entry::Texture(view.clone()),
                 Resource::Sampler(sampler) => Entry::Sampler(sampler.clone()),
             })
@@ -60,6 +70,7 @@ impl BindGroups {
             raw: Vec::new(),
             buffers: request.regions().map(|region| region.allocation.id).collect(),
             entries: entries.collect::<Result<_>>()?,
+            writes: contract.bindings.iter().map(|binding| binding.access.writes()).collect(),
         };
         groups.raw = match request.target {
             Target::Pass if !uniforms.is_empty() => {
@@ -68,6 +79,17 @@ impl BindGroups {
             _ => groups.with_params(gpu, name, layout, &gpu.ring)?,
         };
         Ok(groups)
+    }
+
+    /// The memory of each buffer.
+    pub fn ranges(&self) -> impl Iterator<Item = &Range> {
+        self.entries.iter().filter_map(Entry::range)
+    }
+
+    /// What the kernel writes. `None` stands for a texture.
+    pub fn outputs(&self) -> impl Iterator<Item = Option<&Range>> {
+        let written = self.entries.iter().zip(&self.writes).filter(|(_, writes)| **writes);
+        written.map(|(entry, _)| entry.range())
     }
 
     pub fn textures(&self) -> impl Iterator<Item = wgpu::Texture> {
@@ -89,37 +111,18 @@ impl BindGroups {
         self.with_params(gpu, name, layout, &params)
     }
 
-    fn with_params(
+    pub(super) fn with_params(
         &self,
         gpu: &Shared,
         name: &str,
         layout: &Layout,
         params: &wgpu::Buffer,
     ) -> Result<Vec<wgpu::BindGroup>> {
-        let range = |buffer, offset, size| {
-            let size = NonZeroU64::new(size);
-            BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size })
+        let resource = |place: usize| match &self.entries[place] {
+            Entry::Buffer(range) => range.binding(),
+            Entry::Texture(view) => BindingResource::TextureView(view),
+            Entry::Sampler(sampler) => BindingResource::Sampler(sampler),
         };
-        let entry = |slot: &Slot| wgpu::BindGroupEntry {
-            binding: slot.index,
-            resource: match slot.source {
-                Source::Uniforms { offset, size } => range(params, offset.into(), size.into()),
-                Source::Binding(place) => match &self.entries[place] {
-                    Entry::Buffer { buffer, offset, size } => range(buffer, *offset, *size),
-                    Entry::Texture(view) => BindingResource::TextureView(view),
-                    Entry::Sampler(sampler) => BindingResource::Sampler(sampler),
-                },
-            },
-        };
-        gpu.guard(name, |device| {
-            let groups = layout.groups.iter().map(|group| {
-                device.create_bind_group(&wgpu::BindGroupDescriptor {
-                    label: Some(name),
-                    layout: &group.raw,
-                    entries: &group.slots.iter().map(entry).collect::<Vec<_>>(),
-                })
-            });
-            groups.collect()
-        })
+        gpu.guard(name, |device| layout.bind(device, name, params, gpu.alarm.armed(), resource))
     }
 }

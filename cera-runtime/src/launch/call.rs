@@ -1,6 +1,8 @@
 //! The untyped launch, which every typed one becomes.
 
 use crate::__private::Run;
+use crate::error::Place;
+use crate::gpu::Use;
 use crate::memory::Region;
 use crate::{Input, Kernel, Output, Result};
 
@@ -61,6 +63,17 @@ pub(crate) enum Resource<'a> {
     Buffer { region: Region<'a>, writable: bool },
     Texture(&'a wgpu::TextureView),
     Sampler(&'a wgpu::Sampler),
+}
+
+impl Resource<'_> {
+    /// Its use by a launch. That of a sampler has no order.
+    pub fn used(self, writes: bool, place: Place<'_>) -> Option<Use<'_>> {
+        match self {
+            Resource::Buffer { region, .. } => Some(Use::new(region.raw(), writes, place)),
+            Resource::Texture(view) => Some(Use::new(view.texture(), writes, place)),
+            Resource::Sampler(_) => None,
+        }
+    }
 }
 
 impl<'a> Bound<'a> {

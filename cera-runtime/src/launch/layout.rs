@@ -8,8 +8,9 @@ use cera_contract::{
 use wgpu::{BindingType, BufferBindingType, SamplerBindingType};
 
 use super::pipeline::Form;
+use super::watch::Watch;
 use super::{buffers, textures};
-use crate::gpu::Shared;
+use crate::gpu::{Range, Shared};
 use crate::{Error, Result};
 
 /// The size of the `vec4<u32>` that tells a folded shader which grid was asked for.
@@ -20,7 +21,7 @@ const GRID_SIZE: u32 = 16;
 pub(super) struct Uniforms {
     /// Zero without a params buffer.
     pub params_size: u32,
-    grid_offset: Option<u32>,
+    pub grid_offset: Option<u32>,
     /// The room for both, such that the next launch's can follow.
     pub size: u32,
 }
@@ -63,10 +64,12 @@ pub(super) enum Source {
     Binding(usize),
     /// A range of the launch's [`Uniforms`], moved by a dynamic offset unless it is pinned.
     Uniforms { offset: u32, size: u32 },
+    /// The alarm, for a kernel that is watched.
+    Alarm,
 }
 
 /// Every slot of one form of a kernel.
-pub(super) fn slots(program: &Program, form: Form, limits: &wgpu::Limits) -> Result<Vec<Slot>> {
+pub(super) fn slots(gpu: &Shared, program: &Program, form: Form) -> Result<Vec<Slot>> {
     let contract = &program.contract;
     let mut slots = Vec::new();
     for (place, binding) in contract.bindings.iter().enumerate() {
@@ -77,12 +80,17 @@ pub(super) fn slots(program: &Program, form: Form, limits: &wgpu::Limits) -> Res
         let Binding { group, index, .. } = *binding;
         slots.push(Slot { group, index, ty, source: Source::Binding(place) });
     }
+    if let Some(Watch { index, .. }) = Watch::of(gpu, program)? {
+        let ty = BufferBindingType::Storage { read_only: false };
+        let ty = BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
+        slots.push(Slot { group: 0, index, ty, source: Source::Alarm });
+    }
     let mut add = |group, index, ty, offset, size: u32| {
         let min_binding_size = NonZeroU64::new(size.into());
         let ty = BindingType::Buffer { ty, has_dynamic_offset: true, min_binding_size };
         slots.push(Slot { group, index, ty, source: Source::Uniforms { offset, size } });
     };
-    let uniforms = Uniforms::of(program, form, limits);
+    let uniforms = Uniforms::of(program, form, &gpu.limits);
     match contract.params.as_ref().map(|params| params.location) {
         Some(ParamsLocation::Storage { group, index }) => {
             let ty = BufferBindingType::Storage { read_only: true };
@@ -152,12 +160,12 @@ pub(super) struct GroupLayout {
 
 impl Layout {
     pub fn new(gpu: &Shared, program: &Program, form: Form) -> Result<Self> {
-        Self::of(gpu, program, slots(program, form, &gpu.limits)?)
+        Self::of(gpu, program, slots(gpu, program, form)?)
     }
 
     /// The plain form's layout without its dynamic offset, if it has one.
     pub fn pinned(gpu: &Shared, program: &Program) -> Result<Option<Self>> {
-        let mut slots = slots(program, Form::Plain, &gpu.limits)?;
+        let mut slots = slots(gpu, program, Form::Plain)?;
         let mut had_one = false;
         for slot in &mut slots {
             if let BindingType::Buffer { has_dynamic_offset, .. } = &mut slot.ty {
@@ -165,6 +173,54 @@ impl Layout {
             }
         }
         had_one.then(|| Self::of(gpu, program, slots)).transpose()
+    }
+
+    /// A bind group for each group. `resource` gives that of the contract's binding at a place.
+    pub fn bind<'a>(
+        &self,
+        device: &wgpu::Device,
+        name: &str,
+        params: &'a wgpu::Buffer,
+        alarm: Option<&'a Range>,
+        resource: impl Fn(usize) -> wgpu::BindingResource<'a>,
+    ) -> Vec<wgpu::BindGroup> {
+        let entry = |slot: &Slot| {
+            let resource = match slot.source {
+                Source::Binding(place) => resource(place),
+                Source::Uniforms { offset, size } => {
+                    let (offset, size) = (offset.into(), NonZeroU64::new(size.into()));
+                    let binding = wgpu::BufferBinding { buffer: params, offset, size };
+                    wgpu::BindingResource::Buffer(binding)
+                }
+                Source::Alarm => alarm?.binding(),
+            };
+            Some(wgpu::BindGroupEntry { binding: slot.index, resource })
+        };
+        let groups = self.groups.iter().map(|group| {
+            device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: Some(name),
+                layout: &group.raw,
+                entries: &group.slots.iter().filter_map(entry).collect::<Vec<_>>(),
+            })
+        });
+        groups.collect()
+    }
+
+    /// Sets such `groups`, with the uniforms at `offset` of their buffer, and the immediates.
+    #[inline]
+    pub fn set(
+        &self,
+        pass: &mut wgpu::ComputePass<'_>,
+        groups: &[wgpu::BindGroup],
+        offset: u32,
+        immediates: &[u8],
+    ) {
+        for (layout, group) in self.groups.iter().zip(groups) {
+            pass.set_bind_group(layout.index, group, &[offset; 2][..layout.dynamic_offsets]);
+        }
+        if !immediates.is_empty() {
+            pass.set_immediates(0, immediates);
+        }
     }
 
     fn of(gpu: &Shared, program: &Program, slots: Vec<Slot>) -> Result<Self> {

@@ -6,30 +6,34 @@
 mod bind;
 mod buffers;
 mod call;
+mod dispatch;
 mod driver_cache;
+mod indirect;
 mod kernel;
 mod layout;
+mod matrices;
 mod pin;
 mod pipeline;
 mod prepare;
 mod support;
 mod textures;
+mod watch;
 
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 
 pub(crate) use bind::{BindGroups, PARAMS_USAGE};
 pub(crate) use call::Resource;
 pub use call::{Bound, Call, Launch};
+pub(crate) use dispatch::{Dispatch, Rival};
 pub use kernel::Kernel;
 pub use pipeline::Route;
 pub(crate) use pipeline::{Pipelines, Recipe};
 #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
 pub(crate) use prepare::Validated;
 pub(crate) use prepare::{Prepared, Request, Target};
+pub(crate) use watch::Outcome;
 
-use self::prepare::Dispatch;
-use crate::error::Place;
-use crate::gpu::Stream;
+use crate::gpu::{Locked, Stream};
 use crate::memory::Region;
 use crate::sequence::{self, Mode, Step};
 use crate::{Gpu, Input, Misuse, Pod, Result};
@@ -65,8 +69,10 @@ impl Gpu {
     /// As [`launch`](Self::launch), but the device reads the workgroup count from the first three
     /// `u32`s of `workgroups` when the launch runs.
     ///
-    /// The header's `Dispatch:` is not used. A count beyond the device's limit runs nothing,
-    /// as long as the instance keeps wgpu's default flag `VALIDATION_INDIRECT_CALL`.
+    /// The header's `Dispatch:` is not used. A count beyond the device's limit is folded. One that
+    /// is too large even for that runs nothing, and the next download or wait is an
+    /// [`Error::Limit`](crate::Error::Limit). A wrapped `workgroups` needs the usages `INDIRECT` and
+    /// `STORAGE`.
     ///
     /// ```
     /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
@@ -88,6 +94,9 @@ impl Gpu {
 
     /// Validates a launch and records it into your own pass, whose pipeline and bind groups it
     /// replaces. The pass must belong to this device.
+    ///
+    /// It runs when you submit the pass. Until then, a call of this `Gpu` that would overtake it on
+    /// one of its buffers is refused.
     ///
     /// ```
     /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
@@ -176,7 +185,8 @@ impl Gpu {
 
     pub(crate) fn queue_launch(&self, request: &Request<'_>) -> Result<()> {
         let (mut stream, prepared) = self.prepared(request)?;
-        stream.launch(&self.shared, &prepared, request.regions())
+        stream.loans.check(&self.shared, request.uses())?;
+        stream.launch(&self.shared, &prepared, request.regions(), Outcome::Keep)
     }
 
     fn encode_call(
@@ -188,11 +198,7 @@ impl Gpu {
         sequence::refuse_while_recording(self, "encode")?;
         let request = Request { call, indirect, target: Target::Pass };
         let (mut stream, prepared) = self.with_latest(&request, |it| self.prepared(it))?;
-        let contract = call.kernel.contract();
-        let names = contract.bindings.iter().map(|binding| binding.name.as_str());
-        let resources = names.zip(call.bindings.iter().map(|bound| bound.0));
-        let counts = indirect.map(|region| (COUNTS, Resource::Buffer { region, writable: false }));
-        for (name, resource) in resources.chain(counts) {
+        for (place, resource, _) in request.resources() {
             let queued = match resource {
                 Resource::Buffer { region, .. } => {
                     stream.uses(region.raw()) && !region.allocation.has_only_inherited_work(&stream)
@@ -201,30 +207,38 @@ impl Gpu {
                 Resource::Sampler(_) => false,
             };
             if queued {
-                return Place { subject: &contract.name, name }.refuse(Misuse::Unflushed);
+                return place.refuse(Misuse::Unflushed);
             }
         }
         if request.regions().any(|region| region.allocation.has_only_inherited_work(&stream)) {
             stream.flush(&self.shared)?;
         }
+        let Some(dispatch) = &prepared.dispatch else { return Ok(()) };
+        if dispatch.is_suspect() && dispatch.is_steady {
+            // Its loops will be as long in the caller's pass as they are now.
+            drop(stream);
+            let request = Request { target: Target::Stream, ..request };
+            let (mut own, rehearsal) = self.with_latest(&request, |it| self.prepared(it))?;
+            own.launch(&self.shared, &rehearsal, request.regions(), Outcome::Undo)?;
+            stream = own;
+        }
+        stream.loans.lend(&self.shared, pass, request.uses())?;
         request.regions().for_each(|region| region.allocation.expose());
         let special = prepared.shape().and_then(|it| stream.specialiser.launch(&self.shared, it));
+        let pinned = dispatch.pin(&self.shared, &mut stream.specialiser);
+        stream.order_trials(&self.shared, &prepared, Target::Pass)?;
         drop(stream);
-        if let Some(dispatch) = &prepared.dispatch {
-            match dispatch.pin(&self.shared) {
-                Some(pinned) => pinned.bind(pass),
-                None => dispatch.bind(pass, special.as_ref().and_then(|it| it.raw()), 0),
-            }
-            dispatch.run(pass);
+        dispatch.begin(pass);
+        match pinned {
+            Some(pinned) => pinned.bind(pass),
+            None => dispatch.bind(pass, special.as_ref().and_then(|it| it.raw()), 0),
         }
+        dispatch.run(pass);
         Ok(())
     }
 
     /// The validated form of `request`, with the lock under which to record it.
-    pub(crate) fn prepared(
-        &self,
-        request: &Request<'_>,
-    ) -> Result<(MutexGuard<'_, Stream>, Arc<Prepared>)> {
+    pub(crate) fn prepared(&self, request: &Request<'_>) -> Result<(Locked<'_>, Arc<Prepared>)> {
         let mut stream = self.shared.stream()?;
         let Stream { launches, key, .. } = &mut *stream;
         let cacheable = request.write_key(key);

@@ -7,10 +7,10 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use super::Dispatch;
 use super::layout::Layout;
-use super::prepare::Dispatch;
 use crate::gpu::Shared;
-use crate::specialise;
+use crate::specialise::{self, Specialiser};
 
 /// A launch is pinned once it has run this often on its specialised pipeline. That takes one more
 /// compile, which fewer launches would not pay for.
@@ -41,19 +41,19 @@ impl Pinned {
 impl Dispatch {
     /// Counts a launch, and returns its pinned form if that is ready.
     #[inline]
-    pub fn pin(&self, gpu: &Shared) -> Option<&Pinned> {
+    pub fn pin(&self, gpu: &Shared, specialiser: &mut Specialiser) -> Option<&Pinned> {
         if let Some(pinned) = self.pin.pinned.get() {
             return pinned.as_ref();
         }
         let (shape, layout) = self.shape.as_ref().zip(self.pipeline.pinned_layout.as_ref())?;
         let launches = &self.pin.launches;
-        if specialise::is_eager() {
+        if specialise::pins_eagerly() {
             launches.store(REPEATS, Relaxed);
         } else if launches.load(Relaxed) < REPEATS {
             launches.fetch_add(shape.is_exact().into(), Relaxed);
             return None;
         }
-        let pipeline = shape.twin(gpu)?;
+        let pipeline = specialiser.twin(shape)?;
         self.pin.pinned.get_or_init(|| self.pinned(gpu, pipeline?, layout)).as_ref()
     }
 

@@ -1,12 +1,14 @@
 //! Compiles each pipeline once.
 
+use std::borrow::Cow;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use cera_contract::{Contract, Field, Scalar, Type};
+use cera_contract::{Contract, Scalar};
 
 use super::Kernel;
 use super::driver_cache::DriverCache;
 use super::layout::Layout;
+use super::watch::{Cut, Watch};
 use crate::gpu::{Cache, Shared, lock};
 use crate::specialise::Template;
 use crate::{Error, Result};
@@ -44,6 +46,8 @@ pub(super) struct Pipeline {
     pub pinned_layout: Option<Layout>,
     /// Absent if it is never specialised.
     pub template: Option<Arc<Template>>,
+    /// Whether it tells when the driver has [cut its loops short](super::watch).
+    pub watched: bool,
 }
 
 /// A place in the cache. Its own lock makes threads that want one pipeline wait for one compile.
@@ -54,6 +58,10 @@ type Entry = Arc<Mutex<Option<Arc<Pipeline>>>>;
 pub(crate) struct Pipelines {
     entries: Mutex<Cache<Entry>>,
     on_disk: OnceLock<Option<DriverCache>>,
+    /// That of `split.wgsl`, for indirect launches.
+    pub(super) splitter: OnceLock<wgpu::ComputePipeline>,
+    /// Whether the driver cuts loops short, once that is known.
+    pub(super) cut: OnceLock<Option<Cut>>,
 }
 
 impl Pipelines {
@@ -106,8 +114,8 @@ fn compile(gpu: &Shared, kernel: &Kernel, route: Route, arguments: &[u8]) -> Res
     // A browser needs this line, and naga refuses it.
     #[cfg(target_family = "wasm")]
     let wgsl = &match program.contract.features.contains(&cera_contract::Feature::Subgroups) {
-        true => format!("enable subgroups;\n{wgsl}"),
-        false => wgsl.to_string(),
+        true => Cow::Owned(format!("enable subgroups;\n{wgsl}")),
+        false => wgsl.clone(),
     };
     let layout = Layout::new(gpu, program, form)?;
     let on_disk = gpu.pipelines.on_disk.get_or_init(|| DriverCache::open(gpu));
@@ -118,34 +126,30 @@ fn compile(gpu: &Shared, kernel: &Kernel, route: Route, arguments: &[u8]) -> Res
         fast_path: route.fast_path,
         cache: on_disk.as_ref().map(|cache| cache.raw.clone()),
     };
-    let raw = gpu.guard(name, |device| recipe.compile(device, wgsl, &[]))?;
+    let watch = Watch::of(gpu, program)?;
+    let text_of = |wgsl: &Cow<'static, str>| match &watch {
+        Some(watch) => watch.apply(gpu, name, wgsl).map(Cow::Owned),
+        None => Ok(wgsl.clone()),
+    };
+    let wgsl = text_of(wgsl)?;
+    let raw = gpu.compile(name, |device| recipe.compile(device, &wgsl, &[]))?;
     let specialise = gpu.settings.specialise && !gpu.settings.sanitize && form == Form::Plain;
     let (mut template, mut pinned_layout) = (None, None);
-    if specialise && program.specialisable.is_some() && !binds_half_matrix(&program.contract) {
+    if specialise && let Some(source) = &program.specialisable {
         pinned_layout = Layout::pinned(gpu, program)?;
         let pinned =
             pinned_layout.as_ref().map(|it| Recipe { layout: it.raw.clone(), ..recipe.clone() });
-        template = Template::new(program, recipe, pinned);
+        template = Template::new(program, text_of(&source.wgsl)?, recipe, pinned);
     }
-    Ok(Pipeline { name: name.into(), route, raw, layout, pinned_layout, template })
-}
-
-/// Such a kernel is not specialised. With its index made a constant, a `mat3x3<f16>` in a buffer has
-/// been stored as `f32`s on NVIDIA's Vulkan driver 580.
-fn binds_half_matrix(contract: &Contract) -> bool {
-    fn among(fields: &[Field]) -> bool {
-        fields.iter().any(|field| within(&field.ty))
-    }
-    fn within(ty: &Type) -> bool {
-        match ty {
-            Type::Matrix { scalar, .. } => *scalar == Scalar::F16,
-            Type::Array { element, .. } => within(element),
-            Type::Struct(item) => among(&item.fields),
-            Type::Scalar(_) | Type::Vector { .. } => false,
-        }
-    }
-    let mut buffers = contract.bindings.iter().filter_map(|binding| binding.buffer());
-    buffers.any(|it| within(&it.element) || it.head.iter().any(|head| among(&head.fields)))
+    Ok(Pipeline {
+        name: name.into(),
+        route,
+        raw,
+        layout,
+        pinned_layout,
+        template,
+        watched: watch.is_some(),
+    })
 }
 
 /// All that a pipeline is made from, but for its text.

@@ -1,20 +1,20 @@
 //! Validates a launch that is not in the cache, and gathers what recording it takes.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use cera_contract::{Folded, ParamsLocation, Plan, Resource as Declared, Scope};
 
 use super::bind::BindGroups;
+use super::dispatch::{Dispatch, Grid};
+use super::indirect::{self, Indirect};
 use super::layout::Uniforms;
-use super::pin::Pin;
-use super::pipeline::{Form, Pipeline, Route};
+use super::pipeline::{Form, Route};
 use super::{COUNTS, Call, Resource, buffers, support, textures};
 use crate::error::{Place, within_limit};
-use crate::gpu::{lock, unique_id};
+use crate::gpu::{Use, lock, unique_id};
 use crate::memory::Region;
 use crate::specialise::Shape;
-use crate::{Gpu, Misuse, Result};
+use crate::{Error, Gpu, Misuse, Result};
 
 /// Where a launch is recorded.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +34,21 @@ pub(crate) struct Request<'a> {
 impl<'a> Request<'a> {
     pub fn regions(&self) -> impl Iterator<Item = Region<'a>> + use<'a> {
         self.call.bindings.iter().filter_map(|bound| bound.region()).chain(self.indirect)
+    }
+
+    /// Each resource of a valid request, and whether the kernel writes it.
+    pub fn resources(&self) -> impl Iterator<Item = (Place<'a>, Resource<'a>, bool)> + Clone {
+        let (contract, bindings) = (self.call.kernel.contract(), self.call.bindings);
+        let place = move |name| Place { subject: &contract.name, name };
+        let bound = contract.bindings.iter().zip(bindings);
+        let counts = self.indirect.map(|region| Resource::Buffer { region, writable: false });
+        bound
+            .map(move |(binding, bound)| (place(&binding.name), bound.0, binding.access.writes()))
+            .chain(counts.map(|counts| (place(COUNTS), counts, false)))
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Use<'a>> + Clone {
+        self.resources().filter_map(|(place, resource, writes)| resource.used(writes, place))
     }
 
     /// Writes everything that validation depends on, with the arguments last.
@@ -101,59 +116,6 @@ impl Prepared {
     }
 }
 
-/// What recording a launch takes.
-pub(crate) struct Dispatch {
-    pub(super) pipeline: Arc<Pipeline>,
-    pub groups: Arc<BindGroups>,
-    /// What goes into the ring, laid out by [`Uniforms`].
-    pub uniforms: Vec<u8>,
-    /// The last batch that had `uniforms`, and their offset in its ring.
-    pub in_ring: (AtomicU64, AtomicU32),
-    pub(super) shape: Option<Shape>,
-    pub(super) pin: Pin,
-    immediates: Vec<u8>,
-    grid: Grid,
-}
-
-enum Grid {
-    Direct([u32; 3]),
-    Indirect(wgpu::Buffer, u64),
-}
-
-impl Dispatch {
-    pub fn route(&self) -> Route {
-        self.pipeline.route
-    }
-
-    pub fn name(&self) -> &Arc<str> {
-        &self.pipeline.name
-    }
-
-    /// Sets the general pipeline or a `special` one, and the bindings, with the uniforms at `offset`
-    /// of their buffer.
-    pub fn bind(
-        &self,
-        pass: &mut wgpu::ComputePass<'_>,
-        special: Option<&wgpu::ComputePipeline>,
-        offset: u32,
-    ) {
-        pass.set_pipeline(special.unwrap_or(&self.pipeline.raw));
-        for (layout, group) in self.pipeline.layout.groups.iter().zip(&self.groups.raw) {
-            pass.set_bind_group(layout.index, group, &[offset; 2][..layout.dynamic_offsets]);
-        }
-        if !self.immediates.is_empty() {
-            pass.set_immediates(0, &self.immediates);
-        }
-    }
-
-    pub fn run(&self, pass: &mut wgpu::ComputePass<'_>) {
-        match &self.grid {
-            Grid::Direct([x, y, z]) => pass.dispatch_workgroups(*x, *y, *z),
-            Grid::Indirect(buffer, offset) => pass.dispatch_workgroups_indirect(buffer, *offset),
-        }
-    }
-}
-
 /// `key` is the request's, if it may be cached.
 pub(super) fn prepare(gpu: &Gpu, request: &Request<'_>, key: Option<&[u8]>) -> Result<Prepared> {
     let Call { kernel, arguments, .. } = request.call;
@@ -169,10 +131,12 @@ pub(super) fn prepare(gpu: &Gpu, request: &Request<'_>, key: Option<&[u8]>) -> R
     // An indirect count comes from the device, so nothing has validated it.
     let fast_path =
         shared.settings.fast_path && request.indirect.is_none() && kernel.loops_end(&scope);
-    let route = Route { folded: form == Form::Folded, fast_path, ..Default::default() };
-    let pipeline = shared
-        .pipelines
-        .get(shared, kernel, route, arguments, || support::check(gpu, kernel, form, &scope))?;
+    let pipeline_for = |form| {
+        let route = Route { folded: form == Form::Folded, fast_path, ..Default::default() };
+        let check = || support::check(gpu, kernel, form, &scope);
+        shared.pipelines.get(shared, kernel, route, arguments, check)
+    };
+    let pipeline = pipeline_for(form)?;
 
     let uniforms = Uniforms::of(kernel.program(), form, &shared.limits).pack(&plan);
     let create =
@@ -196,9 +160,30 @@ pub(super) fn prepare(gpu: &Gpu, request: &Request<'_>, key: Option<&[u8]>) -> R
     let is_immediate =
         contract.params.as_ref().is_some_and(|params| params.location == ParamsLocation::Immediate);
     let shape = pipeline.template.as_ref().and_then(|template| template.shape(&plan.params));
+    let indirect = request.indirect.map(|counts| {
+        let folded = match kernel.program().folded.as_ref().map(|_| pipeline_for(Form::Folded)) {
+            // Its one more binding is too many, but most counts need no folding.
+            Some(Err(Error::Limit { .. })) => None,
+            folded => folded.transpose()?,
+        };
+        Indirect::new(shared, request, counts, &plan, &groups, folded).map(Box::new)
+    });
+    let grid = Grid { groups: grid, indirect: indirect.transpose()? };
+    let is_steady = grid.indirect.is_none() && kernel.program().steering.bindings.is_empty();
     let immediates = if is_immediate { plan.params } else { Vec::new() };
-    let (in_ring, pin) = Default::default();
-    let dispatch = Dispatch { pipeline, groups, uniforms, in_ring, shape, pin, immediates, grid };
+    let (in_ring, pin, cleared) = Default::default();
+    let dispatch = Dispatch {
+        pipeline,
+        groups,
+        uniforms,
+        in_ring,
+        shape,
+        pin,
+        immediates,
+        grid,
+        is_steady,
+        cleared,
+    };
     if textures::may_conflict(request) {
         rehearse(gpu, &contract.name, &dispatch)?;
     }
@@ -287,14 +272,11 @@ fn check_aliasing(request: &Request<'_>) -> Result<()> {
 }
 
 /// What to dispatch, and the form of the shader that suits it. `None` if there is nothing to do.
-fn grid(gpu: &Gpu, request: &Request<'_>, plan: &Plan) -> Result<Option<(Form, Grid)>> {
+fn grid(gpu: &Gpu, request: &Request<'_>, plan: &Plan) -> Result<Option<(Form, [u32; 3])>> {
     if let Some(counts) = request.indirect {
-        let place = request.place(COUNTS);
-        counts.check(gpu, place, wgpu::BufferUsages::INDIRECT, 4)?;
-        if counts.size < 12 {
-            return place.wrong_size(counts.size, "it must hold three u32s");
-        }
-        return Ok(Some((Form::Plain, Grid::Indirect(counts.raw().clone(), counts.offset))));
+        indirect::check(gpu, request, counts)?;
+        let limit = gpu.shared.limits.max_compute_workgroups_per_dimension;
+        return Ok(Some((Form::Plain, plan.dispatch.map(|groups| groups.min(limit).max(1)))));
     }
     if plan.dispatch.contains(&0) {
         return Ok(None);
@@ -305,7 +287,7 @@ fn grid(gpu: &Gpu, request: &Request<'_>, plan: &Plan) -> Result<Option<(Form, G
         && program.folded.is_some()
         && let Some(grid) = Folded::grid(plan.dispatch, limit)
     {
-        return Ok(Some((Form::Folded, Grid::Direct(grid))));
+        return Ok(Some((Form::Folded, grid)));
     }
     for (groups, axis) in plan.dispatch.into_iter().zip(["x", "y", "z"]) {
         within_limit!(
@@ -315,7 +297,7 @@ fn grid(gpu: &Gpu, request: &Request<'_>, plan: &Plan) -> Result<Option<(Form, G
             "the workgroup count in {axis}"
         );
     }
-    Ok(Some((Form::Plain, Grid::Direct(plan.dispatch))))
+    Ok(Some((Form::Plain, plan.dispatch)))
 }
 
 /// Has wgpu validate `dispatch` in an encoder that is thrown away, where a fault costs no batch.
@@ -323,6 +305,7 @@ fn rehearse(gpu: &Gpu, kernel: &str, dispatch: &Dispatch) -> Result<()> {
     gpu.shared.guard(kernel, |device| {
         let mut encoder = device.create_command_encoder(&Default::default());
         let mut pass = encoder.begin_compute_pass(&Default::default());
+        dispatch.begin(&mut pass);
         dispatch.bind(&mut pass, None, 0);
         dispatch.run(&mut pass);
         drop(pass);

@@ -1,11 +1,11 @@
 //! Whether a device has the features and limits that a kernel needs.
 
-use cera_contract::{Expr, Scope};
+use cera_contract::{Expr, Feature, Scope};
 use wgpu::{BindingType, BufferBindingType};
 
-use super::Kernel;
 use super::layout::{self, Slot, Source, Uniforms};
 use super::pipeline::Form;
+use super::{Kernel, matrices};
 use crate::error::within_limit;
 use crate::gpu::{RING_SIZE, UNUSABLE, wgpu_features};
 use crate::{Error, Gpu, Result};
@@ -23,7 +23,7 @@ impl Gpu {
         self.check_support(kernel).is_ok()
     }
 
-    /// Checks the features and limits that `kernel` needs whatever its arguments are. Limits that
+    /// Checks the features, cooperative matrices and limits that `kernel` needs whatever its arguments are. Limits that
     /// depend on its buffers or overrides are checked by each launch.
     pub fn check_support(&self, kernel: &Kernel) -> Result<()> {
         check(self, kernel, Form::Plain, &Scope::new(kernel.contract(), &[], &[]))
@@ -34,12 +34,19 @@ impl Gpu {
 pub(super) fn check(gpu: &Gpu, kernel: &Kernel, form: Form, scope: &Scope<'_>) -> Result<()> {
     let (program, contract) = (kernel.program(), kernel.contract());
     let (name, limits) = (&contract.name, &gpu.shared.limits);
+    let unsupported = |feature, needs| {
+        let (kernel, device) = (name.clone(), gpu.adapter_info().name);
+        Err(Error::Unsupported { kernel, feature, needs, device })
+    };
     let features = gpu.device().features().difference(UNUSABLE);
     let missing =
         contract.features.iter().find(|&&needed| !features.contains(wgpu_features(needed)));
     if let Some(&feature) = missing {
-        let device = gpu.adapter_info().name;
-        return Err(Error::Unsupported { kernel: name.clone(), feature, device });
+        let names: Vec<_> = wgpu_features(feature).iter_names().map(|(name, _)| name).collect();
+        return unsupported(feature, format!("the feature {}", names.join(" and ")));
+    }
+    if let Some(needs) = matrices::missing(&gpu.shared, &program.matrices) {
+        return unsupported(Feature::CooperativeMatrix, needs);
     }
 
     let value = |expr: &Expr| expr.eval(scope).map_or(1, |n| n.clamp(0, u64::MAX.into()) as u64);
@@ -73,7 +80,7 @@ pub(super) fn check(gpu: &Gpu, kernel: &Kernel, form: Form, scope: &Scope<'_>) -
             limit: "the params of one batch",
         });
     }
-    check_slots(name, &layout::slots(program, form, limits)?, limits)
+    check_slots(name, &layout::slots(&gpu.shared, program, form)?, limits)
 }
 
 fn check_slots(name: &str, slots: &[Slot], limits: &wgpu::Limits) -> Result<()> {

@@ -132,10 +132,11 @@ impl Gpu {
         gpu.pool.make_room(gpu, bytes);
         gpu.stream()?.reserve(gpu, if parts.is_empty() { 0 } else { bytes })?;
         let raw = match gpu.create_buffer(subject, USAGE, bytes, parts) {
-            // The pool and unfinished work may hold what is missing.
+            // The pool, a trial and unfinished work may hold what is missing.
             #[cfg(not(target_family = "wasm"))]
             Err(crate::Error::OutOfMemory { .. }) => {
                 gpu.pool.shrink(gpu, 0);
+                gpu.worker.settle();
                 gpu.stream()?.drain(gpu)?;
                 gpu.create_buffer(subject, USAGE, bytes, parts)
             }

@@ -7,7 +7,7 @@ use wgpu::BufferUsages;
 
 use super::{Headed, Input, Region};
 use crate::error::Place;
-use crate::gpu::{Shared, lock};
+use crate::gpu::{Shared, Use, lock};
 use crate::{Error, Gpu, Pod, Result};
 
 #[cfg(not(target_family = "wasm"))]
@@ -87,26 +87,26 @@ impl Gpu {
                 wanted = skip as usize..(skip + source.size) as usize;
             }
         }
-        let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        let size = copy.map_or(4, |copy| copy.size);
-        let staging = gpu.create_buffer(place.subject, usage, size, &[])?;
+        let staging = Staging::new(gpu, copy.map_or(4, |copy| copy.size))?;
+        let alarm = gpu.alarm.armed().map(|it| Staging::new(gpu, it.size).map(|copy| (it, copy)));
+        let alarm = alarm.transpose()?;
         let submission = {
             let mut stream = gpu.stream()?;
+            stream.loans.check(gpu, source.iter().map(|it| Use::new(it.raw(), false, place)))?;
             let encoder = stream.transfer(gpu, copy.as_slice())?;
+            let target = &staging.buffer;
             match copy {
-                Some(copy) => {
-                    encoder.copy_buffer_to_buffer(copy.raw(), copy.offset, &staging, 0, size);
-                }
-                None => encoder.clear_buffer(&staging, 0, None),
+                Some(it) => encoder.copy_buffer_to_buffer(it.raw(), it.offset, target, 0, it.size),
+                None => encoder.clear_buffer(target, 0, None),
+            }
+            if let Some((alarm, staging)) = &alarm {
+                encoder.copy_buffer_to_buffer(&alarm.buffer, 0, &staging.buffer, 0, alarm.size);
             }
             stream.flush(gpu)?
         };
-        let signal = Arc::new(Signal::default());
-        let sender = Arc::clone(&signal);
-        gpu.guard(place.subject, |_| {
-            staging.map_async(wgpu::MapMode::Read, .., move |mapped| sender.set(mapped.is_ok()));
-        })?;
-        Ok(Readback { gpu: Arc::clone(gpu), staging, wanted, submission, signal })
+        let alarm = alarm.map(|(_, staging)| staging);
+        gpu.guard(place.subject, |_| alarm.iter().chain([&staging]).for_each(Staging::map))?;
+        Ok(Readback { gpu: Arc::clone(gpu), staging, alarm, wanted, submission })
     }
 }
 
@@ -125,11 +125,12 @@ async fn finish<R>(readback: Result<Readback>, decode: fn(&[u8]) -> R) -> Result
 /// A submitted copy into a staging buffer that is being mapped.
 struct Readback {
     gpu: Arc<Shared>,
-    staging: wgpu::Buffer,
+    staging: Staging,
+    /// The alarm as it stood then, if it is armed.
+    alarm: Option<Staging>,
     wanted: std::ops::Range<usize>,
     #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "a browser polls by itself"))]
     submission: Option<wgpu::SubmissionIndex>,
-    signal: Arc<Signal>,
 }
 
 impl Readback {
@@ -141,17 +142,44 @@ impl Readback {
     }
 
     async fn decode<R>(self, decode: fn(&[u8]) -> R) -> Result<R> {
+        let view = self.staging.view(&self.gpu).await?;
+        if let Some(alarm) = &self.alarm {
+            self.gpu.alarm.report(&bytemuck::pod_collect_to_vec(&alarm.view(&self.gpu).await?))?;
+        }
+        Ok(decode(&view[self.wanted.clone()]))
+    }
+}
+
+/// Memory that the host can read, and whether it has been mapped.
+struct Staging {
+    buffer: wgpu::Buffer,
+    signal: Arc<Signal>,
+}
+
+impl Staging {
+    fn new(gpu: &Shared, size: u64) -> Result<Self> {
+        let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+        let buffer = gpu.create_buffer("download", usage, size, &[])?;
+        Ok(Staging { buffer, signal: Arc::default() })
+    }
+
+    fn map(&self) {
+        let signal = Arc::clone(&self.signal);
+        self.buffer.map_async(wgpu::MapMode::Read, .., move |mapped| signal.set(mapped.is_ok()));
+    }
+
+    async fn view(&self, gpu: &Shared) -> Result<wgpu::BufferView> {
         let mapped = self.signal.get().await;
         // A browser maps the buffer even if it refused the work that was to fill it.
         #[cfg(target_family = "wasm")]
         {
-            self.gpu.late.judged().await;
-            self.gpu.alive()?;
+            gpu.late.judged().await;
+            gpu.alive()?;
         }
-        match mapped.then(|| self.staging.get_mapped_range(..).ok()).flatten() {
-            Some(view) => Ok(decode(&view[self.wanted.clone()])),
+        match mapped.then(|| self.buffer.get_mapped_range(..).ok()).flatten() {
+            Some(view) => Ok(view),
             None => {
-                self.gpu.alive()?;
+                gpu.alive()?;
                 Err(Error::DeviceLost("a result could not be read back".into()))
             }
         }
@@ -160,9 +188,9 @@ impl Readback {
 
 /// A browser would otherwise hold the memory until it next collects garbage.
 #[cfg(target_family = "wasm")]
-impl Drop for Readback {
+impl Drop for Staging {
     fn drop(&mut self) {
-        self.staging.destroy();
+        self.buffer.destroy();
     }
 }
 
@@ -217,8 +245,8 @@ impl Poller {
                 empty.insert(jobs)
             }
         };
-        let Readback { gpu, submission, signal, .. } = readback;
-        jobs.send((gpu.device.clone(), submission.clone(), Arc::clone(signal)))
+        let Readback { gpu, submission, staging, .. } = readback;
+        jobs.send((gpu.device.clone(), submission.clone(), Arc::clone(&staging.signal)))
             .map_err(|_| failed("the polling thread has ended".into()))
     }
 }

@@ -4,7 +4,7 @@ use wgpu::BufferUsages;
 
 use super::{Headed, Input, Output, Region};
 use crate::error::Place;
-use crate::gpu::{Shared, Stream};
+use crate::gpu::{Shared, Stream, Use};
 use crate::sequence::{self, Mode, Step};
 use crate::{Gpu, Misuse, Pod, Result};
 
@@ -17,6 +17,18 @@ pub(crate) enum Transfer<'a> {
 }
 
 impl Transfer<'_> {
+    pub fn uses(self) -> impl Iterator<Item = Use<'static>> {
+        let (subject, source, target) = match self {
+            Transfer::Copy { source, target } => ("copy", Some(source), target),
+            Transfer::Clear(target) => ("clear", None, target),
+            Transfer::Write(target, _) => ("write", None, target),
+        };
+        let used =
+            |it: Region<'_>, writes, name| Use::new(it.raw(), writes, Place { subject, name });
+        let source = source.map(|source| used(source, false, "the source"));
+        source.into_iter().chain([used(target, true, "the target")])
+    }
+
     pub fn queue(self, gpu: &Shared, stream: &mut Stream) -> Result<()> {
         match self {
             Transfer::Copy { target, .. } | Transfer::Clear(target) if target.size == 0 => {}
@@ -99,7 +111,11 @@ impl Gpu {
 
     pub(crate) fn transfer(&self, transfer: Transfer<'_>) -> Result<()> {
         match sequence::mode(self) {
-            Mode::Live => transfer.queue(&self.shared, &mut *self.shared.stream()?)?,
+            Mode::Live => {
+                let mut stream = self.shared.stream()?;
+                stream.loans.check(&self.shared, transfer.uses())?;
+                transfer.queue(&self.shared, &mut stream)?;
+            }
             Mode::Record => sequence::keep(self, Step::transfer(transfer)),
             Mode::Survey => {}
         }

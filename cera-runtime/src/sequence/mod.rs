@@ -68,10 +68,12 @@ impl Gpu {
             with_recording(self, |recording| recording.steps.extend(steps.cloned()));
             return Ok(());
         }
+        let mut stream = self.shared.stream()?;
+        stream.loans.check(&self.shared, steps.clone().flat_map(|step| step.uses()))?;
         if self.shared.settings.relaunches() {
+            drop(stream);
             return steps.try_for_each(|step| step.relaunch(self));
         }
-        let mut stream = self.shared.stream()?;
         steps.try_for_each(|step| step.queue(&self.shared, &mut stream))
     }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::gpu::{Shared, Stream};
-use crate::launch::{Prepared, Request, Resource, Target};
+use crate::error::Place;
+use crate::gpu::{Shared, Stream, Use};
+use crate::launch::{Outcome, Prepared, Request, Resource, Target};
 use crate::memory::{Held, Region, Transfer};
 use crate::{Bound, Call, Gpu, Kernel, Result};
 
@@ -57,19 +58,37 @@ impl Step {
         }
     }
 
-    pub fn queue(&self, gpu: &Shared, stream: &mut Stream) -> Result<()> {
-        let transfer = match self {
-            Step::Launch(Launch { prepared, bindings, indirect, .. }) => {
-                let buffers = bindings.iter().filter_map(|(owned, _)| owned.buffer());
-                return stream.launch(gpu, prepared, buffers.chain(indirect).map(Held::region));
-            }
+    /// What it does, if it is no launch.
+    fn as_transfer(&self) -> Option<Transfer<'_>> {
+        Some(match self {
+            Step::Launch(_) => return None,
             Step::Copy { source, target } => {
                 Transfer::Copy { source: source.region(), target: target.region() }
             }
             Step::Clear(target) => Transfer::Clear(target.region()),
             Step::Write(target, bytes) => Transfer::Write(target.region(), bytes),
+        })
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Use<'static>> {
+        const PLACE: Place<'_> = Place { subject: "replay", name: "a resource of the sequence" };
+        let launch = if let Step::Launch(launch) = self { Some(launch) } else { None };
+        let bound = launch.into_iter().flat_map(|launch| {
+            let counts = launch.indirect.iter().map(|it| Use::new(it.region().raw(), false, PLACE));
+            let bindings = launch.bindings.iter();
+            bindings
+                .filter_map(|(it, writes)| it.lend(*writes).0.used(*writes, PLACE))
+                .chain(counts)
+        });
+        bound.chain(self.as_transfer().into_iter().flat_map(Transfer::uses))
+    }
+
+    pub fn queue(&self, gpu: &Shared, stream: &mut Stream) -> Result<()> {
+        let Step::Launch(Launch { prepared, bindings, indirect, .. }) = self else {
+            return self.as_transfer().map_or(Ok(()), |transfer| transfer.queue(gpu, stream));
         };
-        transfer.queue(gpu, stream)
+        let buffers = bindings.iter().filter_map(|(owned, _)| owned.buffer());
+        stream.launch(gpu, prepared, buffers.chain(indirect).map(Held::region), Outcome::Keep)
     }
 
     /// As [`queue`](Self::queue), with a launch made anew.
@@ -77,13 +96,7 @@ impl Step {
         let Step::Launch(Launch { bindings, indirect, call: Some(call), .. }) = self else {
             return self.queue(&gpu.shared, &mut *gpu.shared.stream()?);
         };
-        let bindings = bindings.iter().map(|(owned, writable)| match owned {
-            Owned::Buffer(held) => {
-                Bound(Resource::Buffer { region: held.region(), writable: *writable })
-            }
-            Owned::Texture(view) => Bound::texture(view),
-            Owned::Sampler(sampler) => Bound::sampler(sampler),
-        });
+        let bindings = bindings.iter().map(|(owned, writable)| owned.lend(*writable));
         gpu.run(&Request {
             call: Call::new(&call.0, &call.1, &bindings.collect::<Vec<_>>()),
             indirect: indirect.as_ref().map(Held::region),
@@ -107,6 +120,14 @@ impl Step {
 }
 
 impl Owned {
+    fn lend(&self, writable: bool) -> Bound<'_> {
+        match self {
+            Owned::Buffer(held) => Bound(Resource::Buffer { region: held.region(), writable }),
+            Owned::Texture(view) => Bound::texture(view),
+            Owned::Sampler(sampler) => Bound::sampler(sampler),
+        }
+    }
+
     fn buffer(&self) -> Option<&Held> {
         match self {
             Owned::Buffer(held) => Some(held),

@@ -2,25 +2,28 @@
 //!
 //! A shape is the values of a launch's integer params. Each launch counts towards a pipeline that
 //! fixes all of them, and towards one that leaves out the words that keep changing. It runs on the
-//! best that is ready, and never waits for one.
+//! best that has been adopted, and never waits for one. A pipeline is adopted once the worker has
+//! compiled it, and a [trial] has shown it to give the general one's bits.
 
 // A browser has no thread to compile on.
 #![cfg_attr(target_family = "wasm", allow(dead_code))]
 
+mod candidate;
 mod history;
 mod template;
+mod trial;
 mod worker;
 
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::hash::BuildHasher;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
+use candidate::{Candidate, Order};
 use foldhash::HashMap;
 use history::History;
 pub(crate) use template::{Shape, Template};
-use worker::Job;
 pub(crate) use worker::Worker;
 
 use crate::gpu::{Shared, lock, unique_id};
@@ -32,23 +35,37 @@ const CAPACITY: usize = 512;
 /// otherwise be compiled over and over.
 const IDLE_LAUNCHES: u64 = 16 * CAPACITY as u64;
 
-thread_local! {
-    /// Whether this thread is inside [`Gpu::warm`].
-    static EAGER: Cell<bool> = const { Cell::new(false) };
+/// Which pipelines a thread's launches ask for at once, whatever their count.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Eager {
+    None,
+    /// Those that fix every word.
+    Exact,
+    /// Their twins too.
+    Pinned,
 }
 
-pub(crate) fn is_eager() -> bool {
-    EAGER.get()
+thread_local! {
+    static EAGER: Cell<Eager> = const { Cell::new(Eager::None) };
+}
+
+fn is_eager() -> bool {
+    EAGER.get() != Eager::None
+}
+
+pub(crate) fn pins_eagerly() -> bool {
+    EAGER.get() == Eager::Pinned
 }
 
 impl Gpu {
-    /// Waits for the specialised pipelines that are being compiled in the background.
+    /// Waits for the specialised pipelines that are being compiled and tried in the background.
     pub fn settle(&self) {
         self.shared.worker.settle();
     }
 
     /// Runs `work` once, and waits until each of its launches has a fully specialised pipeline,
-    /// as if they had been repeated many times.
+    /// as if they had been repeated many times. One that does not give the general pipeline's bits
+    /// is not adopted.
     ///
     /// ```
     /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
@@ -60,13 +77,17 @@ impl Gpu {
     /// # Ok::<(), cera_runtime::Error>(())
     /// ```
     pub fn warm<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        struct Restore(bool);
+        self.eagerly(Eager::Pinned, work)
+    }
+
+    pub(crate) fn eagerly<T>(&self, eager: Eager, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        struct Restore(Eager);
         impl Drop for Restore {
             fn drop(&mut self) {
                 EAGER.set(self.0);
             }
         }
-        let _restore = Restore(EAGER.replace(true));
+        let _restore = Restore(EAGER.replace(eager));
         let value = work()?;
         self.settle();
         Ok(value)
@@ -77,18 +98,22 @@ impl Gpu {
 pub(crate) struct Special {
     pub id: u64,
     pub fixed_words: u32,
-    /// Set when its compile ends: to `None` if that failed.
-    raw: OnceLock<Option<wgpu::ComputePipeline>>,
+    /// The words that it leaves out.
+    dynamic: u64,
+    own: Candidate,
     /// The same for pinned launches, which is compiled only once one asks.
-    twin: OnceLock<Option<wgpu::ComputePipeline>>,
-    twin_asked: AtomicBool,
+    twin: Candidate,
     last_launch: AtomicU64,
     evicted: AtomicBool,
 }
 
 impl Special {
     pub fn raw(&self) -> Option<&wgpu::ComputePipeline> {
-        self.raw.get()?.as_ref()
+        self.own.adopted()
+    }
+
+    fn candidate(&self, twin: bool) -> &Candidate {
+        if twin { &self.twin } else { &self.own }
     }
 }
 
@@ -103,28 +128,8 @@ impl Shape {
         self.exact.get().is_some_and(|special| special.raw().is_some())
     }
 
-    /// That pipeline's twin for pinned launches. The first call asks for it, and `None` comes back
-    /// until its compile has ended.
-    pub fn twin(&self, gpu: &Shared) -> Option<Option<&wgpu::ComputePipeline>> {
-        let exact = self.exact.get()?;
-        self.ask_for_twin(gpu, exact);
-        exact.twin.get().map(Option::as_ref)
-    }
-
     pub fn has_twin(&self) -> bool {
-        self.exact.get().is_some_and(|exact| matches!(exact.twin.get(), Some(Some(_))))
-    }
-
-    fn ask_for_twin(&self, gpu: &Shared, exact: &Arc<Special>) {
-        if self.template.can_pin() && !exact.twin_asked.swap(true, Relaxed) {
-            self.compile(gpu, exact, 0, true);
-        }
-    }
-
-    fn compile(&self, gpu: &Shared, special: &Arc<Special>, dynamic: u64, twin: bool) {
-        let (template, result) = (Arc::clone(&self.template), Arc::downgrade(special));
-        let values = fixed(self, dynamic).collect();
-        gpu.worker.add(&gpu.device, Job { template, values, twin, result });
+        self.is_exact() && self.exact.get().is_some_and(|exact| exact.twin.adopted().is_some())
     }
 }
 
@@ -135,6 +140,8 @@ pub(crate) struct Specialiser {
     /// The key that was last looked up.
     key: Vec<u64>,
     launches: u64,
+    /// Empty but while a launch is being recorded.
+    orders: Vec<Order>,
     /// Whether a pipeline was evicted since the launch cache was last swept.
     pub evicted: bool,
 }
@@ -157,7 +164,7 @@ impl Specialiser {
 
     /// The best pipeline that is ready for `shape`.
     pub fn best(&mut self, shape: &Shape) -> Option<Arc<Special>> {
-        let ended = |special: &Arc<Special>| special.raw.get().is_some();
+        let ended = |special: &Arc<Special>| special.own.verdict.get().is_some();
         let special = match shape.exact.get().cloned().or_else(|| self.find(shape, 0).filter(ended))
         {
             Some(exact) => Arc::clone(shape.exact.get_or_init(|| exact)),
@@ -166,17 +173,30 @@ impl Specialiser {
         special.raw().is_some().then_some(special)
     }
 
-    /// Starts to compile the pipeline that fixes all of `shape`, whatever its count.
-    pub fn demand(&mut self, gpu: &Shared, shape: &Shape) {
-        if shape.exact.get().is_none() && self.find(shape, 0).is_none() {
-            self.request(gpu, shape, 0, 0);
+    /// The twin of the pipeline that fixes all of `shape`, once it has a verdict. A call before
+    /// that counts towards its trial.
+    pub fn twin<'a>(&mut self, shape: &'a Shape) -> Option<Option<&'a wgpu::ComputePipeline>> {
+        let exact = shape.exact.get().filter(|exact| exact.raw().is_some())?;
+        self.nudge(exact, true);
+        exact.twin.verdict.get().map(Option::as_ref)
+    }
+
+    /// Counts a launch that would run `special` or its twin.
+    fn nudge(&mut self, special: &Arc<Special>, twin: bool) {
+        if special.candidate(twin).is_due() {
+            self.orders.push(Order { special: Arc::clone(special), twin });
         }
     }
 
     fn count(&mut self, gpu: &Shared, shape: &Shape) {
         if is_eager() {
-            self.demand(gpu, shape);
-            return self.find(shape, 0).iter().for_each(|exact| shape.ask_for_twin(gpu, exact));
+            if let Some(exact) = self.find(shape, 0).or_else(|| self.request(shape, 0, 0)) {
+                self.nudge(&exact, false);
+                if pins_eagerly() && shape.template.can_pin() {
+                    self.nudge(&exact, true);
+                }
+            }
+            return;
         }
         let history = &mut *lock(&shape.template.history);
         match self.count_as(gpu, shape, 0, history) {
@@ -198,12 +218,15 @@ impl Specialiser {
         dynamic: u64,
         history: &mut History,
     ) -> Option<u32> {
-        if self.find(shape, dynamic).is_some() {
+        if let Some(special) = self.find(shape, dynamic) {
+            self.nudge(&special, false);
             return None;
         }
         let launches = history.count(self.pipelines.hasher().hash_one(&self.key));
-        if history.earns(gpu.is_software) {
-            self.request(gpu, shape, dynamic, IDLE_LAUNCHES);
+        if history.earns(gpu.is_software)
+            && let Some(special) = self.request(shape, dynamic, IDLE_LAUNCHES)
+        {
+            self.nudge(&special, false);
         }
         Some(launches)
     }
@@ -215,15 +238,13 @@ impl Specialiser {
         self.pipelines.get(self.key.as_slice()).cloned()
     }
 
-    /// Asks for the pipeline that [`find`](Self::find) has just missed. If the cache is full, it
+    /// Adds the pipeline that [`find`](Self::find) has just missed. If the cache is full, it
     /// takes the place of one that has been `idle` for so many launches.
-    fn request(&mut self, gpu: &Shared, shape: &Shape, dynamic: u64, idle: u64) {
+    fn request(&mut self, shape: &Shape, dynamic: u64, idle: u64) -> Option<Arc<Special>> {
         if self.pipelines.len() >= CAPACITY {
             let last = |special: &Special| special.last_launch.load(Relaxed);
             let oldest = self.pipelines.values().min_by_key(|special| last(special)).cloned();
-            let Some(oldest) = oldest.filter(|oldest| self.launches - last(oldest) >= idle) else {
-                return;
-            };
+            let oldest = oldest.filter(|oldest| self.launches - last(oldest) >= idle)?;
             self.pipelines.retain(|_, special| special.id != oldest.id);
             oldest.evicted.store(true, Relaxed);
             self.evicted = true;
@@ -231,14 +252,14 @@ impl Specialiser {
         let special = Arc::new(Special {
             id: unique_id(),
             fixed_words: shape.values.len() as u32 - dynamic.count_ones(),
-            raw: OnceLock::new(),
-            twin: OnceLock::new(),
-            twin_asked: false.into(),
+            dynamic,
+            own: Candidate::default(),
+            twin: Candidate::default(),
             last_launch: self.launches.into(),
             evicted: false.into(),
         });
-        shape.compile(gpu, &special, dynamic, false);
-        self.pipelines.insert(self.key.as_slice().into(), special);
+        self.pipelines.insert(self.key.as_slice().into(), Arc::clone(&special));
+        Some(special)
     }
 }
 

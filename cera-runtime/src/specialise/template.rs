@@ -7,6 +7,7 @@ use cera_contract::{Contract, Program, Word};
 
 use super::Special;
 use super::history::History;
+use super::trial::Subject;
 use crate::gpu::unique_id;
 use crate::launch::Recipe;
 
@@ -17,6 +18,7 @@ pub(crate) struct Template {
     /// The same with the layout of a pinned launch.
     pinned: Option<Recipe>,
     wgsl: Cow<'static, str>,
+    pub(super) subject: Subject,
     /// At most 64, so that a set of them is a `u64`.
     words: Box<[Word]>,
     /// For each word, the words that `Where:` computes from it.
@@ -28,12 +30,18 @@ pub(crate) struct Template {
 pub(crate) struct Shape {
     pub(super) template: Arc<Template>,
     pub(super) values: Box<[u32]>,
-    /// The pipeline that fixes them all, once its compile has ended.
+    /// The pipeline that fixes them all, once it has a verdict.
     pub(super) exact: OnceLock<Arc<Special>>,
 }
 
 impl Template {
-    pub fn new(program: &Program, recipe: Recipe, pinned: Option<Recipe>) -> Option<Arc<Self>> {
+    /// `wgsl` is the program's specialisable text, as this device must run it.
+    pub fn new(
+        program: &Program,
+        wgsl: Cow<'static, str>,
+        recipe: Recipe,
+        pinned: Option<Recipe>,
+    ) -> Option<Arc<Self>> {
         let (contract, source) = (&program.contract, program.specialisable.as_ref()?);
         let words: Box<[Word]> = source.words.iter().copied().take(64).collect();
         let bit = |symbol: &str| {
@@ -50,7 +58,8 @@ impl Template {
             id: unique_id(),
             recipe,
             pinned,
-            wgsl: source.wgsl.clone(),
+            wgsl,
+            subject: Subject::of(program)?,
             followers: followers.into(),
             words,
             history: Mutex::default(),

@@ -1,17 +1,24 @@
-//! The thread that compiles specialised pipelines. It starts with the first, and ends with its `Gpu`.
+//! The thread that compiles and tries specialised pipelines.
+//!
+//! It starts with the first, and ends with its `Gpu`.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::thread::JoinHandle;
 
+use super::trial::{Bench, Sample, Verdict};
 use super::{Special, Template};
-use crate::gpu::{capture, lock};
+use crate::gpu::{Shared, capture, caught, lock};
+use crate::launch::Rival;
+
+/// The most that the samples of waiting jobs hold in copies.
+const COPIED_BYTES: u64 = 128 << 20;
 
 pub(super) struct Job {
     pub template: Arc<Template>,
     pub values: Vec<Option<u32>>,
     /// Whether it is the twin of `result` that is wanted.
     pub twin: bool,
+    pub sample: Arc<Sample>,
     pub result: Weak<Special>,
 }
 
@@ -36,13 +43,17 @@ struct State {
 }
 
 impl Worker {
-    pub(super) fn add(&self, device: &wgpu::Device, job: Job) {
+    pub(super) fn add(&self, gpu: &Shared, job: Job) {
         let mut thread = lock(&self.thread);
         if thread.is_none() {
-            *thread = self.spawn(device.clone());
+            *thread = self.spawn(gpu);
         }
         if thread.is_none() {
-            return job.finish(None);
+            return job
+                .result
+                .upgrade()
+                .iter()
+                .for_each(|it| it.candidate(job.twin).conclude(Verdict::Differs));
         }
         let mut state = lock(&self.inbox.state);
         state.jobs.retain(|job| job.result.strong_count() > 0);
@@ -50,17 +61,25 @@ impl Worker {
         self.inbox.changed.notify_all();
     }
 
+    /// Whether one more sample may hold copies of so many `bytes`.
+    pub(super) fn has_room(&self, bytes: u64) -> bool {
+        let state = lock(&self.inbox.state);
+        let copies = state.jobs.iter().flat_map(|job| &job.sample.copies);
+        copies.map(|(_, copy)| copy.size).sum::<u64>() + bytes <= COPIED_BYTES
+    }
+
     #[cfg(not(target_family = "wasm"))]
-    fn spawn(&self, device: wgpu::Device) -> Option<JoinHandle<()>> {
+    fn spawn(&self, gpu: &Shared) -> Option<JoinHandle<()>> {
         exit::watch();
         let inbox = Arc::clone(&self.inbox);
-        // Shader compilers recurse, and are used to the stack of a main thread.
-        let builder = std::thread::Builder::new().name("cera-compile".into()).stack_size(8 << 20);
-        builder.spawn(move || inbox.serve(&device)).ok()
+        let (device, queue) = (gpu.device.clone(), gpu.queue.clone());
+        let builder = std::thread::Builder::new().name("cera-compile".into());
+        let builder = builder.stack_size(crate::gpu::COMPILER_STACK);
+        builder.spawn(move || inbox.serve(&device, &queue)).ok()
     }
 
     #[cfg(target_family = "wasm")]
-    fn spawn(&self, _: wgpu::Device) -> Option<JoinHandle<()>> {
+    fn spawn(&self, _: &Shared) -> Option<JoinHandle<()>> {
         None
     }
 
@@ -77,7 +96,10 @@ impl Worker {
         state.jobs.clear();
         drop(state);
         self.inbox.changed.notify_all();
-        if let Some(thread) = lock(&self.thread).take() {
+        // A trial runs the caller's wgpu callbacks, and one of those may drop the `Gpu`.
+        let is_other =
+            |thread: &JoinHandle<()>| thread.thread().id() != std::thread::current().id();
+        if let Some(thread) = lock(&self.thread).take().filter(is_other) {
             // It catches the panics of its jobs, and has no others.
             let _ = thread.join();
         }
@@ -85,7 +107,8 @@ impl Worker {
 }
 
 impl Inbox {
-    fn serve(&self, device: &wgpu::Device) {
+    fn serve(&self, device: &wgpu::Device, queue: &wgpu::Queue) {
+        let mut bench = None;
         loop {
             let idle = |state: &mut State| state.jobs.is_empty() && !state.closed;
             let state = self.changed.wait_while(lock(&self.state), idle);
@@ -93,12 +116,7 @@ impl Inbox {
             let Some(job) = state.jobs.pop() else { return };
             state.busy = true;
             drop(state);
-            exit::hold_off(|| {
-                let compile =
-                    || capture(device, || job.template.compile(device, &job.values, job.twin));
-                let compiled = catch_unwind(AssertUnwindSafe(compile)).ok();
-                job.finish(compiled.and_then(|(raw, error)| error.is_none().then_some(raw)));
-            });
+            exit::hold_off(|| job.run(device, queue, &mut bench));
             lock(&self.state).busy = false;
             self.changed.notify_all();
         }
@@ -106,11 +124,27 @@ impl Inbox {
 }
 
 impl Job {
-    fn finish(self, raw: Option<wgpu::ComputePipeline>) {
-        if let Some(special) = self.result.upgrade() {
-            if self.twin { &special.twin } else { &special.raw }.get_or_init(|| raw);
+    fn run(self, device: &wgpu::Device, queue: &wgpu::Queue, bench: &mut Option<Bench>) {
+        let Job { template, values, twin, sample, result } = self;
+        let Some(special) = result.upgrade() else { return };
+        let candidate = special.candidate(twin);
+        let compile = || attempt(device, || template.compile(device, &values, twin));
+        let Some(pipeline) = candidate.compiled.get_or_init(compile) else {
+            return candidate.conclude(Verdict::Differs);
+        };
+        if bench.is_none() {
+            *bench = attempt(device, || Bench::new(device, queue));
         }
+        let rival = if twin { Rival::Pinned(pipeline) } else { Rival::Special(pipeline) };
+        let judge = || bench.as_ref()?.judge(&template.subject, &sample, rival);
+        candidate.conclude(attempt(device, judge).flatten().unwrap_or(Verdict::Open));
     }
+}
+
+/// What `work` gives, unless it panics or raises an error on `device`.
+fn attempt<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Option<T> {
+    let (value, error) = capture(device, || caught(work));
+    value.ok().filter(|_| error.is_none())
 }
 
 /// A process may exit without dropping its `Gpu`. The driver's destructors then run, and would

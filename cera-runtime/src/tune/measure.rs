@@ -7,6 +7,7 @@ use wgpu::BufferUsages;
 use super::{Contest, Entrant, Run, is_refusal};
 use crate::memory::{Region, Transfer};
 use crate::sequence::{Mode, Step, divert};
+use crate::specialise::Eager;
 use crate::{Buffer, Gpu, Input, Result, Sequence};
 
 /// A sample repeats a candidate until it takes about this long…
@@ -40,7 +41,6 @@ pub(super) fn measure<'a>(
     // The caller may itself be recording.
     divert(gpu, Mode::Live, || {
         if let Some(backup) = Backup::of(gpu, &sequences)? {
-            specialise(gpu, &sequences)?;
             let raced = race(gpu, &sequences, &backup);
             backup.restore(gpu)?;
             times = Some(raced?);
@@ -55,20 +55,6 @@ fn steps(sequences: &[Sequence]) -> impl Iterator<Item = &Step> {
     sequences.iter().flat_map(|sequence| &sequence.steps).map(|step| &**step)
 }
 
-fn specialise(gpu: &Gpu, sequences: &[Sequence]) -> Result<()> {
-    let mut stream = gpu.shared.stream()?;
-    for step in steps(sequences) {
-        if let Step::Launch(launch) = step
-            && let Some(shape) = launch.prepared.shape()
-        {
-            stream.specialiser.demand(&gpu.shared, shape);
-        }
-    }
-    drop(stream);
-    gpu.settle();
-    Ok(())
-}
-
 /// The sequences take turns, so that a change of clock speed or load meets them all.
 fn race(gpu: &Gpu, sequences: &[Sequence], backup: &Backup<'_>) -> Result<Vec<Duration>> {
     let sample = |sequence, repeats: u32| -> Result<Duration> {
@@ -76,6 +62,8 @@ fn race(gpu: &Gpu, sequences: &[Sequence], backup: &Backup<'_>) -> Result<Vec<Du
         backup.restore(gpu)?;
         Ok(time / repeats)
     };
+    // A pipeline is tried on the data that its launch finds, so the launches must run.
+    gpu.eagerly(Eager::Exact, || sequences.iter().try_for_each(|it| sample(it, 1).map(drop)))?;
     let first_runs = sequences.iter().map(|sequence| sample(sequence, 1));
     let mut times = first_runs.collect::<Result<Vec<_>>>()?;
     let start = Instant::now();

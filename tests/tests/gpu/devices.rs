@@ -105,6 +105,41 @@ fn a_shader_that_the_backend_refuses() -> Result<()> {
 }
 
 #[test]
+fn a_panic_in_naga_is_an_error() -> Result<()> {
+    // naga's reader puts this store before its own stride, and its SPIR-V writer then panics.
+    const CRASHES: &str = "enable wgpu_cooperative_matrix;
+        @group(0) @binding(0) var<storage, read_write> cells: array<f32>;
+        @group(0) @binding(2) var<uniform> params: vec2<u32>;
+        @id(0) override fixed = false; @id(1) override value = 0u;
+        @id(2) override fixed_too = false; @id(3) override value_too = 0u;
+        @compute @workgroup_size(4) fn main() {
+            let tile = coopLoad<coop_mat8x8<f32, C>>(&cells[0]);
+            coopStore(tile, &cells[0], params.x);
+        }";
+    let (gpu, arguments) = (unsanitized(), [1, 0, 0, 0, 1, 0, 0, 0]);
+    let [mut general, mut special] = [(); 2].map(|()| Bump::kernel().program().clone());
+    general.plain = CRASHES.into();
+    special.specialisable.as_mut().unwrap().wgsl = CRASHES.into();
+    let [general, special] = [general, special].map(cera_runtime::Kernel::new);
+    let mut counts = gpu.zeros(1)?;
+    let bindings = [cera_runtime::Bound::output(&mut counts)];
+    let call = |kernel| cera_runtime::Call::new(kernel, &arguments, &bindings);
+    for _ in 0..2 {
+        let error = gpu.launch(call(&general)).unwrap_err();
+        assert!(matches!(error, Error::Backend { .. }));
+        assert!(error.to_string().starts_with("bump: wgpu's shader compiler crashed: "), "{error}");
+    }
+    gpu.warm(|| gpu.launch(call(&special)))?;
+    assert!(!gpu.route(call(&special))?.specialised);
+    gpu.warm(|| bump(&gpu, &mut counts, 3))?;
+    assert!(
+        gpu.route(Bump { counts: &mut counts, params: BumpParams { n: 1, step: 3 } })?.specialised
+    );
+    assert_eq!(gpu.download(&counts)?, [4]);
+    Ok(())
+}
+
+#[test]
 fn a_lost_device_is_an_error() -> Result<()> {
     for borrowed in [false, true] {
         let own = Gpu::new()?;

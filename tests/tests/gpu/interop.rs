@@ -22,7 +22,7 @@ fn encoded_launches_keep_their_params_until_the_caller_submits() -> Result<()> {
     gpu.encode_indirect(&mut pass, Bump { counts: &mut counts, params }, &groups)?;
     drop(pass);
     bump(&gpu, &mut other, 7)?;
-    assert_eq!((gpu.download(&other)?, gpu.download(&counts)?), (vec![7], vec![5]));
+    assert_eq!(gpu.download(&other)?, [7]);
     gpu.queue().submit([encoder.finish()]);
     assert_eq!(gpu.download(&counts)?, [1125]);
     Ok(())
@@ -37,7 +37,6 @@ fn encode_refuses_a_buffer_with_unflushed_launches() -> Result<()> {
     let mut pass = encoder.begin_compute_pass(&Default::default());
     let params = BumpParams { n: 1, step: 1 };
     let mut encode = || gpu.encode(&mut pass, Bump { counts: &mut alias, params });
-    encode()?;
     bump(&gpu, &mut counts, 1)?;
     assert!(refusal(encode()).starts_with("bump: counts has launches that are not submitted"));
     gpu.flush()?;
@@ -79,6 +78,9 @@ fn a_missing_usage_is_named() -> Result<()> {
     assert!(refusal(gpu.write(&mut counts, &[0; 3])).ends_with("the usage COPY_DST"));
     let launch = Bump { counts: &mut gpu.zeros(1)?, params: BumpParams { n: 1, step: 1 } };
     assert!(refusal(gpu.launch_indirect(launch, &counts)).ends_with("the usage INDIRECT"));
+    let launch = Bump { counts: &mut gpu.zeros(1)?, params: BumpParams { n: 1, step: 1 } };
+    let unreadable = gpu.wrap::<u32>(raw(&gpu, 12, BufferUsages::INDIRECT))?;
+    assert!(refusal(gpu.launch_indirect(launch, &unreadable)).ends_with("the usage STORAGE"));
     Ok(())
 }
 

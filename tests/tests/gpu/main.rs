@@ -7,9 +7,13 @@
 mod devices;
 mod fast_path;
 mod hygiene;
+mod indirect;
 mod interop;
 mod launches;
+mod long_loops;
+mod matrices;
 mod memory;
+mod order;
 mod refusals;
 mod reload;
 mod sanitizer;
@@ -18,12 +22,13 @@ mod specialised;
 mod stream;
 mod textures;
 mod timing;
+mod trials;
 mod tuning;
 mod types;
 
 use std::sync::LazyLock;
 
-use cera_runtime::{Gpu, GpuOptions, Result, kernel};
+use cera_runtime::{Gpu, GpuOptions, Result, kernel, wgpu};
 
 #[kernel("affine.wgsl")]
 struct Affine;
@@ -91,6 +96,37 @@ fn unsanitized() -> Gpu {
 fn bump(gpu: &Gpu, counts: &mut dyn cera_runtime::Output<u32>, step: u32) -> Result<()> {
     let params = BumpParams { n: counts.len() as u32, step };
     gpu.launch(Bump { counts, params })
+}
+
+/// The program of a shader that a test writes itself.
+fn program(wgsl: &str) -> cera_runtime::contract::Program {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("inline.wgsl");
+    std::fs::write(&path, wgsl).unwrap();
+    let kernel = cera_compiler::Kernel::open(&path, &Default::default());
+    kernel.unwrap_or_else(|errors| panic!("{errors}")).program().unwrap()
+}
+
+/// A pass of the caller's own.
+struct OwnPass {
+    pass: wgpu::ComputePass<'static>,
+    encoder: wgpu::CommandEncoder,
+}
+
+impl OwnPass {
+    fn new(gpu: &Gpu) -> Self {
+        let mut encoder = gpu.device().create_command_encoder(&Default::default());
+        OwnPass { pass: encoder.begin_compute_pass(&Default::default()).forget_lifetime(), encoder }
+    }
+
+    fn finish(self) -> wgpu::CommandBuffer {
+        drop(self.pass);
+        self.encoder.finish()
+    }
+
+    fn submit(self, gpu: &Gpu) {
+        gpu.queue().submit([self.finish()]);
+    }
 }
 
 /// The message of a call that must fail.

@@ -183,39 +183,46 @@ fn overrides_and_immediates_survive() -> Result<()> {
     Ok(())
 }
 
+/// NVIDIA's driver 580 stores this matrix as `f32`s once its index is a constant.
 #[test]
-fn a_kernel_on_half_matrices_keeps_the_general_pipeline() -> Result<()> {
+fn a_half_matrix_is_stored_rightly_whichever_pipeline_runs() -> Result<()> {
     #[kernel("half_matrix.wgsl")]
     struct Mark;
 
     let (gpu, params) = (unsanitized(), MarkParams { n: 2 });
-    let mut poses = gpu.zeros(2)?;
-    gpu.warm(|| gpu.launch(Mark { poses: &mut poses, params }))?;
-    assert!(!gpu.route(Mark { poses: &mut poses, params })?.specialised);
-    assert_eq!(gpu.download(&poses)?[1].turns[0][1][2].to_f32(), 6.0);
+    let (mut first, mut later) = (gpu.zeros(2)?, gpu.zeros(2)?);
+    gpu.warm(|| gpu.launch(Mark { poses: &mut first, params }))?;
+    gpu.launch(Mark { poses: &mut later, params })?;
+    assert_eq!(gpu.download(&first)?[1].turns[0][1][2].to_f32(), 6.0);
+    assert_eq!(gpu.download(&first.cast::<u32>()?)?, gpu.download(&later.cast::<u32>()?)?);
     Ok(())
 }
 
 #[test]
 fn the_oldest_pipelines_make_room() -> Result<()> {
+    // Encoded, this kernel can have no trial. So its shapes take room, and cost no compile.
+    let filler = Kernel::new(program(
+        "// Dispatch: 1 workgroups
+        struct Params { end: u32 }
+        @group(0) @binding(0) var<storage, read_write> cells: array<u32>;
+        @group(0) @binding(1) var<uniform> params: Params;
+        @compute @workgroup_size(1) fn main() { while cells[0] < params.end { cells[0]++; } }",
+    ));
     let gpu = unsanitized();
-    let mut counts = gpu.zeros(1)?;
-    let mut specialised = |step, warm| -> Result<bool> {
-        // Never submitted, these launches cost a software adapter no code generation.
-        let mut encoder = gpu.device().create_command_encoder(&Default::default());
-        let (mut pass, params) =
-            (encoder.begin_compute_pass(&Default::default()), BumpParams { n: 1, step });
-        if warm {
-            gpu.warm(|| gpu.encode(&mut pass, Bump { counts: &mut counts, params }))?;
-        }
-        Ok(gpu.route(Bump { counts: &mut counts, params })?.specialised)
-    };
-    for step in 0..520 {
-        assert!(specialised(step, true)?);
+    let (mut counts, mut cells, mut own) =
+        (gpu.zeros(1)?, gpu.zeros::<u32>(1)?, OwnPass::new(&gpu));
+    gpu.warm(|| (0..10).try_for_each(|step| bump(&gpu, &mut counts, step)))?;
+    let bindings = [Bound::output(&mut cells)];
+    for end in 0..510u32 {
+        let arguments = end.to_le_bytes();
+        gpu.warm(|| gpu.encode(&mut own.pass, Call::new(&filler, &arguments, &bindings)))?;
     }
     gpu.flush()?;
-    let kept: Vec<_> = (0..520).map(|step| specialised(step, false)).collect::<Result<_>>()?;
-    assert_eq!(kept, [vec![false; 8], vec![true; 512]].concat());
+    let kept = (0..10).map(|step| {
+        let route = gpu.route(Bump { counts: &mut counts, params: BumpParams { n: 1, step } })?;
+        Ok(route.specialised)
+    });
+    assert_eq!(kept.collect::<Result<Vec<_>>>()?, [vec![false; 8], vec![true; 2]].concat());
     Ok(())
 }
 
