@@ -31,6 +31,7 @@ fn wgpus_variables_choose_the_adapter_and_are_named_when_none_is_left() {
     let (report, findings) = doctor(&[("WGPU_BACKEND", "gl")], 1);
     assert_eq!(report["adapters"], serde_json::json!([]));
     assert!(findings.contains("no GPU adapter") && findings.contains("WGPU_BACKEND"), "{findings}");
+    assert!(!findings.contains("mesa-vulkan-drivers"), "Debian 12's cuts loops short");
 }
 
 #[test]

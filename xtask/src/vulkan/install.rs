@@ -1,22 +1,16 @@
-//! Installs lavapipe, Mesa's software Vulkan driver, through a package manager.
+//! Installs lavapipe, Mesa's software Vulkan driver, from conda-forge. A distribution's own may be
+//! one that cuts loops short.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use crate::cargo::run;
 
 const CONDA_PACKAGES: [&str; 2] = ["mesa-lavapipe", "libvulkan-loader"];
 const LOADER: &str = "libvulkan.so.1";
-
-/// Each distribution's package manager, and the runs of it that install the driver and the loader.
-const DISTRIBUTIONS: [(&str, &[&str]); 3] = [
-    ("apt-get", &["update", "install -y --no-install-recommends mesa-vulkan-drivers libvulkan1"]),
-    ("dnf", &["install -y mesa-vulkan-drivers vulkan-loader"]),
-    ("pacman", &["-S --noconfirm --needed vulkan-swrast vulkan-icd-loader"]),
-];
 
 /// conda-forge's lavapipe, in the user's cache.
 pub struct Lavapipe {
@@ -38,8 +32,7 @@ pub fn from_conda_forge() -> Result<Lavapipe> {
     let loader = prefix.join("loader");
     // The loader's folder appears last, so an install that was interrupted is done again.
     if !loader.exists() {
-        let tool =
-            ["micromamba", "mamba", "conda"].into_iter().find(|tool| works(tool, &["--version"]));
+        let tool = ["micromamba", "mamba", "conda"].into_iter().find(|tool| works(tool));
         let tool = tool.context("none of micromamba, mamba and conda is installed")?;
         eprintln!(
             "Fetching {} (about 80 MB) from conda-forge with {tool}, into {}.",
@@ -68,31 +61,8 @@ fn set_loader_apart(prefix: &Path, loader: &Path) -> std::io::Result<()> {
     fs::rename(partial, loader)
 }
 
-/// Installs the distribution's packages, if that needs no password.
-pub fn from_distribution() -> Result<()> {
-    let Some((tool, runs)) =
-        DISTRIBUTIONS.into_iter().find(|(tool, _)| works(tool, &["--version"]))
-    else {
-        bail!("install micromamba, or your distribution's lavapipe and Vulkan loader");
-    };
-    let script = runs.iter().map(|args| format!("{tool} {args}")).collect::<Vec<_>>().join(" && ");
-    let is_root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n");
-    if !is_root && !works("sudo", &["-n", "true"]) {
-        bail!("install micromamba, or run this as root: {script}");
-    }
-    eprintln!("Installing the distribution's software Vulkan: {script}");
-    for args in runs {
-        let mut command = Command::new(if is_root { tool } else { "sudo" });
-        if !is_root {
-            command.args(["-n", tool]);
-        }
-        run(command.args(args.split(' ')))?;
-    }
-    Ok(())
-}
-
-fn works(program: &str, args: &[&str]) -> bool {
+fn works(program: &str) -> bool {
     let status =
-        Command::new(program).args(args).stdout(Stdio::null()).stderr(Stdio::null()).status();
+        Command::new(program).arg("--version").stdout(Stdio::null()).stderr(Stdio::null()).status();
     status.is_ok_and(|status| status.success())
 }

@@ -5,7 +5,7 @@ mod install;
 use std::ffi::OsString;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use crate::cargo;
@@ -60,11 +60,11 @@ struct Adapter {
     may_cut_loops_short: bool,
 }
 
-/// Picks, in this order: a GPU or a current software driver that the machine has, conda-forge's
-/// lavapipe, and the distribution's lavapipe.
+/// Picks, in this order: an adapter that the machine has, conda-forge's lavapipe, and an adapter
+/// that the machine has but whose driver cuts loops short.
 pub fn provide() -> Result<Driver> {
     let system = Driver::default();
-    let mut found = system.adapters()?;
+    let found = system.adapters()?;
     if found.iter().any(|adapter| !adapter.may_cut_loops_short) {
         return Ok(system);
     }
@@ -73,32 +73,19 @@ pub fn provide() -> Result<Driver> {
         "no GPU adapter was found. Install your GPU's driver; `cargo cera doctor` lists what is seen"
     );
     match found.first() {
-        Some(old) => eprintln!("No GPU, and the installed lavapipe is old: {}.", old.driver_info),
+        Some(old) => eprintln!("No GPU, and the driver from {} cuts loops short.", old.driver_info),
         None => eprintln!("No GPU was found."),
     }
-
-    let conda_failure = match conda_forge() {
-        Ok(driver) => return Ok(driver),
-        Err(failure) => failure,
-    };
-    eprintln!("warning: cannot use conda-forge's lavapipe: {conda_failure:#}");
-    if found.is_empty() {
-        install::from_distribution().context("no GPU, and software Vulkan cannot be installed")?;
-        found = system.adapters()?;
+    match conda_forge() {
+        Err(failure) if !found.is_empty() => {
+            eprintln!(
+                "warning: cannot use conda-forge's lavapipe: {failure:#}. On the installed driver, \
+                 a launch with long loops is refused."
+            );
+            Ok(system)
+        }
+        fetched => fetched.context("no GPU, and conda-forge's lavapipe cannot be had"),
     }
-    match found.first() {
-        None => bail!(
-            "the distribution's Vulkan driver is installed, yet no adapter is found. \
-             Check VK_DRIVER_FILES and WGPU_BACKEND, or install micromamba and run this again"
-        ),
-        Some(old) if old.may_cut_loops_short => eprintln!(
-            "warning: using lavapipe from {}, which may cut long loops short and so give wrong \
-             results. Install micromamba to get a current one.",
-            old.driver_info
-        ),
-        Some(_) => {}
-    }
-    Ok(system)
 }
 
 fn conda_forge() -> Result<Driver> {

@@ -2,7 +2,7 @@
 
 use cera_compiler::{Diagnostic, Diagnostics};
 use cera_runtime::GpuOptions;
-use cera_runtime::wgpu::{self, AdapterInfo, Features};
+use cera_runtime::wgpu::{self, AdapterInfo, DeviceType, Features};
 use serde_json::{Value, json};
 
 /// The features that kernels most often need.
@@ -15,9 +15,10 @@ const FEATURES: [(&str, Features); 6] = [
     ("timestamps", Features::TIMESTAMP_QUERY),
 ];
 
-/// Mesa 22's lavapipe ends an invocation's loops after 65,535 rounds in all, and reports nothing.
-/// This is the oldest release that was seen not to.
-const FIRST_SOUND_MESA: u32 = 26;
+/// The software driver to advise. Those of some distributions cut loops short.
+const LAVAPIPE: &str = "lavapipe from Mesa 26 or later: `micromamba create -p DIR -c conda-forge \
+                        mesa-lavapipe`, with VK_DRIVER_FILES naming the .json file in \
+                        DIR/share/vulkan/icd.d";
 
 /// Describes each adapter. `choosers` are the variables in force that can hide one.
 pub fn survey(choosers: &[&str], findings: &mut Diagnostics) -> Vec<Value> {
@@ -31,27 +32,31 @@ pub fn survey(choosers: &[&str], findings: &mut Diagnostics) -> Vec<Value> {
         }
         Err(error) => Err(Diagnostic::error(error.to_string())),
     };
-    match &opened {
-        Err(error) => findings.push(choosers.iter().fold(error.clone(), |error, name| {
+    if let Err(error) = &opened {
+        findings.push(choosers.iter().fold(error.clone(), |error, name| {
             error.help(format!("{name} narrows the choice; try without it"))
-        })),
-        Ok(info) if may_cut_loops_short(&info.driver, &info.driver_info) => {
-            let message = format!("lavapipe from {} may cut long loops short", info.driver_info);
-            findings.push(Diagnostic::warning(message).help(format!(
-                "results can then be wrong; use a GPU, or Mesa {FIRST_SOUND_MESA} or later, such as \
-                 conda-forge's `mesa-lavapipe`, with VK_DRIVER_FILES naming its .json file"
-            )));
-        }
-        Ok(_) => {}
+        }));
     }
     // Of two cards of one make, the first is taken.
     let is_opened = |adapter: &wgpu::Adapter| opened.as_ref() == Ok(&adapter.get_info());
     let selected = adapters.iter().position(is_opened);
-    adapters.iter().enumerate().map(|(at, it)| describe(it, Some(at) == selected)).collect()
+    adapters
+        .iter()
+        .enumerate()
+        .map(|(at, it)| describe(it, Some(at) == selected, findings))
+        .collect()
 }
 
-fn describe(adapter: &wgpu::Adapter, selected: bool) -> Value {
+fn describe(adapter: &wgpu::Adapter, selected: bool, findings: &mut Diagnostics) -> Value {
     let AdapterInfo { name, backend, device_type, driver, driver_info, .. } = adapter.get_info();
+    let loop_limit = loop_limit(adapter);
+    if let Some(rounds) = loop_limit.filter(|_| selected) {
+        let message = format!(
+            "{driver} from {driver_info} cuts loops short, so a launch in which an invocation needs \
+             more than {rounds} rounds is refused"
+        );
+        findings.push(Diagnostic::warning(message).help(format!("use a GPU, or {LAVAPIPE}")));
+    }
     let limits = adapter.limits();
     let features = |present| -> Vec<&str> {
         let features = FEATURES.iter().filter(|it| adapter.features().contains(it.1) == present);
@@ -64,7 +69,7 @@ fn describe(adapter: &wgpu::Adapter, selected: bool) -> Value {
         "device_type": format!("{device_type:?}"),
         "driver": driver,
         "driver_info": driver_info,
-        "may_cut_loops_short": may_cut_loops_short(&driver, &driver_info),
+        "may_cut_loops_short": loop_limit.is_some(),
         "features": features(true),
         "missing_features": features(false),
         "max_buffer_binding": limits.max_storage_buffer_binding_size,
@@ -73,31 +78,22 @@ fn describe(adapter: &wgpu::Adapter, selected: bool) -> Value {
     })
 }
 
-fn may_cut_loops_short(driver: &str, info: &str) -> bool {
-    let major = info.strip_prefix("Mesa ").and_then(|it| it.split('.').next()?.parse::<u32>().ok());
-    driver == "llvmpipe" && major.is_some_and(|major| major < FIRST_SOUND_MESA)
-}
-
-fn how_to_get_one() -> &'static str {
-    match std::env::consts::OS {
-        "macos" => "cera needs Metal, which some virtual machines lack",
-        "windows" => "install your GPU's driver, for Direct3D 12 or Vulkan",
-        _ => {
-            "install your GPU's driver and the Vulkan loader, or Mesa's software driver lavapipe; \
-             on Debian or Ubuntu: `apt install libvulkan1 mesa-vulkan-drivers`"
-        }
+/// The rounds after which its driver ends a loop. A real GPU has no such limit, and is slow to open.
+fn loop_limit(adapter: &wgpu::Adapter) -> Option<u32> {
+    if let DeviceType::DiscreteGpu | DeviceType::IntegratedGpu = adapter.get_info().device_type {
+        return None;
     }
+    let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).ok()?;
+    let options = GpuOptions::new().sanitize(false).reload(false).profile(false);
+    options.adopt(device, queue).ok()?.loop_limit().ok()?
 }
 
-#[cfg(test)]
-mod tests {
-    use super::may_cut_loops_short as cuts;
-
-    #[test]
-    fn only_an_old_lavapipe_is_distrusted() {
-        assert!(cuts("llvmpipe", "Mesa 22.3.6 (LLVM 15.0.6)"));
-        assert!(!cuts("llvmpipe", "Mesa 26.2.3 (LLVM 23.1.3)"));
-        assert!(!cuts("radv", "Mesa 22.3.6"));
-        assert!(!cuts("", ""));
+fn how_to_get_one() -> String {
+    match std::env::consts::OS {
+        "macos" => "cera needs Metal, which some virtual machines lack".to_owned(),
+        "windows" => "install your GPU's driver, for Direct3D 12 or Vulkan".to_owned(),
+        _ => format!(
+            "install the Vulkan loader (Debian: `libvulkan1`), and your GPU's driver or {LAVAPIPE}"
+        ),
     }
 }
