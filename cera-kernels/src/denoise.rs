@@ -2,8 +2,10 @@
 
 use cera_runtime::{Buffer, Gpu};
 
+use crate::audio::pieces_of;
+use crate::filter::{Blocking, joined};
 use crate::kernels::*;
-use crate::{Framing, Result, Runner, Spectrum, Stft};
+use crate::{AudioReader, Framing, Result, Runner, Spectrum, Stft};
 
 /// The frame lengths to choose from, which all have a fast FFT.
 const FRAMES: [u32; 8] = [128, 256, 384, 512, 768, 1024, 1536, 2048];
@@ -17,8 +19,12 @@ const PAUSE_LEVEL: f32 = 1.1;
 const ROUNDS: usize = 12;
 /// If fewer frames than this are left, they are weak speech, and the clip has no steady noise.
 const FEWEST_PAUSES: u32 = 6;
-/// A later block with fewer frames than this may have no pause, and keeps the last estimate.
-const FEWEST_FRAMES: u32 = 500;
+/// Nor may fewer than one in this many be left: among many frames, some are alike by chance.
+const RAREST_PAUSES: u32 = 80;
+/// Each block gets its own estimate of the noise, so their length is part of the result and is not
+/// the runner's to set: 33 s at 16 kHz. A short rest, which may have no pause, joins the last one.
+/// The gate looks two frames to each side.
+const BLOCKING: Blocking = Blocking { frames: 2048, slack: 1024, context: 2 };
 /// The noise is overstated by this factor, since its power scatters around its mean.
 const STRENGTH: f32 = 1.6;
 /// The lowest gain: -26 dB.
@@ -38,6 +44,7 @@ const LEAST_GAIN: f32 = 0.05;
 /// ```
 pub struct Denoiser {
     stft: Stft,
+    rate: u32,
 }
 
 impl Denoiser {
@@ -45,20 +52,46 @@ impl Denoiser {
     pub fn new(gpu: &Gpu, rate: u32) -> Result<Self> {
         let fits = |n_fft: &u32| f64::from(*n_fft) <= FRAME_SECONDS * f64::from(rate);
         let n_fft = FRAMES.into_iter().rfind(fits).unwrap_or(FRAMES[0]);
-        Ok(Self { stft: Stft::new(gpu, Framing { n_fft, hop: n_fft / OVERLAP })? })
+        Ok(Self { stft: Stft::new(gpu, Framing { n_fft, hop: n_fft / OVERLAP })?, rate })
     }
 
     /// The signal with less noise. It has the same length and alignment.
     pub fn denoise(&self, run: &Runner, samples: &[f32]) -> Result<Vec<f32>> {
+        joined(self.stream(run, pieces_of(samples))?, samples.len())
+    }
+
+    /// Denoises a file as it is read, in memory that does not grow with its length. Joined, the
+    /// pieces are what [`denoise`](Self::denoise) gives. The iterator ends after an error.
+    ///
+    /// Audio of another rate is resampled to the denoiser's.
+    ///
+    /// ```no_run
+    /// use cera_kernels::{AudioReader, Denoiser, Runner, write_wav};
+    ///
+    /// let (gpu, audio) = (cera_runtime::Gpu::new()?, AudioReader::open("noisy.flac")?);
+    /// let (rate, run) = (audio.rate(), Runner::new(&gpu));
+    /// write_wav("clean.wav", rate, Denoiser::new(&gpu, rate)?.pieces(&run, audio)?)?;
+    /// # Ok::<(), cera_kernels::Error>(())
+    /// ```
+    pub fn pieces<'a>(
+        &'a self,
+        run: &'a Runner,
+        audio: AudioReader,
+    ) -> Result<impl Iterator<Item = Result<Vec<f32>>>> {
+        let mut audio =
+            if audio.rate() == self.rate { audio } else { audio.resampled(self.rate)? };
+        self.stream(run, move |count| audio.read(count))
+    }
+
+    fn stream<'a>(
+        &'a self,
+        run: &'a Runner,
+        read: impl FnMut(usize) -> Result<Vec<f32>>,
+    ) -> Result<impl Iterator<Item = Result<Vec<f32>>>> {
         let n_bins = self.stft.framing().n_bins();
-        let mut known = None;
-        self.stft.filter(run, samples, |spectrum: &mut Spectrum| {
+        self.stft.filter_blocks(run, BLOCKING, read, move |spectrum: &mut Spectrum| {
             let (power, n_frames) = (self.stft.power(run, spectrum)?, spectrum.n_frames);
-            let noise = match known.take() {
-                Some(noise) if n_frames < FEWEST_FRAMES => noise,
-                _ => run.stage("noise floor", |gpu| estimate(gpu, &power, n_frames, n_bins))?,
-            };
-            let noise = known.insert(noise);
+            let noise = &run.stage("noise floor", |gpu| estimate(gpu, &power, n_frames, n_bins))?;
             run.stage("gate", |gpu| {
                 let params =
                     SpectralGateParams { n_frames, n_bins, strength: STRENGTH, least: LEAST_GAIN };
@@ -78,11 +111,11 @@ impl Denoiser {
 fn estimate(gpu: &Gpu, power: &Buffer<f32>, n_frames: u32, n_bins: u32) -> Result<Buffer<f32>> {
     let mut noise = gpu.upload(&vec![1.0; n_bins as usize])?;
     let mut level = gpu.zeros(n_frames as usize)?;
+    let fewest = FEWEST_PAUSES.max(n_frames.div_ceil(RAREST_PAUSES));
     for limit in [f32::MAX].into_iter().chain([PAUSE_LEVEL; ROUNDS]) {
         let params = FrameLevelParams { n_frames, n_bins };
         gpu.launch(FrameLevel { power, noise: &noise, level: &mut level, params })?;
-        let params =
-            NoiseFloorParams { n_frames, n_bins, reach: OVERLAP, fewest: FEWEST_PAUSES, limit };
+        let params = NoiseFloorParams { n_frames, n_bins, reach: OVERLAP, fewest, limit };
         gpu.launch(NoiseFloor { power, level: &level, noise: &mut noise, params })?;
     }
     Ok(noise)

@@ -62,3 +62,16 @@ pub(crate) fn check_range(
     let (least, most) = range.into_inner();
     Err(Error::Setting(format!("{name} is {value}, and must be from {least} to {most}")))
 }
+
+/// What `next` gives, up to its first `None` or error.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn until_failure<T>(
+    mut next: impl FnMut() -> Result<Option<T>>,
+) -> impl Iterator<Item = Result<T>> {
+    let mut is_over = false;
+    std::iter::from_fn(move || {
+        let item = if is_over { None } else { next().transpose() };
+        is_over = !matches!(item, Some(Ok(_)));
+        item
+    })
+}

@@ -28,6 +28,8 @@ mod denoise;
 mod encoder;
 mod error;
 mod file;
+#[cfg(not(target_family = "wasm"))]
+mod filter;
 pub mod kernels;
 mod mel;
 pub mod ops;
@@ -38,7 +40,7 @@ pub mod tables;
 #[cfg(not(target_family = "wasm"))]
 pub mod whisper;
 
-pub use audio::{AudioReader, Clip};
+pub use audio::{AudioReader, Clip, write_wav};
 #[cfg(not(target_family = "wasm"))]
 pub use denoise::Denoiser;
 #[cfg(not(target_family = "wasm"))]

@@ -39,7 +39,8 @@ impl<'a> Runner<'a> {
     }
 
     /// Sets the size that a pipeline's largest buffer should keep to: 64 MiB unless set. A clip
-    /// that needs more is taken in overlapping blocks, with the same result.
+    /// that needs more is taken in overlapping blocks, with the same result. A
+    /// `Denoiser` has blocks of its own, below 26 MB.
     pub fn with_block_bytes(self, block_bytes: usize) -> Self {
         Self { block_bytes, ..self }
     }
@@ -72,9 +73,14 @@ impl<'a> Runner<'a> {
         self.times.as_ref().map(|times| times.borrow().clone()).unwrap_or_default()
     }
 
+    /// How many items of `floats` values each fit in a block.
+    pub(crate) fn block_len(&self, floats: usize) -> usize {
+        (self.block_bytes / size_of::<f32>() / floats).max(1)
+    }
+
     /// Splits `0..count` into ranges whose items, of `floats` values each, fit in a block.
     pub(crate) fn blocks(&self, count: usize, floats: usize) -> impl Iterator<Item = Range<usize>> {
-        let step = (self.block_bytes / size_of::<f32>() / floats).max(1);
+        let step = self.block_len(floats);
         (0..count).step_by(step).map(move |start| start..count.min(start + step))
     }
 }

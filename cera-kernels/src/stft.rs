@@ -11,9 +11,6 @@ use crate::{Result, Runner, ops, tables};
 
 /// The longest frame whose FFT fits in the 16 KiB of workgroup memory that every device has.
 const LONGEST_FFT: u32 = 2048;
-/// The least sum of squared window values that synthesis divides by.
-#[cfg(not(target_family = "wasm"))]
-const LEAST_ENERGY: f32 = 1e-4;
 
 /// How a signal is cut into frames.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,67 +165,6 @@ impl Stft {
             ops::launch(gpu, OverlapAdd { time_domain, hann, out: &mut out, params })?;
             Ok(out)
         })
-    }
-
-    /// Takes a signal to its spectrum and back. The result has the same length and alignment.
-    #[cfg(not(target_family = "wasm"))]
-    pub fn roundtrip(&self, run: &Runner, samples: &[f32]) -> Result<Vec<f32>> {
-        self.filter(run, samples, |_| Ok(()))
-    }
-
-    /// A [`roundtrip`](Self::roundtrip) in which `edit` changes the spectrum on the GPU.
-    ///
-    /// It is called once for each block, and neighbouring blocks share a few frames.
-    ///
-    /// ```
-    /// # use cera_kernels::{Framing, Runner, Stft};
-    /// # let gpu = cera_runtime::Gpu::new()?;
-    /// let (stft, run) = (Stft::new(&gpu, Framing::default())?, Runner::new(&gpu));
-    /// let muted = stft.filter(&run, &[0.5; 100], |spectrum| Ok(gpu.clear(&mut spectrum.values)?))?;
-    /// assert_eq!(muted, [0.0; 100]);
-    /// # Ok::<(), cera_kernels::Error>(())
-    /// ```
-    #[cfg(not(target_family = "wasm"))]
-    pub fn filter(
-        &self,
-        run: &Runner,
-        samples: &[f32],
-        mut edit: impl FnMut(&mut Spectrum) -> Result<()>,
-    ) -> Result<Vec<f32>> {
-        self.check_overlap()?;
-        let (n_fft, hop) = (self.framing.n_fft as usize, self.framing.hop as usize);
-        // Synthesis gives `hop` samples a frame, and starts this early.
-        let padding = n_fft / 2;
-        let n_frames = (padding + samples.len()).div_ceil(hop);
-        let mut padded = Vec::with_capacity(n_frames * hop);
-        for block in run.blocks(n_frames, self.floats_per_frame()) {
-            let earlier = block.start.min((n_fft - 1) / hop);
-            let mut spectrum = self.analyse(run, samples, block.start - earlier..block.end)?;
-            edit(&mut spectrum)?;
-            let out = self.inverse(run, &spectrum)?;
-            let out = run.stage("download", |gpu| Ok(gpu.download(&out)?))?;
-            padded.extend(&out[earlier * hop..]);
-        }
-        padded.drain(..padding);
-        padded.truncate(samples.len());
-        Ok(padded)
-    }
-
-    /// Refuses a hop that leaves samples which no window covers well enough to recover them.
-    #[cfg(not(target_family = "wasm"))]
-    fn check_overlap(&self) -> Result<()> {
-        let Framing { n_fft, hop } = self.framing;
-        let window = tables::hann(n_fft);
-        let energy =
-            |phase| window.iter().skip(phase).step_by(hop as usize).map(|w| w * w).sum::<f32>();
-        if (0..hop as usize).all(|phase| energy(phase) >= LEAST_ENERGY) {
-            return Ok(());
-        }
-        Err(crate::Error::Setting(format!(
-            "frames of {n_fft} samples with a hop of {hop} overlap too little to be joined again; \
-             try a hop of {}",
-            n_fft / 2
-        )))
     }
 
     /// The most values that any buffer of these stages holds for one frame.

@@ -2,14 +2,15 @@
 
 mod reader;
 mod resample;
+mod riff;
+mod writer;
 
-use std::io::{self, Cursor};
 use std::path::Path;
 
 pub use reader::AudioReader;
+pub use writer::write_wav;
 
 use crate::Result;
-use crate::file::write_whole;
 
 /// One channel of audio, held in memory.
 ///
@@ -44,30 +45,16 @@ impl Clip {
 
     /// Writes a 32-bit float WAV file, so nothing is rounded or clipped.
     pub fn write_wav(&self, path: impl AsRef<Path>) -> Result<()> {
-        write_whole(path.as_ref(), self.to_wav())
+        write_wav(path, self.rate, [Ok(&self.samples)]).map(drop)
     }
+}
 
-    fn to_wav(&self) -> io::Result<Vec<u8>> {
-        // The header counts the bytes of the file, and of one second, in 32 bits.
-        const MOST_SAMPLES: u32 = u32::MAX / 4 - 64;
-        if self.samples.len() > MOST_SAMPLES as usize {
-            return Err(io::Error::other("a WAV file holds at most 4 GiB"));
-        }
-        if !(1..=MOST_SAMPLES).contains(&self.rate) {
-            return Err(io::Error::other(format!("a WAV file cannot run at {} Hz", self.rate)));
-        }
-        let spec = hound::WavSpec {
-            channels: 1,
-            sample_rate: self.rate,
-            bits_per_sample: 32,
-            sample_format: hound::SampleFormat::Float,
-        };
-        let mut bytes = Cursor::new(Vec::new());
-        let mut writer = hound::WavWriter::new(&mut bytes, spec).map_err(io::Error::other)?;
-        for &sample in &self.samples {
-            writer.write_sample(sample).map_err(io::Error::other)?;
-        }
-        writer.finalize().map_err(io::Error::other)?;
-        Ok(bytes.into_inner())
+/// Hands out `samples` as [`AudioReader::read`] does a file's.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) fn pieces_of(mut samples: &[f32]) -> impl FnMut(usize) -> Result<Vec<f32>> {
+    move |count| {
+        let piece;
+        (piece, samples) = samples.split_at(count.min(samples.len()));
+        Ok(piece.to_vec())
     }
 }

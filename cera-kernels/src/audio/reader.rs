@@ -1,7 +1,7 @@
 //! Decodes an audio file piece by piece.
 
 use std::fs::File;
-use std::io::{self, Cursor, ErrorKind, Read};
+use std::io::{Cursor, ErrorKind, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
@@ -13,14 +13,11 @@ use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
 
 use super::Clip;
 use super::resample::Resampler;
+use super::riff::{Start, read_start};
 use crate::{Error, Result};
 
 const NOT_AUDIO: &str = "not a WAV, FLAC, MP3 or Ogg Vorbis file";
 const UNKNOWN_CODEC: &str = "its audio is not PCM, FLAC, MP3 or Vorbis";
-
-/// A program that writes a WAV file to a pipe cannot go back to fill in its size. It leaves one
-/// of these byte counts instead, just under 2 GiB.
-const PLACEHOLDER_SIZES: std::ops::RangeInclusive<u64> = 0x7fff_0000..=0x8000_0000;
 
 /// Reads a WAV, FLAC, MP3 or Ogg Vorbis file as one channel, in memory that does not grow with
 /// its length. The contents decide the format, and the file may be a pipe.
@@ -128,9 +125,8 @@ impl Source {
     fn open(path: &Path, mut file: Box<dyn Read + Send + Sync>) -> Result<Self> {
         let malformed =
             |problem: &str| Error::Malformed { path: path.to_owned(), problem: problem.into() };
-        let start = read_start(&mut file)
+        let Start { bytes: start, is_wav, open_ended } = read_start(&mut file)
             .map_err(|source| Error::Read { path: path.to_owned(), source })?;
-        let is_wav = start.starts_with(b"RIFF") && start.ends_with(b"WAVE");
         let is_audio =
             is_wav || [&b"fLaC"[..], b"OggS", b"ID3"].iter().any(|m| start.starts_with(m));
         if start.is_empty() {
@@ -160,12 +156,7 @@ impl Source {
             .make_audio_decoder(codec, &Default::default())
             .map_err(|_| no_track())?;
 
-        let channels = codec.channels.as_ref().map_or(1, |channels| channels.count()) as u64;
-        let frame_bytes = channels * u64::from(codec.bits_per_sample.unwrap_or(8).div_ceil(8));
-        let promised = track
-            .num_frames
-            .filter(|frames| !(is_wav && PLACEHOLDER_SIZES.contains(&(frames * frame_bytes))));
-        let open_ended = is_wav && promised.is_none();
+        let promised = track.num_frames.filter(|_| !open_ended);
         let (path, track) = (path.to_owned(), track.id);
         Ok(Self { path, format, decoder, track, rate, promised, open_ended, decoded: 0 })
     }
@@ -228,16 +219,4 @@ impl Source {
         let seconds = self.decoded as f64 / f64::from(self.rate);
         Error::Malformed { path: self.path.clone(), problem: format!("{what} at {seconds:.3} s") }
     }
-}
-
-/// Reads the twelve bytes that tell a file's format.
-fn read_start(file: impl Read) -> io::Result<Vec<u8>> {
-    let mut start = Vec::new();
-    file.take(12).read_to_end(&mut start)?;
-    // Many programs get a WAV file's outer size wrong, and the chunks inside have their own.
-    // Marking it as unknown makes the decoder go by those.
-    if let [b'R', b'I', b'F', b'F', size @ .., b'W', b'A', b'V', b'E'] = &mut start[..] {
-        size.fill(0xff);
-    }
-    Ok(start)
 }

@@ -155,10 +155,13 @@ fn a_broken_input_is_explained_and_leaves_the_output_alone() {
     for (input, reason) in inputs {
         let folder = Folder::with(input);
         folder.write("out", b"earlier");
-        for line in ["mel in.wav --npy out", "encode in.wav", "roundtrip in.wav out"] {
+        for line in
+            ["mel in.wav --npy out", "encode in.wav", "roundtrip in.wav out", "denoise in.wav out"]
+        {
             folder.refuses(line, reason);
         }
         assert_eq!(folder.read("out"), b"earlier");
+        assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 2);
     }
 }
 

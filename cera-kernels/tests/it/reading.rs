@@ -72,7 +72,7 @@ fn a_damaged_header_never_panics() {
 fn sizes_that_a_writer_could_not_fill_in_are_ignored() {
     let whole = Wav::PLAIN.bytes();
     let start = data_start(&whole);
-    for placeholder in [u32::MAX, 0x7fff_f000, 0x7fff_ffff] {
+    for placeholder in [0, u32::MAX, 0x7fff_f000, 0x7fff_ffff] {
         let mut bytes = whole[..start + 2 * Wav::PLAIN.len].to_vec();
         bytes[4..8].fill(0);
         bytes[start - 4..start].copy_from_slice(&placeholder.to_le_bytes());

@@ -1,7 +1,8 @@
 //! Spectral gating: its kernels, and how much noise it removes.
 
 use cera_kernels::kernels::*;
-use cera_kernels::{Denoiser, Runner};
+use cera_kernels::{AudioReader, Clip, Denoiser, Framing, Runner, Stft};
+use cera_runtime::GpuOptions;
 
 use crate::support::{Outcome, assert_close, both, gpu, noise, poisoned};
 
@@ -119,5 +120,75 @@ fn clean_speech_silence_and_tiny_clips_survive() -> Outcome {
         let cleaned = denoiser.denoise(&run, &noise(1, len))?;
         assert!(cleaned.len() == len && cleaned.iter().all(|sample| sample.is_finite()));
     }
+    Ok(())
+}
+
+#[test]
+fn a_few_weak_frames_in_a_long_sound_are_not_its_noise() -> Outcome {
+    // Of 2000 frames, about 15 lie in the one weak stretch. The rest swell and fade.
+    let swell =
+        |i: usize| if (9000..9600).contains(&i) { 0.01 } else { 1.1 + (i as f32 * 0.01).sin() };
+    let sound = Vec::from_iter(noise(1, 64_000).iter().enumerate().map(|(i, x)| x * swell(i)));
+    let kept = snr(&sound, &Denoiser::new(gpu(), 1000)?.denoise(&Runner::new(gpu()), &sound)?);
+    assert!(kept > 80.0, "it came out at {kept} dB");
+    Ok(())
+}
+
+#[test]
+fn noise_that_leaves_most_bins_empty_is_cut_too() -> Outcome {
+    let (denoiser, run) = (Denoiser::new(gpu(), 16_000)?, Runner::new(gpu()));
+    let sine =
+        |hz: f64, i: usize| (0.5 * (hz * std::f64::consts::TAU * i as f64 / 16e3).sin()) as f32;
+    let tones = [60.0, 220.0, 440.0].map(|hz| Vec::from_iter((0..8000).map(|i| sine(hz, i))));
+    let pitches = noise(1, 200);
+    let rumble =
+        |i: usize| pitches.iter().map(|&at| sine(500.0 * f64::from(at + 1.0), i + 99_999)).sum();
+    for (case, steady) in tones.into_iter().chain([(0..24_000).map(rumble).collect()]).enumerate() {
+        let rest = denoiser.denoise(&run, &steady)?;
+        let cut = 10.0 * (energy(steady.into_iter()) / energy(rest.into_iter())).log10();
+        assert!(cut > 10.0, "case {case} fell by {cut} dB");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_file_streams_to_the_same_samples_in_the_same_memory() -> Outcome {
+    // At this rate a block is 65,536 samples. The last of these is four times as loud as the first.
+    let (rate, block) = (1000, 65_536);
+    let hiss = noise(1, 4 * block + 1001).into_iter().enumerate();
+    let samples =
+        Vec::from_iter(hiss.map(|(index, hiss)| hiss * (1 + index / block).min(4) as f32));
+    let file = tempfile::NamedTempFile::new()?;
+    Clip { samples: samples.clone(), rate }.write_wav(&file)?;
+
+    // The sanitizer's shadows would count too.
+    let gpu = GpuOptions::new().sanitize(false).open()?;
+    let (denoiser, run) = (Denoiser::new(&gpu, rate)?, Runner::new(&gpu).with_block_bytes(1));
+    let (mut streamed, mut peaks) = (Vec::new(), Vec::new());
+    for piece in denoiser.pieces(&run, AudioReader::open(&file)?)? {
+        streamed.extend(piece?);
+        peaks.push(gpu.memory().peak);
+    }
+    assert!(peaks.len() == 4 && peaks[1] == peaks[2], "{peaks:?}");
+    assert!(streamed == denoiser.denoise(&Runner::new(&gpu), &samples)?);
+    for (before, after) in samples.chunks_exact(block).zip(streamed.chunks(block)) {
+        assert!(energy(after.iter().copied()) < energy(before.iter().copied()) / 10.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn blocks_that_are_edited_differently_fade_into_each_other() -> Outcome {
+    let stft = Stft::new(gpu(), Framing { n_fft: 64, hop: 16 })?;
+    let (run, mut is_muted) = (Runner::new(gpu()).with_block_bytes(4000), false);
+    let out = stft.filter(&run, &[1.0; 1000], |spectrum| {
+        is_muted = !is_muted;
+        if is_muted {
+            gpu().clear(&mut spectrum.values)?;
+        }
+        Ok(())
+    })?;
+    assert!(out.contains(&0.0) && out.iter().any(|&sample| sample > 0.99));
+    assert!(out.windows(2).all(|pair| (pair[0] - pair[1]).abs() < 0.1));
     Ok(())
 }

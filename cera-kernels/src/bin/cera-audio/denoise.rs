@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cera_kernels::{Clip, Denoiser, Runner};
+use cera_kernels::{Denoiser, Runner, write_wav};
 
 use crate::options::Source;
 use crate::report;
@@ -18,12 +18,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let clip = args.source.read()?;
+    let audio = args.source.open()?;
     let gpu = report::gpu()?;
     let run = Runner::new(&gpu).timed();
-    let samples = Denoiser::new(&gpu, clip.rate)?.denoise(&run, &clip.samples)?;
+    let rate = audio.rate();
+    let samples = write_wav(&args.output, rate, Denoiser::new(&gpu, rate)?.pieces(&run, audio)?)?;
+    args.source.report(samples, rate);
     report::times(&run);
-    Clip { samples, rate: clip.rate }.write_wav(&args.output)?;
     report::line("wrote", args.output.display());
     Ok(())
 }

@@ -19,13 +19,22 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn read(&self) -> Result<Clip> {
+    pub fn open(&self) -> Result<AudioReader> {
         let reader = AudioReader::open(&self.input)?;
         let rate = self.rate.unwrap_or(reader.rate());
-        let clip = reader.resampled(rate)?.into_clip()?;
-        let (path, samples, seconds) = (self.input.display(), clip.samples.len(), clip.seconds());
-        report::line("input", format!("{path}: {samples} samples at {rate} Hz, {seconds:.2} s"));
+        Ok(reader.resampled(rate)?)
+    }
+
+    pub fn read(&self) -> Result<Clip> {
+        let clip = self.open()?.into_clip()?;
+        self.report(clip.samples.len(), clip.rate);
         Ok(clip)
+    }
+
+    /// Says what was read.
+    pub fn report(&self, samples: usize, rate: u32) {
+        let (path, seconds) = (self.input.display(), samples as f64 / f64::from(rate));
+        report::line("input", format!("{path}: {samples} samples at {rate} Hz, {seconds:.2} s"));
     }
 }
 

@@ -1,9 +1,11 @@
 //! `cera-audio roundtrip`.
 
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cera_kernels::{Clip, Runner, Stft};
+use cera_kernels::{Runner, Stft, write_wav};
 
 use crate::options::{FrameOptions, Source};
 use crate::report;
@@ -20,21 +22,30 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let clip = args.source.read()?;
+    let mut audio = args.source.open()?;
     let gpu = report::gpu()?;
     let run = Runner::new(&gpu).timed();
-    let samples = Stft::new(&gpu, args.frames.framing())?.roundtrip(&run, &clip.samples)?;
-    report::times(&run);
+    let (stft, rate) = (Stft::new(&gpu, args.frames.framing())?, audio.rate());
 
-    let square = |value: f32| f64::from(value).powi(2);
-    let signal: f64 = clip.samples.iter().copied().map(square).sum();
-    let noise: f64 = clip.samples.iter().zip(&samples).map(|(a, b)| square(a - b)).sum();
+    // What has been read and has not come back yet.
+    let pending = RefCell::new(VecDeque::<f32>::new());
+    let read = |count| audio.read(count).inspect(|piece| pending.borrow_mut().extend(piece));
+    let (mut signal, mut noise) = (0.0, 0.0);
+    let pieces = stft.filter_pieces(&run, read, |_| Ok(()))?.inspect(|piece| {
+        let Ok(piece) = piece else { return };
+        for (before, after) in pending.borrow_mut().drain(..piece.len()).zip(piece) {
+            signal += f64::from(before).powi(2);
+            noise += f64::from(before - after).powi(2);
+        }
+    });
+    let samples = write_wav(&args.output, rate, pieces)?;
+    args.source.report(samples, rate);
+    report::times(&run);
     if noise == 0.0 {
         report::line("SNR", "exact");
     } else {
         report::line("SNR", format!("{:.1} dB", 10.0 * (signal / noise).log10()));
     }
-    Clip { samples, rate: clip.rate }.write_wav(&args.output)?;
     report::line("wrote", args.output.display());
     Ok(())
 }
