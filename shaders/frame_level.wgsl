@@ -1,5 +1,10 @@
 // How far each frame stands above the noise: the mean over its bins of `power / noise`.
 //
+// A bin that lies over 80 dB below the noise's loudest holds only leakage and rounding, which are
+// not steady. It is measured against that floor instead, and counts as that fraction of a bin. The
+// mean of fewer bins scatters more, so its distance from 1 is scaled to what all bins would give.
+// Digital silence has the level 0.
+//
 //   binding 0: power   f32, read   [n_frames][n_bins]
 //   binding 1: noise   f32, read   [n_bins]
 //   binding 2: level   f32, write  [n_frames]
@@ -21,10 +26,21 @@ struct Params {
 @compute @workgroup_size(64)
 fn frame_level(@builtin(global_invocation_id) id: vec3<u32>) {
     if id.x < params.n_frames {
-        var sum = 0.0;
+        var loudest = 0.0;
         for (var bin = 0u; bin < params.n_bins; bin++) {
-            sum += power[id.x * params.n_bins + bin] / max(noise[bin], 1e-20);
+            loudest = max(loudest, noise[bin]);
         }
-        level[id.x] = sum / f32(params.n_bins);
+        let least = max(1e-8 * loudest, 1e-20);
+        var sum = 0.0;
+        var counted = 0.0;
+        for (var bin = 0u; bin < params.n_bins; bin++) {
+            let against = max(noise[bin], least);
+            sum += power[id.x * params.n_bins + bin] / against;
+            counted += select(noise[bin] / least, 1.0, noise[bin] >= least);
+        }
+        counted = max(counted, 1.0);
+        // Written so that nothing cancels: a very quiet frame must stay above 0.
+        let scale = sqrt(counted * f32(params.n_bins));
+        level[id.x] = select(0.0, (sum + max(scale - counted, 0.0)) / scale, sum > 0.0);
     }
 }

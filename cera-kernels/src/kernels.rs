@@ -47,6 +47,9 @@ pub struct FrameLevel;
 #[kernel("frame_window.wgsl")]
 pub struct FrameWindow;
 
+#[kernel("gumbel_noise.wgsl")]
+pub struct GumbelNoise;
+
 #[kernel("layernorm_batch.wgsl")]
 pub struct LayernormBatch;
 
@@ -103,6 +106,9 @@ pub struct SpectralGate;
 
 #[kernel("store_token.wgsl")]
 pub struct StoreToken;
+
+#[kernel("token_odds.wgsl")]
+pub struct TokenOdds;
 
 #[kernel("transpose_matrix.wgsl")]
 pub struct TransposeMatrix;

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::purpose::Forced;
 use crate::error::check_range;
 use crate::{Error, Result};
 
@@ -23,6 +24,8 @@ pub(super) struct Config {
     pub encoder_ffn_dim: u32,
     pub decoder_layers: u32,
     pub decoder_ffn_dim: u32,
+    /// Where older models keep what belongs in `generation_config.json`.
+    pub forced_decoder_ids: Option<Forced>,
     encoder_attention_heads: u32,
     decoder_attention_heads: u32,
     activation_function: Option<String>,

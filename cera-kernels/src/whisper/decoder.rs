@@ -90,6 +90,10 @@ impl Decoder {
         })
     }
 
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
     /// Computes each block's keys and values of the encoder's output.
     pub fn listen<'a>(
         &self,

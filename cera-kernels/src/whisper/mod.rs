@@ -16,15 +16,19 @@
 //! # Ok(()) }
 //! ```
 
+mod attempt;
 mod checkpoint;
 mod config;
 mod decoder;
 mod encoder;
 mod features;
-mod greedy;
 mod hub;
+mod language;
 mod layers;
+mod level;
 mod model;
+mod purpose;
+mod search;
 mod transcript;
 mod vocabulary;
 mod windows;

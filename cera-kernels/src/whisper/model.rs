@@ -6,19 +6,19 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use cera_runtime::{Buffer, Gpu};
 
 use super::FILES;
+use super::attempt::{self, Attempt};
 use super::checkpoint::Checkpoint;
 use super::config::Config;
 use super::decoder::Decoder;
 use super::encoder::Encoder;
 use super::features::Features;
-use super::greedy::Greedy;
+use super::language::{self, ENGLISH, Heard};
 use super::layers::Loader;
+use super::level;
+use super::search::{Masks, Search};
 use super::vocabulary::Vocabulary;
 use super::workspace::Workspace;
 use crate::{Error, Result, Runner};
-
-/// The only language of a model that has no language tokens.
-const ENGLISH: &str = "en";
 
 /// A Whisper model with its weights on the GPU. Load it once, and transcribe any number of clips.
 ///
@@ -27,21 +27,32 @@ pub struct Whisper {
     features: Features,
     encoder: Encoder,
     decoder: Decoder,
-    greedy: Greedy,
+    masks: Masks,
     vocabulary: Vocabulary,
     workspace: Mutex<Workspace>,
 }
 
 /// What the model heard in one window.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Decoded {
-    /// The language's code, as given or as detected.
+    /// The language's code: as given, as the model is set, or as detected.
     pub language: String,
-    /// The text, with no white space around it.
+    /// The text, with no white space around it. It is empty if nobody speaks.
     pub text: String,
     /// The tokens between the prompt and the end token.
     pub tokens: Vec<u32>,
+    /// False if the window was taken for noise.
+    pub is_speech: bool,
+    /// Whether the speech has more tokens than the model has positions, so that its end is missing.
+    /// [`Whisper::transcribe`] and [`Whisper::segments`] then take a shorter window.
+    pub is_cut_off: bool,
+    /// The probability that the model gives to "no speech".
+    pub no_speech_probability: f32,
+    /// The mean log-probability of the tokens that the model chose, the end token included.
+    pub mean_log_probability: f32,
+    /// The temperature at which it chose them: 0, unless the greedy text repeated itself.
+    pub temperature: f32,
 }
 
 impl Whisper {
@@ -50,23 +61,22 @@ impl Whisper {
     pub fn load(gpu: &Gpu, folder: impl AsRef<Path>) -> Result<Self> {
         let [config, generation, tokenizer, weights] = FILES.map(|name| folder.as_ref().join(name));
         let config = Config::read(&config)?;
-        let vocabulary = Vocabulary::read(&generation, &tokenizer, config.vocab_size)?;
+        let vocabulary = Vocabulary::read(&generation, &tokenizer, &config)?;
         let checkpoint = Checkpoint::open(&weights)?;
         let from = Loader::new(gpu, &checkpoint);
         let features = Features::new(gpu, &config)?;
         let encoder = Encoder::load(&from.within("encoder"), &config)?;
         let decoder = Decoder::load(&from.within("decoder"), &config)?;
-        let greedy = Greedy::new(gpu, &config, &vocabulary)?;
+        let masks = Masks::new(gpu, &config, &vocabulary)?;
         // The uploads' staging memory is free before any activations are allocated.
         gpu.wait()?;
         let workspace = Workspace::new(gpu, &config, &[features.needs(), encoder.needs()])?.into();
-        Ok(Self { features, encoder, decoder, greedy, vocabulary, workspace })
+        Ok(Self { features, encoder, decoder, masks, vocabulary, workspace })
     }
 
     /// The codes of the languages that the model knows, in alphabetical order.
     pub fn languages(&self) -> impl Iterator<Item = &str> {
-        let codes = self.vocabulary.languages.keys().map(String::as_str);
-        codes.chain(self.vocabulary.languages.is_empty().then_some(ENGLISH))
+        self.vocabulary.codes()
     }
 
     /// The most samples that [`encode`](Self::encode) takes: 30 s, for the published models.
@@ -81,42 +91,82 @@ impl Whisper {
         run.stage("encoder", |gpu| self.encoder.forward(gpu, room))
     }
 
-    /// The text for an output of [`encode`](Self::encode). With no `language`, it is detected.
+    /// The text for an output of [`encode`](Self::encode). With no `language`, the one that the
+    /// model is set to counts, or else it is detected.
+    ///
+    /// What the model takes for noise gives no text, and a text that repeats itself is decoded again.
     pub fn decode(
         &self,
         run: &Runner,
         encoded: Buffer<f32>,
         language: Option<&str>,
     ) -> Result<Decoded> {
-        let language = self.language_token(language)?;
+        let language = self.fixed_language(language)?;
+        self.decode_next(run, encoded, &[], language.as_deref(), &mut Heard::default())
+    }
+
+    /// Decodes one window of a clip, and adds it to what was `heard`. Its `samples`, if they are at
+    /// hand, help to tell noise.
+    pub(super) fn decode_next(
+        &self,
+        run: &Runner,
+        encoded: Buffer<f32>,
+        samples: &[f32],
+        fixed: Option<&str>,
+        heard: &mut Heard,
+    ) -> Result<Decoded> {
+        let Self { decoder, masks, vocabulary, .. } = self;
         let room = &mut self.workspace();
-        let mut state = run.stage("audio keys", |gpu| self.decoder.listen(gpu, &encoded, room))?;
+        let state = run.stage("audio keys", |gpu| decoder.listen(gpu, &encoded, room))?;
         drop(encoded);
-        let found = run.stage("decoder", |gpu| {
-            self.greedy.search(gpu, &self.decoder, &mut state, &self.vocabulary, language)
-        })?;
-        let code = self.vocabulary.languages.iter().find(|(_, id)| Some(**id) == found.language);
-        Ok(Decoded {
-            language: code.map_or(ENGLISH, |(code, _)| code).to_owned(),
-            text: self.vocabulary.text(&found.tokens).trim().to_owned(),
-            tokens: found.tokens,
+        run.stage("decoder", |gpu| {
+            let (mut search, logits) = Search::start(gpu, decoder, state, masks, vocabulary)?;
+            let no_speech_probability = softmax_at(&logits, vocabulary.no_speech as usize);
+            let rated =
+                vocabulary.languages.iter().map(|(code, &id)| (&**code, logits[id as usize]));
+            let language = fixed.or_else(|| heard.choose(rated)).unwrap_or(ENGLISH);
+            let token = vocabulary.languages.get(language).copied();
+            let is_steady = || level::is_steady(samples);
+            let (attempt, is_speech) =
+                attempt::settle(no_speech_probability, is_steady, |temperature| {
+                    search.attempt(token, temperature)
+                })?;
+
+            if is_speech && attempt.has_ended && attempt.is_likely() {
+                heard.add(language, attempt.tokens.len());
+            }
+            let (is_cut_off, mean_log_probability) =
+                (is_speech && attempt.is_cut_off(), attempt.mean_log_probability());
+            let Attempt { text, tokens, temperature, .. } = attempt;
+            let (text, tokens) = if is_speech { (text, tokens) } else { Default::default() };
+            Ok(Decoded {
+                language: language.to_owned(),
+                text,
+                tokens,
+                is_speech,
+                is_cut_off,
+                no_speech_probability,
+                mean_log_probability,
+                temperature,
+            })
         })
     }
 
-    /// The token that asks for `language`, if one is needed.
-    pub(super) fn language_token(&self, language: Option<&str>) -> Result<Option<u32>> {
-        let Some(code) = language.map(str::to_ascii_lowercase) else { return Ok(None) };
-        if !self.languages().any(|known| known == code) {
-            let known = self.languages().collect::<Vec<_>>().join(", ");
-            return Err(Error::Setting(format!(
-                "the model has no language `{code}`; it has {known}"
-            )));
-        }
-        Ok(self.vocabulary.languages.get(&code).copied())
+    /// The code of the language that is `given`, or else of the one that the model is set to.
+    pub(super) fn fixed_language(&self, given: Option<&str>) -> Result<Option<String>> {
+        let Some(code) = given.map(language::code) else {
+            return Ok(self.vocabulary.language.clone());
+        };
+        self.vocabulary.check_language(&code).map_err(Error::Setting)?;
+        Ok(Some(code))
     }
 
     fn workspace(&self) -> MutexGuard<'_, Workspace> {
         // Each use writes what it reads, so one that was cut short does no harm.
         self.workspace.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn softmax_at(logits: &[f32], index: usize) -> f32 {
+    logits.iter().map(|logit| (logit - logits[index]).exp()).sum::<f32>().recip()
 }

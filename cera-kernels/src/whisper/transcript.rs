@@ -1,13 +1,16 @@
 //! Audio of any length, as one window after another.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
+use super::language::Heard;
+use super::level::is_silent;
 use super::windows::Windows;
 use super::{Decoded, RATE, Whisper};
+use crate::audio::pieces_of;
+use crate::error::until_failure;
 use crate::{AudioReader, Result, Runner};
-
-/// A window that never reaches this level, -80 dB, is skipped: Whisper makes up words for silence.
-const SILENCE: f32 = 1e-4;
 
 /// The text of one window.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -17,7 +20,7 @@ pub struct Segment {
     pub start: f64,
     /// Where it ends.
     pub end: f64,
-    /// The language's code, as given or as detected in the first segment.
+    /// The language's code, as given, as the model is set, or as detected.
     pub language: String,
     /// The text, with no white space around it.
     pub text: String,
@@ -31,9 +34,9 @@ pub struct Segment {
 pub struct Transcript {
     /// The segments' texts, with spaces between them.
     pub text: String,
-    /// The segments' language. A silent or empty clip has none.
+    /// The language of the most tokens. A clip without speech has none.
     pub language: Option<String>,
-    /// One for each window that is not silent.
+    /// One for each window with speech.
     pub segments: Vec<Segment>,
 }
 
@@ -42,20 +45,26 @@ impl FromIterator<Segment> for Transcript {
         let segments = Vec::from_iter(segments);
         let texts = segments.iter().map(|segment| &*segment.text).filter(|text| !text.is_empty());
         let text = texts.collect::<Vec<_>>().join(" ");
-        Self { text, language: segments.first().map(|first| first.language.clone()), segments }
+        let mut tokens = BTreeMap::<&String, usize>::new();
+        for segment in &segments {
+            *tokens.entry(&segment.language).or_default() += segment.tokens.len();
+        }
+        // Of equals, the earliest.
+        let main = segments.iter().rev().max_by_key(|segment| tokens[&segment.language]);
+        Self { text, language: main.map(|segment| segment.language.clone()), segments }
     }
 }
 
 impl Whisper {
-    /// Transcribes samples at [`RATE`]. With no `language` code, the language is detected.
+    /// Transcribes samples at [`RATE`]. With no `language`, the one that the model is set to
+    /// counts, or else it is detected.
     pub fn transcribe(
         &self,
         run: &Runner,
         samples: &[f32],
         language: Option<&str>,
     ) -> Result<Transcript> {
-        let mut rest = samples.iter().copied();
-        self.stream(run, language, |count| Ok(rest.by_ref().take(count).collect()))?.collect()
+        self.stream(run, language, pieces_of(samples))?.collect()
     }
 
     /// Transcribes a file as it is read, in memory that does not grow with its length.
@@ -77,29 +86,26 @@ impl Whisper {
         language: Option<&str>,
         read: impl FnMut(usize) -> Result<Vec<f32>>,
     ) -> Result<impl Iterator<Item = Result<Segment>>> {
-        self.language_token(language)?;
-        let mut known = language.map(str::to_owned);
+        let fixed = self.fixed_language(language)?;
+        let mut heard = Heard::default();
         let mut windows = Windows::new(self.window_len(), read);
-        let mut next = move || {
+        let next = move || {
             while let Some((first, samples)) = windows.next()? {
-                if samples.iter().all(|sample| sample.abs() < SILENCE) {
+                if is_silent(&samples) {
                     continue;
                 }
                 let encoded = self.encode(run, &samples)?;
-                let Decoded { language, text, tokens } =
-                    self.decode(run, encoded, known.as_deref())?;
-                known = Some(language.clone());
+                let Decoded { language, text, tokens, is_speech, is_cut_off, .. } =
+                    self.decode_next(run, encoded, &samples, fixed.as_deref(), &mut heard)?;
+                if !is_speech || is_cut_off && windows.shorten(&samples) {
+                    continue;
+                }
                 let [start, end] =
                     [first, first + samples.len() as u64].map(|at| at as f64 / f64::from(RATE));
                 return Ok(Some(Segment { start, end, language, text, tokens }));
             }
             Ok(None)
         };
-        let mut failed = false;
-        Ok(std::iter::from_fn(move || {
-            let item = if failed { None } else { next().transpose() };
-            failed |= matches!(item, Some(Err(_)));
-            item
-        }))
+        Ok(until_failure(next))
     }
 }

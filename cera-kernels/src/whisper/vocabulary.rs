@@ -6,7 +6,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::config::read_json;
+use super::config::{Config, read_json};
+use super::language::{ENGLISH, is_code};
+use super::purpose::{Purpose, Stated, TRANSCRIBE};
 use crate::{Error, Result};
 
 pub(super) struct Vocabulary {
@@ -14,8 +16,12 @@ pub(super) struct Vocabulary {
     pieces: Vec<Vec<u8>>,
     pub start: u32,
     pub end: u32,
+    /// What follows the start token where nobody speaks.
+    pub no_speech: u32,
     /// What follows the language in the prompt.
-    pub task: Vec<u32>,
+    task: Vec<u32>,
+    /// The code of the language that the model is set to.
+    pub language: Option<String>,
     /// The token of each language's code. An English-only model has none.
     pub languages: BTreeMap<String, u32>,
     /// Tokens that are never chosen.
@@ -34,6 +40,8 @@ struct Generation {
     no_timestamps_token_id: Option<u32>,
     suppress_tokens: Option<Vec<u32>>,
     begin_suppress_tokens: Option<Vec<u32>>,
+    #[serde(flatten)]
+    stated: Stated,
 }
 
 #[derive(Deserialize)]
@@ -55,31 +63,35 @@ struct AddedToken {
 }
 
 impl Vocabulary {
-    pub fn read(generation: &Path, tokenizer: &Path, size: u32) -> Result<Self> {
+    pub fn read(generation: &Path, tokenizer: &Path, config: &Config) -> Result<Self> {
         let malformed = |problem: String| Error::Malformed { path: generation.to_owned(), problem };
         let roles: Generation = read_json(generation)?;
         let tokens: Tokenizer = read_json(tokenizer)?;
-        let role = |listed: Option<u32>, name: &str| {
-            let added = tokens.added_tokens.iter().find(|token| token.content == name);
-            let id = listed.or(added.map(|token| token.id));
-            id.ok_or_else(|| {
-                malformed(format!("neither it nor the tokenizer has the token {name}"))
+        let size = config.vocab_size;
+        let controls = controls(&roles, &tokens);
+        let role = |name: &str| {
+            controls.get(name).copied().ok_or_else(|| {
+                malformed(format!("neither it nor the tokenizer has the token <|{name}|>"))
             })
         };
+        let purpose = Purpose::new(&roles.stated, config.forced_decoder_ids.as_ref(), &controls)
+            .map_err(malformed)?;
 
-        let mut task = vec![role(roles.no_timestamps_token_id, "<|notimestamps|>")?];
+        let no_timestamps = role("notimestamps")?;
+        let mut task = vec![no_timestamps];
         let mut languages = BTreeMap::new();
         if roles.is_multilingual.unwrap_or(roles.lang_to_id.is_some() || size >= MULTILINGUAL) {
-            let listed = roles.task_to_id.and_then(|tasks| tasks.get("transcribe").copied());
-            task.insert(0, role(listed, "<|transcribe|>")?);
-            let added = || {
-                tokens.added_tokens.iter().map(|token| (token.content.clone(), token.id)).collect()
+            task.insert(0, role(purpose.task)?);
+            let is_listed = |code: &str| {
+                roles.lang_to_id.as_ref().is_none_or(|ids| ids.contains_key(&format!("<|{code}|>")))
             };
-            let named = roles.lang_to_id.unwrap_or_else(added);
-            languages.extend(named.iter().filter_map(|(name, &id)| Some((language(name)?, id))));
+            languages = controls.clone();
+            languages.retain(|name, _| is_code(name) && is_listed(name));
             if languages.is_empty() {
                 return Err(malformed("the model is multilingual, but has no languages".into()));
             }
+        } else if purpose.task != TRANSCRIBE {
+            return Err(malformed(format!("an English-only model cannot {}", purpose.task)));
         }
 
         let vocabulary = Self {
@@ -87,35 +99,66 @@ impl Vocabulary {
                 .map_err(|problem| Error::Malformed { path: tokenizer.to_owned(), problem })?,
             start: roles.decoder_start_token_id,
             end: roles.eos_token_id,
+            // The published models all have it in this place, under one of these names.
+            no_speech: (role("nospeech").or_else(|_| role("nocaptions")))
+                .unwrap_or(no_timestamps.saturating_sub(1)),
             task,
+            language: purpose.language,
             languages,
             suppressed: roles.suppress_tokens.unwrap_or_default(),
             suppressed_first: roles.begin_suppress_tokens.unwrap_or_default(),
         };
-        let Self { start, end, task, languages, .. } = &vocabulary;
-        let beyond =
-            [start, end].into_iter().chain(task).chain(languages.values()).find(|id| **id >= size);
+        if let Some(code) = &vocabulary.language {
+            vocabulary.check_language(code).map_err(malformed)?;
+        }
+        let Self { start, end, no_speech, task, languages, .. } = &vocabulary;
+        let ids = [start, end].into_iter().chain(task).chain(languages.values());
+        let beyond = ids.chain([no_speech]).find(|id| **id >= size);
         match beyond {
             Some(id) => Err(malformed(format!("token {id} is beyond the vocab_size of {size}"))),
             None => Ok(vocabulary),
         }
     }
 
-    /// The text of `tokens`. One character may span several of them.
+    /// The languages' codes, in alphabetical order.
+    pub fn codes(&self) -> impl Iterator<Item = &str> {
+        let codes = self.languages.keys().map(String::as_str);
+        codes.chain(self.languages.is_empty().then_some(ENGLISH))
+    }
+
+    pub fn check_language(&self, code: &str) -> Result<(), String> {
+        if self.codes().any(|known| known == code) {
+            return Ok(());
+        }
+        let known = self.codes().collect::<Vec<_>>().join(", ");
+        Err(format!("the model has no language `{code}`; it has {known}"))
+    }
+
+    /// What stands before the text. An English-only model takes no `language` token.
+    pub fn prompt(&self, language: Option<u32>) -> Vec<u32> {
+        [self.start].into_iter().chain(language).chain(self.task.iter().copied()).collect()
+    }
+
+    /// The text of `tokens`, with no white space around it. One character may span several of them.
     pub fn text(&self, tokens: &[u32]) -> String {
         let pieces = tokens.iter().filter_map(|&id| self.pieces.get(id as usize));
-        String::from_utf8_lossy(&pieces.flatten().copied().collect::<Vec<u8>>()).into_owned()
+        String::from_utf8_lossy(&pieces.flatten().copied().collect::<Vec<u8>>()).trim().to_owned()
     }
 }
 
 /// The least vocabulary of a multilingual model, for configs that do not say which kind theirs is.
 const MULTILINGUAL: u32 = 51_865;
 
-/// The code in a token such as `<|en|>` or `<|haw|>`.
-fn language(token: &str) -> Option<String> {
-    let code = token.strip_prefix("<|")?.strip_suffix("|>")?;
-    let is_code = (2..=3).contains(&code.len()) && code.bytes().all(|c| c.is_ascii_lowercase());
-    is_code.then(|| code.to_owned())
+/// The tokens that are no text, by what stands between their `<|` and `|>`. Where the two files
+/// disagree, `generation_config.json` wins.
+fn controls(roles: &Generation, tokenizer: &Tokenizer) -> BTreeMap<String, u32> {
+    let added = tokenizer.added_tokens.iter().map(|token| (&token.content, &token.id));
+    let spelled = added.chain(roles.lang_to_id.iter().flatten()).filter_map(|(token, id)| {
+        Some((token.strip_prefix("<|")?.strip_suffix("|>")?.to_owned(), *id))
+    });
+    let tasks = roles.task_to_id.clone().unwrap_or_default();
+    let no_timestamps = roles.no_timestamps_token_id.map(|id| ("notimestamps".to_owned(), id));
+    spelled.chain(tasks).chain(no_timestamps).collect()
 }
 
 /// Undoes the byte-level spelling, in which a visible Latin-1 character stands for its own byte,

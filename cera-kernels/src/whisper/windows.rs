@@ -9,10 +9,15 @@ const BLOCK: usize = 160;
 /// A pause is judged over this many blocks. It is longer than the silence inside a "t" or a "k".
 const PAUSE: usize = 20;
 
+/// A window of this share of the longest, or less, is not shortened.
+const SHORTEST: usize = 8;
+
 /// Holds one window and one sample, however long the stream is.
 pub(super) struct Windows<F> {
     read: F,
     longest: usize,
+    /// The most samples in the next window.
+    limit: usize,
     held: Vec<f32>,
     start: u64,
 }
@@ -20,21 +25,33 @@ pub(super) struct Windows<F> {
 impl<F: FnMut(usize) -> Result<Vec<f32>>> Windows<F> {
     /// `read(n)` gives the next `n` samples, or fewer at the end.
     pub fn new(longest: usize, read: F) -> Self {
-        Self { read, longest, held: Vec::new(), start: 0 }
+        Self { read, longest, limit: longest, held: Vec::new(), start: 0 }
     }
 
     /// The next window, and the index of its first sample.
     pub fn next(&mut self) -> Result<Option<(u64, Vec<f32>)>> {
         // The extra sample tells a stream that ends with this window from one that goes on.
         self.held.extend((self.read)(self.longest + 1 - self.held.len())?);
+        let limit = std::mem::replace(&mut self.limit, self.longest);
         let len = match self.held.len() {
             0 => return Ok(None),
-            len if len <= self.longest => len,
-            _ => quietest(&self.held[..self.longest]),
+            len if len <= limit => len,
+            _ => quietest(&self.held[..limit]),
         };
         let start = self.start;
         self.start += len as u64;
         Ok(Some((start, self.held.drain(..len).collect())))
+    }
+
+    /// Takes back the latest `window`, to give at most half of it next. False if it is too short.
+    pub fn shorten(&mut self, window: &[f32]) -> bool {
+        let is_long = window.len() > self.longest / SHORTEST;
+        if is_long {
+            self.held.splice(..0, window.iter().copied());
+            self.start -= window.len() as u64;
+            self.limit = window.len() / 2;
+        }
+        is_long
     }
 }
 
@@ -51,13 +68,12 @@ fn quietest(window: &[f32]) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::audio::pieces_of;
 
     const SECOND: usize = 16_000;
 
     fn cut(samples: &[f32]) -> Vec<(u64, Vec<f32>)> {
-        let mut rest = samples.iter().copied();
-        let mut windows =
-            Windows::new(30 * SECOND, |count| Ok(rest.by_ref().take(count).collect()));
+        let mut windows = Windows::new(30 * SECOND, pieces_of(samples));
         std::iter::from_fn(|| windows.next().unwrap()).collect()
     }
 

@@ -3,7 +3,7 @@
 use cera_kernels::kernels::*;
 
 use crate::reference::transformer::{self as reference, HEAD};
-use crate::support::{Outcome, assert_close, both, gpu, noise, poisoned, widen};
+use crate::support::{Outcome, assert_close, assert_within, both, gpu, noise, poisoned, widen};
 
 const EPS: f32 = 1e-5;
 
@@ -229,6 +229,46 @@ fn a_stored_token_is_embedded_only_by_its_part_of_the_table() -> Outcome {
         }
         assert_close(&format!("embed_token {token}"), x, expected);
     }
+    Ok(())
+}
+
+#[test]
+fn token_odds() -> Outcome {
+    for (n, parts, token) in [(1, 1, 0), (257, 3, 256), (5000, 2, 77)] {
+        let mut values = scaled(1, n as usize, 8.0);
+        values[1..].iter_mut().step_by(7).for_each(|logit| *logit = -1e30);
+        let ((logits, values), chosen) = (&both(&values)?, &gpu().upload(&[token])?);
+        let odds = &mut gpu().zeros(3 * parts as usize)?;
+        let params = TokenOddsParams { n, position: 1, capacity: 3, parts };
+        gpu().launch(TokenOdds { logits, chosen, odds, params })?;
+        let rows = gpu().download(odds)?;
+        let rows = Vec::from_iter(rows.chunks(parts as usize).map(|row| row.iter().sum::<f32>()));
+        let expected: f64 = values.iter().map(|logit| (logit - values[token as usize]).exp()).sum();
+        assert_within(&format!("{params:?}"), &rows, &[0.0, expected, 0.0], 1e-5 * expected);
+    }
+    Ok(())
+}
+
+#[test]
+fn gumbel_noise_makes_the_argmax_a_draw_from_the_softmax() -> Outcome {
+    let (values, temperature, draws) = ([0.0f32, 1.0, -1e30, 0.5], 0.5, 20_000);
+    let logits = &gpu().upload(&values.repeat(draws))?;
+    let draw = |seed| -> Outcome<Vec<f32>> {
+        let noisy = &mut poisoned(4 * draws)?;
+        let params = GumbelNoiseParams { n: 4 * draws as u32, seed, temperature };
+        gpu().launch(GumbelNoise { logits, noisy, params })?;
+        Ok(gpu().download(noisy)?)
+    };
+    let noisy = draw(1)?;
+    assert!(noisy.iter().all(|value| value.is_finite()) && noisy != draw(2)?);
+
+    let mut shares = [0.0; 4];
+    for four in noisy.chunks(4) {
+        shares[(0..4).max_by(|&a, &b| four[a].total_cmp(&four[b])).unwrap()] += 1.0 / draws as f32;
+    }
+    let weights = values.map(|logit| f64::from(logit / temperature).exp());
+    let expected = weights.map(|weight| weight / weights.iter().sum::<f64>());
+    assert_within("shares of the draws", &shares, &expected, 0.01);
     Ok(())
 }
 

@@ -23,10 +23,12 @@ const ROWS: usize = 67;
 const CAPACITY: usize = 69;
 const DECODER_LAYERS: usize = 2;
 
+const NO_SPEECH: usize = 594;
 const START: usize = 595;
 const LANGUAGES: [(&str, usize); 3] = [("de", 596), ("en", 597), ("haw", 598)];
 const TRANSCRIBE: usize = 599;
 const NO_TIMESTAMPS: usize = 600;
+const TRANSLATE: usize = 591;
 
 /// The tensors by name. Each value is exact in `f16` and in `bf16`.
 struct Model(BTreeMap<String, (Vec<usize>, Vec<f32>)>);
@@ -38,6 +40,8 @@ struct Roles {
     end: usize,
     suppressed: Vec<usize>,
     suppressed_first: Vec<usize>,
+    language: Option<&'static str>,
+    task: Option<&'static str>,
 }
 
 impl Model {
@@ -94,17 +98,17 @@ impl Model {
             "decoder_start_token_id": START, "eos_token_id": roles.end,
             "is_multilingual": roles.is_multilingual, "no_timestamps_token_id": NO_TIMESTAMPS,
             "lang_to_id": BTreeMap::from(LANGUAGES.map(|(code, id)| (format!("<|{code}|>"), id))),
-            "task_to_id": { "transcribe": TRANSCRIBE },
+            "task_to_id": { "transcribe": TRANSCRIBE, "translate": TRANSLATE },
+            "language": roles.language, "task": roles.task,
             "suppress_tokens": roles.suppressed, "begin_suppress_tokens": roles.suppressed_first,
         });
         // In byte-level spelling, this is a space and "é", then the token's own number.
         let vocab = BTreeMap::from_iter((0..START).map(|id| (format!("ĠÃ©{id}"), id)));
         fs::write(folder.join("config.json"), config.to_string())?;
         fs::write(folder.join("generation_config.json"), generation.to_string())?;
-        fs::write(
-            folder.join("tokenizer.json"),
-            json!({ "model": { "vocab": vocab } }).to_string(),
-        )?;
+        let added = json!([{ "id": NO_SPEECH, "content": "<|nocaptions|>" }]);
+        let tokenizer = json!({ "model": { "vocab": vocab }, "added_tokens": added });
+        fs::write(folder.join("tokenizer.json"), tokenizer.to_string())?;
 
         let bytes = |values: &[f32]| match dtype {
             Dtype::F16 => {
@@ -180,8 +184,8 @@ impl Model {
         self.norm("encoder.layer_norm", &self.mlp("encoder.layers.0", x))
     }
 
-    /// The logits after each of `tokens`, with no cache.
-    fn logits(&self, audio: &[f64], tokens: &[usize]) -> Vec<f64> {
+    /// The decoder's output after each of `tokens`, with no cache.
+    fn states(&self, audio: &[f64], tokens: &[usize]) -> Vec<f64> {
         let table = self.get("decoder.embed_tokens.weight");
         let x = tokens.iter().flat_map(|token| &table[token * WIDTH..][..WIDTH]).copied().collect();
         let mut x = add(x, &self.get("decoder.embed_positions.weight"));
@@ -190,7 +194,28 @@ impl Model {
             x = self.attention(&format!("{block}.encoder_attn"), x, Some(audio), false);
             x = self.mlp(&block, x);
         }
-        linear(&self.norm("decoder.layer_norm", &x), &table, &[0.0; VOCABULARY])
+        self.norm("decoder.layer_norm", &x)
+    }
+
+    fn logits(&self, audio: &[f64], tokens: &[usize]) -> Vec<f64> {
+        let table = self.get("decoder.embed_tokens.weight");
+        linear(&self.states(audio, tokens), &table, &[0.0; VOCABULARY])
+    }
+
+    fn tensor(&mut self, name: &str) -> &mut [f32] {
+        &mut self.0.get_mut(&format!("model.{name}")).unwrap().1
+    }
+
+    /// Gives `token` the `logits` after the start token, where the decoder's outputs are `states`.
+    fn rig(&mut self, token: usize, states: &[Vec<f64>; 2], logits: [f64; 2]) {
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        let [a, b] = states;
+        let (aa, ab, bb) = (dot(a, a), dot(a, b), dot(b, b));
+        let shares = [logits[0] * bb - logits[1] * ab, logits[1] * aa - logits[0] * ab];
+        let row = &mut self.tensor("decoder.embed_tokens.weight")[token * WIDTH..][..WIDTH];
+        for (index, value) in row.iter_mut().enumerate() {
+            *value = ((shares[0] * a[index] + shares[1] * b[index]) / (aa * bb - ab * ab)) as f32;
+        }
     }
 }
 
@@ -201,6 +226,10 @@ fn add(mut x: Vec<f64>, other: &[f64]) -> Vec<f64> {
 
 fn best(logits: &[f64], among: impl Iterator<Item = usize>) -> usize {
     among.max_by(|&a, &b| logits[a].total_cmp(&logits[b])).unwrap()
+}
+
+fn probability(logits: &[f64], of: usize, among: impl Iterator<Item = usize>) -> f64 {
+    logits[of].exp() / among.map(|id| logits[id].exp()).sum::<f64>()
 }
 
 /// Whisper's input for one window. The spectrogram has tests of its own.
@@ -241,6 +270,7 @@ fn every_step_matches_the_definition_within_the_default_limits() -> Outcome {
         end: 0,
         suppressed,
         suppressed_first: Vec::from_iter(0..590),
+        ..Roles::default()
     };
     let whisper = load(&gpu, &model, &roles, Dtype::F32)?;
 
@@ -254,16 +284,20 @@ fn every_step_matches_the_definition_within_the_default_limits() -> Outcome {
     assert_eq!(sequence.len(), CAPACITY);
     let logits = model.logits(&audio, &sequence);
     assert_eq!(language, best(&logits, LANGUAGES.iter().map(|(_, id)| *id)));
+    let mut log_probability = 0.0;
     for position in 4..CAPACITY {
         let is_banned = |id: &usize| {
             roles.suppressed.contains(id) || position == 4 && roles.suppressed_first.contains(id)
         };
-        let expected = best(
-            &logits[(position - 1) * VOCABULARY..],
-            (0..VOCABULARY).filter(|id| !is_banned(id)),
-        );
-        assert_eq!(sequence[position], expected, "position {position}");
+        let logits = &logits[(position - 1) * VOCABULARY..];
+        let allowed = (0..VOCABULARY).filter(|id| !is_banned(id));
+        assert_eq!(sequence[position], best(logits, allowed.clone()), "position {position}");
+        log_probability += probability(logits, sequence[position], allowed).ln();
     }
+    let mean = log_probability / (decoded.tokens.len() + 1) as f64;
+    let no_speech = probability(&logits, NO_SPEECH, 0..VOCABULARY).ln();
+    let measured = [decoded.mean_log_probability, decoded.no_speech_probability.ln()];
+    assert_within("log-probabilities", &measured, &[mean, no_speech], 1e-4);
     let words = Vec::from_iter(decoded.tokens.iter().map(|id| format!("é{id}")));
     assert_eq!(decoded.text, words.join(" "));
     let distinct = std::collections::BTreeSet::from_iter(&words).len();
@@ -320,6 +354,107 @@ fn clips_of_any_length() -> Outcome {
 /// Every search ends at its first token.
 fn terse() -> Roles {
     Roles { suppressed: Vec::from_iter(1..VOCABULARY), ..Roles::default() }
+}
+
+/// Every search ends after a few tokens, none of them likely.
+fn brief() -> Roles {
+    let suppressed = Vec::from_iter(12..VOCABULARY);
+    Roles { is_multilingual: true, suppressed, suppressed_first: vec![0], ..Roles::default() }
+}
+
+#[test]
+fn noise_gives_no_text_and_does_not_fix_the_language() -> Outcome {
+    // The pause ends the first window.
+    let hiss = [noise(1, 17_000), vec![0.0; 4440]].concat();
+    let tone = Vec::from_iter((0..4000).map(|i| (i as f32 * 0.3).sin()));
+    let (mut model, run) = (Model::seeded(), Runner::new(gpu()));
+    let clip = [&hiss[..], &tone].concat();
+    let cut = 19_760;
+    let state = |window| Outcome::Ok(model.states(&model.encode(&features(window)?), &[START]));
+    let states = [state(&clip[..cut])?, state(&clip[cut..])?];
+    for ((_, token), logits) in LANGUAGES.into_iter().zip([[0.0, 1.0], [0.0, 0.0], [9.0, 0.0]]) {
+        model.rig(token, &states, logits);
+    }
+
+    for (no_speech, languages) in [(15.0, &["de"][..]), (0.0, &["haw", "de"])] {
+        model.rig(NO_SPEECH, &states, [no_speech, 0.0]);
+        let whisper = load(gpu(), &model, &brief(), Dtype::F32)?;
+        let segments = whisper.transcribe(&run, &clip, None)?.segments;
+        assert_eq!(Vec::from_iter(segments.iter().map(|segment| &*segment.language)), languages);
+        assert_eq!(segments.last().unwrap().start, cut as f64 / f64::from(RATE));
+
+        let first = whisper.decode(&run, whisper.encode(&run, &clip[..cut])?, None)?;
+        let is_noise = no_speech > 0.0;
+        assert_eq!(
+            [!first.is_speech, first.text.is_empty(), first.tokens.is_empty()],
+            [is_noise; 3]
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_model_keeps_to_its_own_language_and_task() -> Outcome {
+    let (model, samples, run) = (Model::seeded(), noise(2, 100), Runner::new(gpu()));
+    let audio = model.encode(&features(&samples)?);
+    // One token and the end are left, so the text's probability shows what the prompt was.
+    let suppressed = Vec::from_iter(2..VOCABULARY);
+    let roles =
+        Roles { language: Some("Hawaiian"), task: Some("translate"), suppressed, ..brief() };
+    let whisper = load(gpu(), &model, &roles, Dtype::F32)?;
+    for (given, (code, token)) in [(None, LANGUAGES[2]), (Some("german"), LANGUAGES[0])] {
+        let decoded = whisper.decode(&run, whisper.encode(&run, &samples)?, given)?;
+        assert_eq!(decoded.language, code);
+        let sequence =
+            [vec![START, token, TRANSLATE, NO_TIMESTAMPS], ids(&decoded.tokens), vec![0]].concat();
+        let logits = model.logits(&audio, &sequence);
+        let each = (5..sequence.len())
+            .map(|at| probability(&logits[(at - 1) * VOCABULARY..], sequence[at], 0..2).ln());
+        let mean = each.sum::<f64>() / (sequence.len() - 4) as f64;
+        assert_within(code, &[decoded.mean_log_probability], &[mean], 1e-4);
+    }
+
+    for (roles, reason) in [
+        (Roles { language: Some("french"), ..brief() }, "no language `fr`; it has de, en, haw"),
+        (Roles { language: Some("de"), ..terse() }, "no language `de`; it has en"),
+        (Roles { task: Some("translate"), ..terse() }, "an English-only model cannot translate"),
+    ] {
+        let refusal = load(gpu(), &model, &roles, Dtype::F32).err().unwrap().to_string();
+        assert!(
+            refusal.contains("generation_config.json: ") && refusal.ends_with(reason),
+            "{refusal}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn a_loop_is_left_by_the_same_draws_each_time() -> Outcome {
+    let (mut model, samples, run) = (Model::seeded(), noise(2, 100), Runner::new(gpu()));
+    // A model that cannot tell the positions apart says the same thing for ever.
+    model.tensor("decoder.embed_positions.weight").fill(0.0);
+    let whisper = load(gpu(), &model, &brief(), Dtype::F32)?;
+    let decode = || whisper.decode(&run, whisper.encode(&run, &samples)?, None);
+    let (first, second) = (decode()?, decode()?);
+    assert!(
+        first.temperature > 0.0 && (1..CAPACITY / 2).contains(&first.tokens.len()),
+        "{first:?}"
+    );
+    assert_eq!((first.temperature, first.tokens), (second.temperature, second.tokens));
+    Ok(())
+}
+
+#[test]
+fn speech_with_more_tokens_than_positions_is_taken_in_shorter_windows() -> Outcome {
+    let mut model = Model::seeded();
+    // It is sure of each token, and never ends.
+    model.tensor("decoder.layer_norm.weight").iter_mut().for_each(|gain| *gain *= 16.0);
+    let roles = Roles { suppressed: vec![0], ..Roles::default() };
+    let whisper = load(gpu(), &model, &roles, Dtype::F32)?;
+    let segments = whisper.transcribe(&Runner::new(gpu()), &noise(1, 4000), None)?.segments;
+    let times = Vec::from_iter(segments.iter().map(|segment| (segment.start, segment.end)));
+    assert_eq!(times, [(0.0, 0.125), (0.125, 0.25)]);
+    Ok(())
 }
 
 #[test]

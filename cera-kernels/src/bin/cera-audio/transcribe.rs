@@ -15,7 +15,8 @@ pub struct Args {
     /// A Whisper model: its folder, or its id on the Hugging Face hub.
     #[arg(long, value_name = "ID|DIR", default_value = "openai/whisper-tiny")]
     model: PathBuf,
-    /// The spoken language's code, such as `en` or `de`. By default it is detected.
+    /// The spoken language's code, such as `en` or `de`. By default it is the one that the model is
+    /// set to, or else it is detected.
     #[arg(long, value_name = "XX")]
     language: Option<String>,
     /// Prints one JSON object, with the language and each segment's times and tokens.
