@@ -46,13 +46,17 @@ struct Roles {
 
 impl Model {
     fn seeded() -> Self {
+        Self::with_positions(CAPACITY)
+    }
+
+    fn with_positions(capacity: usize) -> Self {
         let mut shapes = vec![
             ("encoder.conv1".to_owned(), vec![WIDTH, MELS, 3]),
             ("encoder.conv2".into(), vec![WIDTH, WIDTH, 3]),
             ("encoder.embed_positions".into(), vec![ROWS, WIDTH]),
             ("encoder.layer_norm".into(), vec![WIDTH]),
             ("decoder.embed_tokens".into(), vec![VOCABULARY, WIDTH]),
-            ("decoder.embed_positions".into(), vec![CAPACITY, WIDTH]),
+            ("decoder.embed_positions".into(), vec![capacity, WIDTH]),
             ("decoder.layer_norm".into(), vec![WIDTH]),
         ];
         let decoder = (0..DECODER_LAYERS).map(|i| (format!("decoder.layers.{i}"), 2));
@@ -88,9 +92,10 @@ impl Model {
     }
 
     fn save(&self, folder: &Path, roles: &Roles, dtype: Dtype) -> Outcome {
+        let capacity = self.0["model.decoder.embed_positions.weight"].0[0];
         let config = json!({
             "d_model": WIDTH, "num_mel_bins": MELS, "vocab_size": VOCABULARY,
-            "max_source_positions": ROWS, "max_target_positions": CAPACITY,
+            "max_source_positions": ROWS, "max_target_positions": capacity,
             "encoder_layers": 1, "encoder_ffn_dim": HIDDEN, "encoder_attention_heads": 2,
             "decoder_layers": DECODER_LAYERS, "decoder_ffn_dim": HIDDEN, "decoder_attention_heads": 2,
         });
@@ -102,8 +107,9 @@ impl Model {
             "language": roles.language, "task": roles.task,
             "suppress_tokens": roles.suppressed, "begin_suppress_tokens": roles.suppressed_first,
         });
-        // In byte-level spelling, this is a space and "é", then the token's own number.
-        let vocab = BTreeMap::from_iter((0..START).map(|id| (format!("ĠÃ©{id}"), id)));
+        // These are the byte-level spellings of a space and of "é".
+        let spelled = |id| format!("Ġ{}", word(id).replace('é', "Ã©"));
+        let vocab = BTreeMap::from_iter((0..START).map(|id| (spelled(id), id)));
         fs::write(folder.join("config.json"), config.to_string())?;
         fs::write(folder.join("generation_config.json"), generation.to_string())?;
         let added = json!([{ "id": NO_SPEECH, "content": "<|nocaptions|>" }]);
@@ -219,6 +225,11 @@ impl Model {
     }
 }
 
+/// A token's text. With more in common, the words would count as repetition.
+fn word(id: usize) -> String {
+    format!("{}{id}", if id.is_multiple_of(5) { "é" } else { "" })
+}
+
 fn add(mut x: Vec<f64>, other: &[f64]) -> Vec<f64> {
     x.iter_mut().zip(other).for_each(|(x, other)| *x += other);
     x
@@ -298,7 +309,7 @@ fn every_step_matches_the_definition_within_the_default_limits() -> Outcome {
     let no_speech = probability(&logits, NO_SPEECH, 0..VOCABULARY).ln();
     let measured = [decoded.mean_log_probability, decoded.no_speech_probability.ln()];
     assert_within("log-probabilities", &measured, &[mean, no_speech], 1e-4);
-    let words = Vec::from_iter(decoded.tokens.iter().map(|id| format!("é{id}")));
+    let words = Vec::from_iter(ids(&decoded.tokens).into_iter().map(word));
     assert_eq!(decoded.text, words.join(" "));
     let distinct = std::collections::BTreeSet::from_iter(&words).len();
     assert!(distinct > 20, "only {distinct} different tokens, so the test shows little");
@@ -356,9 +367,9 @@ fn terse() -> Roles {
     Roles { suppressed: Vec::from_iter(1..VOCABULARY), ..Roles::default() }
 }
 
-/// Every search ends after a few tokens, none of them likely.
+/// A dozen tokens and the end are left, none of them likely.
 fn brief() -> Roles {
-    let suppressed = Vec::from_iter(12..VOCABULARY);
+    let suppressed = Vec::from_iter((1..100).chain(112..VOCABULARY));
     Roles { is_multilingual: true, suppressed, suppressed_first: vec![0], ..Roles::default() }
 }
 
@@ -367,7 +378,7 @@ fn noise_gives_no_text_and_does_not_fix_the_language() -> Outcome {
     // The pause ends the first window.
     let hiss = [noise(1, 17_000), vec![0.0; 4440]].concat();
     let tone = Vec::from_iter((0..4000).map(|i| (i as f32 * 0.3).sin()));
-    let (mut model, run) = (Model::seeded(), Runner::new(gpu()));
+    let (mut model, run) = (Model::with_positions(8), Runner::new(gpu()));
     let clip = [&hiss[..], &tone].concat();
     let cut = 19_760;
     let state = |window| Outcome::Ok(model.states(&model.encode(&features(window)?), &[START]));
@@ -395,7 +406,7 @@ fn noise_gives_no_text_and_does_not_fix_the_language() -> Outcome {
 
 #[test]
 fn a_model_keeps_to_its_own_language_and_task() -> Outcome {
-    let (model, samples, run) = (Model::seeded(), noise(2, 100), Runner::new(gpu()));
+    let (model, samples, run) = (Model::with_positions(12), noise(2, 100), Runner::new(gpu()));
     let audio = model.encode(&features(&samples)?);
     // One token and the end are left, so the text's probability shows what the prompt was.
     let suppressed = Vec::from_iter(2..VOCABULARY);
@@ -430,14 +441,14 @@ fn a_model_keeps_to_its_own_language_and_task() -> Outcome {
 
 #[test]
 fn a_loop_is_left_by_the_same_draws_each_time() -> Outcome {
-    let (mut model, samples, run) = (Model::seeded(), noise(2, 100), Runner::new(gpu()));
+    let (mut model, samples, run) = (Model::with_positions(28), noise(2, 100), Runner::new(gpu()));
     // A model that cannot tell the positions apart says the same thing for ever.
     model.tensor("decoder.embed_positions.weight").fill(0.0);
     let whisper = load(gpu(), &model, &brief(), Dtype::F32)?;
     let decode = || whisper.decode(&run, whisper.encode(&run, &samples)?, None);
     let (first, second) = (decode()?, decode()?);
     assert!(
-        first.temperature > 0.0 && (1..CAPACITY / 2).contains(&first.tokens.len()),
+        first.temperature > 0.0 && first.tokens.windows(2).any(|pair| pair[0] != pair[1]),
         "{first:?}"
     );
     assert_eq!((first.temperature, first.tokens), (second.temperature, second.tokens));
@@ -446,7 +457,7 @@ fn a_loop_is_left_by_the_same_draws_each_time() -> Outcome {
 
 #[test]
 fn speech_with_more_tokens_than_positions_is_taken_in_shorter_windows() -> Outcome {
-    let mut model = Model::seeded();
+    let mut model = Model::with_positions(8);
     // It is sure of each token, and never ends.
     model.tensor("decoder.layer_norm.weight").iter_mut().for_each(|gain| *gain *= 16.0);
     let roles = Roles { suppressed: vec![0], ..Roles::default() };
