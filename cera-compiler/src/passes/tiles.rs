@@ -155,10 +155,12 @@ struct Tile {
     fits: Value,
     /// Whether the array is known to hold one line.
     holds_a_line: bool,
+    /// Whether it is known to hold the whole tile at its start. The stride can then stay a constant.
+    holds_it: bool,
 }
 
 impl Tile {
-    /// Its place, with each index and the stride passed through `change`. Each gets a `let`, as
+    /// Its place, with each index and a doubtful stride passed through `change`. Each gets a `let`, as
     /// WGSL that computes them within a store meets the reader's fault again.
     fn data(
         &self,
@@ -166,15 +168,13 @@ impl Tile {
         row_major: bool,
         change: impl Fn(&mut Body, Value) -> Value,
     ) -> CooperativeData {
-        let named = |body: &mut Body, name, value| {
-            let value = change(body, value);
-            body.name(name, value)
-        };
         let pointer = self.indices.iter().fold(self.array, |base, &index| {
-            let index = named(body, "tile_at", index);
+            let index = change(body, index);
+            let index = body.name("tile_at", index);
             body.add(Expression::Access { base, index })
         });
-        CooperativeData { pointer, stride: named(body, "tile_stride", self.stride), row_major }
+        let stride = if self.holds_it { self.stride } else { change(body, self.stride) };
+        CooperativeData { pointer, stride: body.name("tile_stride", stride), row_major }
     }
 }
 
@@ -297,14 +297,23 @@ impl<'a> Pass<'a> {
             }));
         }
         let (first, len) = flat.expect("there is a step");
-        let (run, gaps) = (body.u32(run), body.u32(lines as u32 - 1));
-        let room = saturating_sub(body, len, run);
-        let slack = saturating_sub(body, room, first);
-        let widest = body.binary(Divide, slack, gaps);
         let stride = body.copy_of(self.function, data.stride);
         let stride = body.convert(stride, Scalar::U32);
-        let limits = [(run, len), (first, room), (stride, widest)];
-        conditions.extend(limits.map(|(value, most)| body.binary(LessEqual, value, most)));
+        let fixed_stride = ir::integer(self.module, &self.function.expressions[data.stride]);
+        let last_start = fixed_len.zip(fixed_stride).and_then(|(len, stride)| {
+            let gaps = u32::try_from(stride).ok()?.checked_mul(lines as u32 - 1)?;
+            (len - run).checked_sub(gaps)
+        });
+        let limits = match last_start {
+            Some(last_start) => vec![(first, body.u32(last_start))],
+            None => {
+                let (run, gaps) = (body.u32(run), body.u32(lines as u32 - 1));
+                let room = saturating_sub(body, len, run);
+                let slack = saturating_sub(body, room, first);
+                vec![(run, len), (first, room), (stride, body.binary(Divide, slack, gaps))]
+            }
+        };
+        conditions.extend(limits.iter().map(|&(value, most)| body.binary(LessEqual, value, most)));
         let fits = conditions.into_iter().reduce(|all, one| body.binary(LogicalAnd, all, one));
         Ok(Tile {
             array,
@@ -312,6 +321,7 @@ impl<'a> Pass<'a> {
             stride,
             fits: body.name("tile_fits", fits.expect("there are conditions")),
             holds_a_line: fixed_len.is_some(),
+            holds_it: last_start.is_some(),
         })
     }
 

@@ -32,6 +32,10 @@ const STAGED: &str = "coopStoreT(coopLoadT<Tile>(&x[0]), &rows[0][0]);
     workgroupBarrier();
     let from_rows = coopLoadT<Tile>(&rows[params.from_at / SIDE][0], i32(params.from_stride));
     coopStoreT(from_rows, &y.values[params.to_at], params.to_stride);";
+const PITCHED: &str = "coopStoreT(coopLoadT<Tile>(&x[0]), &rows[0][0]);
+    workgroupBarrier();
+    let from_rows = coopLoadT<Tile>(&rows[params.from_at / SIDE][0], SIDE);
+    coopStoreT(from_rows, &y.values[params.to_at], params.to_stride);";
 
 fn side(gpu: &Gpu) -> u32 {
     let found = [8, 16].into_iter().find(|&side| gpu.supports(&copier(side, DIRECT)));
@@ -48,7 +52,7 @@ fn a_tile_never_leaves_its_array() -> Result<()> {
     let mut x = gpu.upload(&[values.clone(), vec![-1.0; 3 * len]].concat())?;
     let wraps = (1 << 29) + (1 << 28);
     let outside = [[0, side + 4], [side, side], [side * side, 0], [0, wraps], [!3, side]];
-    for kernel in [DIRECT, STAGED].map(|code| copier(side, code)) {
+    for kernel in [DIRECT, STAGED, PITCHED].map(|code| copier(side, code)) {
         let mut copy = |from: [u32; 2], to: [u32; 2], x_len| -> Result<Vec<f32>> {
             let mut y = gpu.zeros::<f32>(4 * len)?;
             let (mut from_x, mut to_y) = (x.slice_mut(..x_len)?, y.slice_mut(..len)?);
