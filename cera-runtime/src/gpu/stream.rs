@@ -276,6 +276,7 @@ impl Stream {
             }
             self.clock.submit(gpu, encoder)
         })?;
+        gpu.pool.destroy_freed();
         let (finished, number) = (Arc::clone(&gpu.pool.finished), self.submitted);
         gpu.queue.on_submitted_work_done(move || _ = finished.fetch_max(number, Relaxed));
         if is_new {

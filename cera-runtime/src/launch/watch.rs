@@ -6,8 +6,6 @@
 //! rounds, which raises the [alarm](crate::gpu::Alarm) if it gets only one. That is exact for any
 //! data and any divergence of the lanes, as no bound worked out beforehand could be.
 
-#![cfg_attr(target_family = "wasm", allow(dead_code))]
-
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -41,15 +41,15 @@ pub(super) enum Origin {
 
 impl Allocation {
     pub(super) fn new(gpu: &Gpu, raw: wgpu::Buffer, size: u64, origin: Origin) -> Arc<Self> {
-        Self::of(gpu, Spare { raw, id: unique_id(), size, batch: 0 }, origin)
+        Self::of(gpu, Spare { raw, id: unique_id(), size, batch: 0, exposed: false }, origin)
     }
 
     pub(super) fn reuse(gpu: &Gpu, spare: Spare) -> Arc<Self> {
         Self::of(gpu, spare, Origin::Poolable)
     }
 
-    fn of(gpu: &Gpu, Spare { raw, id, size, batch }: Spare, origin: Origin) -> Arc<Self> {
-        let (gpu, exposed) = (Arc::downgrade(&gpu.shared), false.into());
+    fn of(gpu: &Gpu, Spare { raw, id, size, batch, exposed }: Spare, origin: Origin) -> Arc<Self> {
+        let (gpu, exposed) = (Arc::downgrade(&gpu.shared), exposed.into());
         let (inherited, batch) = (batch.into(), 0.into());
         Arc::new(Allocation { raw, id, size, batch, inherited, origin, exposed, gpu })
     }
@@ -97,8 +97,9 @@ impl Drop for Allocation {
             return gpu.retire(id, size, batch != 0);
         }
         let batch = batch.max(self.inherited.load(Relaxed));
-        let reusable = self.origin == Origin::Poolable && !self.exposed.load(Relaxed);
-        gpu.pool.release(&gpu, Spare { raw: self.raw.clone(), id, size, batch }, reusable);
+        let exposed = self.exposed.load(Relaxed);
+        let reusable = self.origin == Origin::Poolable && !exposed;
+        gpu.pool.release(&gpu, Spare { raw: self.raw.clone(), id, size, batch, exposed }, reusable);
     }
 }
 

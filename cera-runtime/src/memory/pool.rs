@@ -58,6 +58,8 @@ pub(super) struct Spare {
     pub size: u64,
     /// The last batch that used it.
     pub batch: u64,
+    /// Whether work that we do not see may use it.
+    pub exposed: bool,
 }
 
 #[derive(Default)]
@@ -75,6 +77,8 @@ struct Books {
     pooled: u64,
     /// The bytes that are free once each batch has finished.
     pending: BTreeMap<u64, u64>,
+    /// In a browser, the freed buffers that the open batch may still use.
+    doomed: Vec<wgpu::Buffer>,
     most_used: u64,
     peak: u64,
 }
@@ -152,6 +156,14 @@ impl Pool {
         });
     }
 
+    /// Follows each submission. A browser would keep freed memory until it next collects garbage,
+    /// which a lack of GPU memory does not prompt.
+    pub fn destroy_freed(&self) {
+        if cfg!(target_family = "wasm") {
+            lock(&self.books).doomed.drain(..).for_each(|buffer| buffer.destroy());
+        }
+    }
+
     /// Frees the buffer that `pick` names, until it names none.
     fn evict(&self, gpu: &Shared, pick: impl Fn(&Books) -> Option<usize>) {
         loop {
@@ -164,6 +176,9 @@ impl Pool {
 
     fn free(gpu: &Shared, mut books: MutexGuard<'_, Books>, spare: Spare) {
         *books.pending.entry(spare.batch).or_default() += spare.raw.size();
+        if cfg!(target_family = "wasm") && !spare.exposed {
+            books.doomed.push(spare.raw);
+        }
         drop(books);
         gpu.retire(spare.id, spare.size, spare.batch != 0);
     }

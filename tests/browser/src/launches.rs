@@ -55,6 +55,9 @@ pub async fn a_large_dispatch_is_folded() -> Result<()> {
     ensure!(gpu.route(add(&mut x, 1))?.folded);
     gpu.launch(add(&mut x, 1))?;
     let expected = (0..groups).flat_map(|group| [group + 1, 1]);
+    ensure!(gpu.download_async(&x).await?.into_iter().eq(expected.clone()));
+    gpu.clear(&mut x)?;
+    gpu.launch_indirect(add(&mut x, 1), &gpu.upload(&[groups, 1, 1])?)?;
     ensure!(gpu.download_async(&x).await?.into_iter().eq(expected));
     Ok(())
 }
@@ -82,5 +85,13 @@ pub async fn a_launch_joins_the_callers_pass() -> Result<()> {
     gpu.encode(&mut encoder.begin_compute_pass(&Default::default()), add(&mut x, 3))?;
     queue.submit([encoder.finish()]);
     ensure!(gpu.download_async(&x).await? == [3, 3]);
+
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    gpu.encode(&mut pass, add(&mut x, 1))?;
+    gpu.launch(add(&mut x, 1))?;
+    gpu.flush()?;
+    let refused = gpu.encode(&mut pass, add(&mut x, 1));
+    ensure!(refused.is_err_and(|error| error.to_string().contains("`add` has overtaken")));
     Ok(())
 }
