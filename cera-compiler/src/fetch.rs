@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::fs::{self, File};
-use std::io::{self, Cursor, Read, Write};
+use std::io::{self, Cursor, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::Diagnostic;
 use crate::store::sha256;
@@ -16,6 +17,8 @@ const LISTING: &str = ".cera-files";
 /// Their CRC-32s, if the release that unpacked them kept those.
 const CHECKSUMS: &str = ".cera-checksums";
 const MAX_DOWNLOAD_BYTES: u64 = 1 << 30;
+/// How long a program may take to give its version, or to end.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// A program that comes in a zip archive, such as a Python wheel.
 #[derive(Clone, Copy, Debug)]
@@ -204,6 +207,38 @@ impl Tool<'_> {
         fs::write(into.join(CHECKSUMS), serde_json::to_vec(&checksums)?)?;
         fs::write(into.join(LISTING), serde_json::to_vec(&listing)?)
     }
+}
+
+/// The first line of a program's answer to `flag`. If it fails, the error holds what it printed.
+pub fn version(program: &Path, flag: &str) -> io::Result<String> {
+    let mut log = tempfile::tempfile()?;
+    let mut command = Command::new(program);
+    command.arg(flag).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
+    let (status, answer) = (wait(&mut command.spawn()?)?, printed(&mut log)?);
+    if !status.success() {
+        return Err(io::Error::other(format!("{answer} ({status})").trim_start()));
+    }
+    Ok(answer.lines().next().unwrap_or_default().to_owned())
+}
+
+/// Waits for a program that should end at once, and ends it if it does not.
+pub(crate) fn wait(child: &mut Child) -> io::Result<ExitStatus> {
+    let started = Instant::now();
+    while child.try_wait()?.is_none() {
+        if started.elapsed() > PATIENCE {
+            child.kill()?;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    child.wait()
+}
+
+/// The start of what a program has written to `log`.
+pub(crate) fn printed(log: &mut File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    log.rewind()?;
+    log.take(1024).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
 }
 
 fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {

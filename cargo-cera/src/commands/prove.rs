@@ -16,6 +16,14 @@ pub struct Args {
     /// Prints the verdicts as JSON.
     #[arg(long)]
     json: bool,
+    /// Allows this many times the usual work.
+    #[arg(long, value_name = "FACTOR", value_parser = factor)]
+    budget: Option<f64>,
+}
+
+/// Reads the value of `--budget`.
+pub fn factor(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|factor| *factor > 0.0).ok_or("it must be a number above 0")
 }
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
@@ -28,8 +36,13 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let mut options = prove::Options::default();
     options.pinned = arguments.integers;
     options.suggest = true;
+    options.budget = args.budget;
     let spinner = progress::spinner(format!("proving {name}"));
-    let report = prove::prove(&kernel, &options)?;
+    let kernel = &kernel;
+    let report = progress::with_proofs(reporter, move |sender| {
+        options.progress = Some(sender);
+        prove::prove(kernel, &options)
+    })?;
     drop(spinner);
     for finding in &report.findings {
         reporter

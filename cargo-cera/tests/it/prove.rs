@@ -78,3 +78,50 @@ fn a_refutation_fails_a_build_that_denies_warnings() {
     let (_, stderr) = run(&mut cera(dir.path(), &["build", ".", "--deny-warnings"]), 1);
     assert!(stderr.contains("division refuted"), "{stderr}");
 }
+
+/// A shell script in `dir` to stand for the solver.
+#[cfg(unix)]
+fn solver(dir: &Path, script: &str) -> std::path::PathBuf {
+    use std::os::unix::fs::PermissionsExt;
+
+    let path = dir.join("solver");
+    std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o755)).unwrap();
+    path
+}
+
+#[test]
+#[cfg(unix)]
+fn a_solver_that_fails_is_quoted() {
+    let dir = tempfile::tempdir().unwrap();
+    let version = "[ $1 = --version ] && echo Z3 version 4.0.1 && exit";
+    for (script, words) in [
+        ("echo no libgomp >&2; exit 127", ["no libgomp", "127"]),
+        ("echo calculator 1.0", ["it is no z3", "calculator"]),
+        (&format!("{version}\necho out of memory >&2; exit 3"), ["out of memory", "status: 3"]),
+    ] {
+        let mut command = cera(dir.path(), &["prove", "a.wgsl"]);
+        let (_, stderr) = run(command.env("Z3", solver(dir.path(), script)), 1);
+        assert!(words.iter().all(|word| stderr.contains(word)), "{stderr}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_record_names_the_solver_that_ran_and_a_slow_proof_shows_progress() {
+    let dir = tempfile::tempdir().unwrap();
+    let z3 = cera_compiler::prove::Z3.get_pinned().unwrap();
+    let script =
+        "[ $1 = --version ] && echo Z3 version 4.0.1 && exit\nsleep 3; exec \"$REAL\" \"$@\"";
+    let tool = |name: &str| {
+        let record = std::fs::read(dir.path().join(format!("generated/{name}.proof"))).unwrap();
+        serde_json::from_slice::<Value>(&record).unwrap()["tool"].as_str().unwrap().to_owned()
+    };
+    let idle = "// Dispatch: 1 workgroup\n@compute @workgroup_size(1) fn main() {}";
+    std::fs::write(dir.path().join("idle.wgsl"), idle).unwrap();
+    let mut command = cera(dir.path(), &["build", "."]);
+    let (_, stderr) = run(command.env("Z3", solver(dir.path(), script)).env("REAL", z3), 0);
+    assert!(stderr.contains("proving spread in ") && stderr.contains("of its budget"), "{stderr}");
+    assert!(tool("a.wgsl.spread").ends_with(", z3 4.0.1"));
+    assert!(!tool("idle.wgsl.main").contains("z3"));
+}

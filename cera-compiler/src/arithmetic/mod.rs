@@ -19,6 +19,9 @@ use cera_contract::{Expr, Op, Scalar};
 
 pub(crate) use module::{global, of_override};
 
+/// The most nodes of a shift's count, which is written out several times.
+const MAX_SHIFT_NODES: usize = 8;
+
 /// A value of the code, in terms of a contract's symbols.
 #[derive(Clone, Debug)]
 pub(crate) struct Integer {
@@ -47,12 +50,12 @@ impl Integer {
     }
 
     pub fn constant(&self) -> Option<i128> {
-        self.clone().into_expr().constant()
+        self.clone().wrapped().expr.constant()
     }
 
-    /// An expression that equals the code's value.
-    pub fn into_expr(self) -> Expr {
-        self.wrapped().expr
+    /// An expression that equals the code's value, unless it is too large to be stored as text.
+    pub fn into_expr(self) -> Option<Expr> {
+        self.wrapped().expr.to_string().parse().ok()
     }
 
     fn wrapped(self) -> Self {
@@ -80,9 +83,11 @@ impl Integer {
         ty.integer_range()?;
         let widens = self.ty.is_some_and(|from| from.size() < ty.size());
         Some(match ty {
-            Scalar::Bool if self.ty != Some(ty) => {
-                Integer::new(Expr::binary(Op::Ne, self.into_expr(), Expr::Int(0)), Some(ty), [0, 1])
-            }
+            Scalar::Bool if self.ty != Some(ty) => Integer::new(
+                Expr::binary(Op::Ne, self.wrapped().expr, Expr::Int(0)),
+                Some(ty),
+                [0, 1],
+            ),
             _ => Integer { ty: Some(ty), ..if widens { self.wrapped() } else { self } },
         })
     }
@@ -127,18 +132,19 @@ impl Integer {
         }
     }
 
-    /// `self << bits`, for a constant below the type's width.
+    /// `self << bits`.
     pub fn shifted_left(self, bits: &Integer) -> Option<Self> {
         let power = self.power(bits)?;
-        self.apply(Op::Mul, Integer::literal(power, None))
+        self.apply(Op::Mul, power)
     }
 
-    /// `self >> bits`, for a constant below the type's width. Unlike `/`, it rounds down.
+    /// `self >> bits`. Unlike `/`, it rounds down.
     pub fn shifted_right(self, bits: &Integer) -> Option<Self> {
         let power = self.power(bits)?;
         let Integer { expr, ty, least, most } = self.wrapped();
-        let extremes = [least, most].map(|end| end.div_euclid(power));
-        Some(Integer::new(Expr::binary(Op::Div, expr, Expr::Int(power)), ty, extremes))
+        let ends = [least, most].map(|end| [power.least, power.most].map(|by| end.div_euclid(by)));
+        let [[a, b], [c, d]] = ends;
+        Some(Integer::new(Expr::binary(Op::Div, expr, power.expr), ty, [a, b, c, d]))
     }
 
     /// `self & mask`, for a constant mask of low bits.
@@ -148,8 +154,19 @@ impl Integer {
         Some(Integer::new(low, self.ty, [0, mask]))
     }
 
-    fn power(&self, bits: &Integer) -> Option<i128> {
+    /// 2 to the power of `bits`, for a shift of this value.
+    fn power(&self, bits: &Integer) -> Option<Integer> {
         let width = self.ty.map_or(64, |ty| 8 * ty.size());
-        bits.constant().filter(|bits| (0..width.into()).contains(bits)).map(|bits| 1 << bits)
+        if let Some(bits) = bits.constant() {
+            return (0..width.into()).contains(&bits).then(|| Integer::literal(1 << bits, None));
+        }
+        // An expression has no powers, so each bit of the count gives a factor: 1, or 2, 4, 16, …
+        let factors = (0..width.ilog2()).map(|bit| {
+            let digit = Expr::binary(Op::Div, bits.expr.clone(), Expr::Int(1 << bit));
+            let digit = Expr::binary(Op::Rem, digit, Expr::Int(2));
+            Expr::binary(Op::Max, 1.into(), Expr::product([digit, Expr::Int(1 << (1 << bit))]))
+        });
+        let is_short = bits.expr.parts().count() <= MAX_SHIFT_NODES && self.ty.is_some();
+        is_short.then(|| Integer::new(Expr::product(factors), None, [1, 1 << (width - 1)]))
     }
 }

@@ -71,13 +71,14 @@ impl Memo {
         let started = SystemTime::now();
         let program = std::env::current_exe().ok().and_then(stamp);
         let slangc = front::slang::SLANGC.find().and_then(stamp);
+        let z3 = std::env::var_os("Z3").map(|named| (stamp(PathBuf::from(&named)), named));
+        let proving = (options.no_prove, options.budget, z3);
         // A new file can hide an include that was found in a later folder.
         let names: Vec<_> = tree.iter().map(|it| (&it.sources, &it.others)).collect();
         let includes: Vec<_> =
             options.include_dirs.iter().map(|dir| (dir, tree::entries(dir).ok())).collect();
-        let key = sha256(
-            format!("{:?}", (&program, slangc, dir, names, includes, options.no_prove)).as_bytes(),
-        );
+        let key =
+            sha256(format!("{:?}", (&program, slangc, dir, names, includes, proving)).as_bytes());
 
         let name = sha256(tree[0].identity.as_os_str().as_encoded_bytes());
         let cache = options.out_dir.clone().or_else(fetch::cache_dir);

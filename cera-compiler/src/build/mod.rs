@@ -36,6 +36,11 @@ pub struct Options {
     pub force: bool,
     /// Proves nothing. Stored proofs that are still fresh are kept.
     pub no_prove: bool,
+    /// The work allowed for each kernel's proof, as a multiple of the usual budget. With one, a
+    /// stored verdict of "unknown" is tried again.
+    pub budget: Option<f64>,
+    /// Is told how far each proof has come.
+    pub progress: Option<std::sync::mpsc::Sender<crate::prove::Progress>>,
     /// Languages to write each kernel in, with its JSON contract. A folder remembers them.
     pub targets: Vec<Target>,
     /// Forgets the targets that a folder remembers, and removes their files.

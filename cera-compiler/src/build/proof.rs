@@ -28,24 +28,40 @@ fn prove(
     findings: &mut Diagnostics,
 ) -> Option<Record> {
     use crate::Severity;
-    use crate::prove::{self, Verdict, z3};
+    use crate::prove::{self, Proof, Verdict, limits, z3};
 
-    let tool = format!("cera {}, z3 {}", env!("CARGO_PKG_VERSION"), z3::VERSION);
-    // A refuted kernel is proved again, so that every build repeats the warning.
-    let will_do = |Record { tool: by, proof, .. }: &Record| {
-        *by == tool
-            && ![proof.bounds, proof.division, proof.termination].contains(&Verdict::Refuted)
+    let tool = |solver: Option<&str>| {
+        let tools = [Some(concat!("cera ", env!("CARGO_PKG_VERSION"))), solver];
+        tools.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    };
+    let verdicts = |proof: &Proof| [proof.bounds, proof.division, proof.termination];
+    let will_do = |stored: &Record| {
+        let by_current_tools = || match z3::current_version() {
+            Some(solver) => stored.tool == tool(Some(solver)),
+            // A solver that does not run can do no better.
+            None => stored.tool.starts_with(&tool(Some(""))),
+        };
+        // A refuted kernel is proved again, so that every build repeats the warning.
+        !verdicts(&stored.proof).contains(&Verdict::Refuted)
+            && !(options.budget.is_some() && verdicts(&stored.proof).contains(&Verdict::Unknown))
+            && stored.caveats.is_empty()
+            && (stored.spares_named_values || limits::cases(kernel.contract(), &[]).is_empty())
+            && (stored.tool == tool(None) || by_current_tools())
     };
     if !options.force && stored.is_some_and(will_do) {
         return None;
     }
-    match prove::prove(kernel, &prove::Options { suggest: true, ..prove::Options::default() }) {
+    let (budget, progress) = (options.budget, options.progress.clone());
+    match prove::prove(
+        kernel,
+        &prove::Options { suggest: true, budget, progress, pinned: Vec::new() },
+    ) {
         Ok(report) => {
             let refutations = report.findings.iter().filter(|it| it.counterexample.is_some());
             findings.extend(refutations.map(|it| report.diagnostic(&kernel.contract().name, it)));
-            let record = Record::new(kernel, &report, tool)?;
-            // Another version that reaches the same verdicts is no drift.
-            let same = stored.is_some_and(|stored| stored.proof == record.proof);
+            let record = Record::new(kernel, &report, tool(report.solver.as_deref()))?;
+            // Another version that reaches the same verdicts is no drift: both records are true.
+            let same = stored.is_some_and(|it| verdicts(&it.proof) == verdicts(&record.proof));
             (!(options.check && same)).then_some(record)
         }
         // A proof changes speed, never what builds.

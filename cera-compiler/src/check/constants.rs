@@ -36,7 +36,7 @@ fn number(module: &Module, handle: Handle<Expression>) -> Option<f64> {
 
 /// An integer expression of the module's scope. Named overrides stay symbols.
 pub(super) fn expr(module: &Module, handle: Handle<Expression>) -> Option<Expr> {
-    arithmetic::global(module, handle, &|item| item.name.clone()).map(Integer::into_expr)
+    arithmetic::global(module, handle, &|item| item.name.clone()).and_then(Integer::into_expr)
 }
 
 /// An override that the caller can set. There is none for one that the code derives from others.

@@ -4,10 +4,15 @@
 //! `refute` looks for a launch that breaks what is left open, and `concrete` runs it to be sure.
 //! All of that needs the feature `prove`. Reading a stored [`Proof`] does not.
 
+mod migrate;
 pub(crate) mod record;
 
 #[cfg(feature = "prove")]
+mod budget;
+#[cfg(feature = "prove")]
 mod concrete;
+#[cfg(feature = "prove")]
+pub(crate) mod limits;
 #[cfg(feature = "prove")]
 mod logic;
 #[cfg(feature = "prove")]
@@ -16,6 +21,8 @@ mod prover;
 mod refute;
 #[cfg(feature = "prove")]
 mod report;
+#[cfg(feature = "prove")]
+mod slice;
 #[cfg(feature = "prove")]
 mod slots;
 #[cfg(feature = "prove")]
@@ -37,6 +44,16 @@ pub use report::{Counterexample, Finding, Report};
 use serde::{Deserialize, Serialize};
 #[cfg(feature = "prove")]
 pub use z3::Z3;
+
+/// How far the proof of one kernel has come.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The kernel's name and its file.
+    pub kernel: String,
+    /// How much of its budget is spent, or `None` once the proof has ended.
+    pub percent: Option<u8>,
+}
 
 /// What is known of a property. They are ordered from the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

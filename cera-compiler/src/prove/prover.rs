@@ -1,9 +1,13 @@
 //! From a kernel to its verdicts.
 
+use std::sync::mpsc::Sender;
+
+use super::budget::{Budget, SPENT};
+use super::limits::Ceiling;
 use super::logic::Solver;
 use super::subject::{Site, Subject};
-use super::symbolic::{Analysis, Ceiling, Doubt, Task};
-use super::{Finding, Property, Report, Verdict, refute, z3};
+use super::symbolic::{Analysis, Doubt, Task};
+use super::{Finding, Progress, Property, Report, Verdict, refute};
 use crate::stack::guarded;
 use crate::{Diagnostic, Kernel};
 
@@ -18,6 +22,10 @@ pub struct Options {
     pub pinned: Vec<(String, i128)>,
     /// Whether to look for a `Requires:` condition that mends a refuted kernel.
     pub suggest: bool,
+    /// The work allowed, as a multiple of the usual budget.
+    pub budget: Option<f64>,
+    /// Is told how far the proof has come.
+    pub progress: Option<Sender<Progress>>,
 }
 
 /// Proves or refutes the bounds, divisions and termination of `kernel`.
@@ -25,22 +33,26 @@ pub struct Options {
 /// It is an error, and no verdict, when the solver is needed and cannot be run.
 pub fn prove(kernel: &Kernel, options: &Options) -> Result<Report, Diagnostic> {
     guarded(&kernel.unit().file, || {
-        let mut solver = Solver::new(z3::find);
+        let label =
+            format!("{} in {}", kernel.contract().name, kernel.unit().file.path().display());
+        let budget = Budget::new(options.budget.unwrap_or(1.0), label, options.progress.clone());
+        let mut solver = Solver::new(budget);
         let report = judge(&Subject::new(kernel, &options.pinned)?, options, &mut solver);
-        solver.health().map(|()| report)
+        solver.health().map(|()| Report { solver: solver.version(), ..report })
     })
 }
 
 fn judge(subject: &Subject, options: &Options, solver: &mut Solver) -> Report {
-    let unlimited = Ceiling { below: CEILINGS[0], symbols: Default::default() };
-    let task = Task { subject, ceiling: &unlimited, extra: &[], hasty: false };
+    let contract = &subject.contract;
+    let task = Task { subject, ceiling: &Ceiling::NONE, extra: &[], hasty: false };
     let symbols = task.relevant_symbols(solver);
-    let [wide, narrow] = CEILINGS.map(|below| Ceiling { below, symbols: symbols.clone() });
-    let task = Task { ceiling: &wide, ..task };
+    let [wide, narrow] = CEILINGS.map(|below| Ceiling::new(contract, below, &symbols));
+    let first = wide.clone().sparing_cases(subject, solver);
+    let task = Task { ceiling: &first, ..task };
 
     let mut analysis = task.run(solver);
-    let mut report =
-        Report { findings: Vec::new(), limits: analysis.launch.limits.clone(), suggestion: None };
+    let proved = |limits| Report { findings: Vec::new(), limits, suggestion: None, solver: None };
+    let mut report = proved(analysis.launch.limits.clone());
     let mut witness = None;
     for property in Property::ALL {
         match refute::refute(subject, &mut analysis, property) {
@@ -63,14 +75,15 @@ fn judge(subject: &Subject, options: &Options, solver: &mut Solver) -> Report {
     drop(analysis);
 
     if hopeful && report.verdict() == Verdict::Unknown {
-        let mut analysis = Task { ceiling: &narrow, hasty: true, ..task }.run(solver);
-        if Property::ALL.iter().all(|&property| doubts(subject, &mut analysis, property).is_empty())
-        {
-            return Report {
-                findings: Vec::new(),
-                limits: analysis.launch.limits,
-                suggestion: None,
-            };
+        for ceiling in [wide, narrow] {
+            let ceiling = ceiling.without_wrapping(contract).sparing_cases(subject, solver);
+            if ceiling == first {
+                continue;
+            }
+            let mut analysis = Task { ceiling: &ceiling, hasty: true, ..task }.run(solver);
+            if Property::ALL.iter().all(|&it| doubts(subject, &mut analysis, it).is_empty()) {
+                return proved(analysis.launch.limits);
+            }
         }
     }
     if let Some(trial) = witness.filter(|_| options.suggest && hopeful) {
@@ -94,6 +107,7 @@ fn doubts(subject: &Subject, analysis: &mut Analysis, property: Property) -> Vec
         let reason = "no launch that runs anything meets the header and the limits";
         return vec![finding(reason.to_owned(), naga::Span::UNDEFINED)];
     }
+    let is_spent = !analysis.logic.budget().allows_queries();
     let mut findings: Vec<Finding> = Vec::new();
     for open in analysis.open.iter().filter(|open| open.site.property == property) {
         let reason = match (&open.doubt, property) {
@@ -104,6 +118,7 @@ fn doubts(subject: &Subject, analysis: &mut Analysis, property: Property) -> Vec
             (Some(Doubt::Data), Property::Termination) => {
                 "the loop's exit depends on data".to_owned()
             }
+            (None, _) if is_spent => SPENT.to_owned(),
             (None, _) => "found neither a proof nor a counterexample that replays".to_owned(),
         };
         // One place for each reason is enough to act on.

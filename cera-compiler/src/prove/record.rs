@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use cera_contract::Expr;
+use cera_contract::{Contract, Expr};
 use serde::{Deserialize, Serialize};
 
-use super::Verdict;
+use super::{Verdict, migrate};
 use crate::front::{Entry, Unit};
 use crate::store::{self, sha256};
 use crate::{Kernel, header};
@@ -44,6 +44,12 @@ pub(crate) struct Record {
     digest: String,
     /// The prover and its solver.
     pub tool: String,
+    /// Whether the header names large values, and the limits were chosen to spare them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spares_named_values: bool,
+    /// What must hold beside the stored limits, for a record that is [migrated](migrate).
+    #[serde(skip)]
+    pub caveats: Vec<Expr>,
     #[serde(flatten)]
     pub proof: Proof,
     /// For people: why a property is not proved.
@@ -51,15 +57,12 @@ pub(crate) struct Record {
     reasons: Vec<String>,
 }
 
-/// A hash of what a proof is about, or `None` for a kernel that cannot be written.
-fn subject(kernel: &Kernel) -> Option<String> {
+/// A hash of a proof and what it is about, or `None` for a kernel that cannot be written.
+fn digest(kernel: &Kernel, contract: &Contract, proof: &Proof) -> Option<String> {
     let text = kernel.stage(|| kernel.lowered()?.wgsl()).ok()?;
-    let contract = serde_json::to_string(kernel.contract()).ok()?;
-    Some(sha256(text.as_bytes()) + &sha256(contract.as_bytes()))
-}
-
-fn digest(kernel: &Kernel, proof: &Proof) -> Option<String> {
-    Some(sha256((subject(kernel)? + &serde_json::to_string(proof).ok()?).as_bytes()))
+    let contract = serde_json::to_string(contract).ok()?;
+    let subject = sha256(text.as_bytes()) + &sha256(contract.as_bytes());
+    Some(sha256((subject + &serde_json::to_string(proof).ok()?).as_bytes()))
 }
 
 impl Record {
@@ -67,19 +70,28 @@ impl Record {
     pub fn read(path: &Path, kernel: &Kernel) -> Option<Record> {
         let text = std::fs::read_to_string(path).ok()?;
         let record: Record = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
-        (record.format == FORMAT && digest(kernel, &record.proof)? == record.digest)
-            .then_some(record)
+        let is_about = |contract: &Contract| {
+            record.format == FORMAT
+                && digest(kernel, contract, &record.proof).as_ref() == Some(&record.digest)
+        };
+        if is_about(kernel.contract()) {
+            return Some(record);
+        }
+        let (plain, caveats) = migrate::unwrapped(kernel.contract());
+        (!caveats.is_empty() && is_about(&plain)).then_some(Record { caveats, ..record })
     }
 
-    #[cfg(feature = "prove")]
+    #[cfg(all(feature = "prove", feature = "slang"))]
     pub fn new(kernel: &Kernel, report: &super::Report, tool: String) -> Option<Record> {
         let [bounds, division, termination] = super::Property::ALL.map(|it| report.verdict_on(it));
         let proof = Proof { bounds, division, termination, limits: report.limits.clone() };
         let reasons = report.findings.iter().map(|it| format!("{}: {}", it.property, it.reason));
         Some(Record {
             format: FORMAT,
-            digest: digest(kernel, &proof)?,
+            digest: digest(kernel, kernel.contract(), &proof)?,
             tool,
+            spares_named_values: !super::limits::cases(kernel.contract(), &[]).is_empty(),
+            caveats: Vec::new(),
             proof,
             reasons: reasons.collect(),
         })
@@ -116,6 +128,9 @@ impl Kernel {
     /// that exist are among the [`dependencies`](Self::dependencies).
     pub fn stored_proof(&self) -> Option<Proof> {
         let files = files(self.unit(), self.entry());
-        files.iter().find_map(|path| Record::read(path, self)).map(|record| record.proof)
+        let Record { mut proof, caveats, .. } =
+            files.iter().find_map(|it| Record::read(it, self))?;
+        proof.limits.extend(caveats);
+        Some(proof)
     }
 }

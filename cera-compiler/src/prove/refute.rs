@@ -95,7 +95,10 @@ pub fn suggest(task: Task, trial: &Trial, solver: &mut Solver) -> Option<Expr> {
         let extra = std::slice::from_ref(&candidate);
         let mut search = Search { limits: extra, ..anywhere };
         let plausible = search.explore(&mut Random(1), &landmarks).is_none();
-        if plausible && is_possible(subject, extra) {
+        if plausible
+            && is_possible(subject, extra)
+            && !task.ceiling.would_cut(subject, &candidate, solver)
+        {
             let analysis = Task { extra, hasty: true, ..task }.run(solver);
             if analysis.open.is_empty() && analysis.stop.is_none() {
                 return Some(candidate);

@@ -16,6 +16,8 @@ pub struct Report {
     pub limits: Vec<Expr>,
     /// A `Requires:` condition with which a refuted kernel is proved.
     pub suggestion: Option<Expr>,
+    /// The name and version of the solver, if one was needed.
+    pub solver: Option<String>,
 }
 
 /// One reason why a property is not proved.

@@ -1,10 +1,11 @@
 //! What is being proved, and the places in it that can fault.
 
 use cera_contract::{Binding, Contract};
-use naga::valid::ModuleInfo;
-use naga::{GlobalVariable, Handle, Module, Span};
+use naga::valid::{FunctionInfo, ModuleInfo};
+use naga::{Function, GlobalVariable, Handle, Module, Span};
 
 use super::Property;
+use super::slice::{Floats, Owner, Slice};
 use super::slots::{Slot, slots};
 use crate::{Diagnostic, Kernel, ir};
 
@@ -15,6 +16,10 @@ pub struct Subject<'a> {
     pub info: ModuleInfo,
     pub contract: Contract,
     pub slots: Vec<Slot>,
+    /// What the prover has to follow.
+    pub slice: Slice,
+    /// All that can change the course of an invocation.
+    pub steering: Slice,
     /// Values that some slots are fixed to.
     pub pinned: Vec<(String, i128)>,
     /// The global that holds the params.
@@ -36,15 +41,25 @@ impl<'a> Subject<'a> {
             }
         }
         let params = contract.params.as_ref();
+        let info = ir::infer_types(module)?;
         Ok(Subject {
             kernel,
-            info: ir::infer_types(module)?,
+            slice: Slice::new(module, &info, Floats::Opaque),
+            steering: Slice::new(module, &info, Floats::Followed),
+            info,
             params: params.and_then(|params| ir::global_at(module, params.location.slot())),
             module,
             contract,
             slots,
             pinned: pinned.to_vec(),
         })
+    }
+
+    pub fn function(&self, owner: Owner) -> (&Function, &FunctionInfo) {
+        match owner {
+            Some(handle) => (&self.module.functions[handle], &self.info[handle]),
+            None => (&self.module.entry_points[0].function, self.info.get_entry_point(0)),
+        }
     }
 
     pub fn pin(&self, name: &str) -> Option<i128> {

@@ -1,11 +1,12 @@
 //! The pinned solver.
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use crate::Diagnostic;
-use crate::fetch::{Download, Tool};
+use crate::fetch::{self, Download, Tool};
 
-pub const VERSION: &str = "5.5.0";
+const VERSION: &str = "5.5.0";
 
 /// z3, from its makers' `z3-solver` wheel.
 pub const Z3: Tool<'static> = Tool {
@@ -52,4 +53,32 @@ pub const Z3: Tool<'static> = Tool {
 /// its work differently, and so change verdicts.
 pub fn find() -> Result<PathBuf, Diagnostic> {
     Z3.get_pinned()
+}
+
+/// What the solver at `path` says that it is: `z3 5.5.0`.
+pub fn version(path: &Path) -> Result<String, Diagnostic> {
+    let answer = fetch::version(path, "--version").map_err(|error| cannot_run(path, &error))?;
+    match answer.strip_prefix("Z3 version ").and_then(|rest| rest.split(' ').next()) {
+        Some(number) => Ok(format!("z3 {number}")),
+        None => {
+            let why = format!("it is no z3, as `--version` gives `{answer}`");
+            Err(cannot_run(path, &io::Error::other(why)))
+        }
+    }
+}
+
+/// The version that a proof would use, unless that solver cannot be run. Nothing is fetched.
+#[cfg(feature = "slang")]
+pub fn current_version() -> Option<&'static str> {
+    static CURRENT: std::sync::OnceLock<Option<String>> = std::sync::OnceLock::new();
+    let ask = || match Z3.find_pinned() {
+        Some(path) => version(&path).ok(),
+        None => Some(format!("z3 {VERSION}")),
+    };
+    CURRENT.get_or_init(ask).as_deref()
+}
+
+pub fn cannot_run(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot run the solver {}: {error}", path.display()))
+        .help("`Z3` must name a z3 program that runs here, or be unset to have one fetched")
 }

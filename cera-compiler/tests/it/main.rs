@@ -1,5 +1,6 @@
 //! The compiler, tested through its public interface.
 
+mod arithmetic;
 mod back;
 mod front;
 mod header;

@@ -318,8 +318,8 @@ fn is_function(name: &str) -> bool {
 }
 
 fn integer_type(name: &str) -> Option<Scalar> {
-    use Scalar::{I16, I32, I64, U16, U32, U64};
-    [U16, I16, U32, I32, U64, I64].into_iter().find(|ty| ty.name() == name)
+    use Scalar::{I8, I16, I32, I64, U8, U16, U32, U64};
+    [U8, I8, U16, I16, U32, I32, U64, I64].into_iter().find(|ty| ty.name() == name)
 }
 
 /// The operator of a method call that starts `text`, and its length with the parenthesis.

@@ -27,6 +27,9 @@ pub struct Args {
     /// Proves nothing, so no solver is needed. Stored proofs that are still fresh are kept.
     #[arg(long)]
     no_prove: bool,
+    /// Allows each kernel's proof this many times the usual work.
+    #[arg(long, value_name = "FACTOR", value_parser = super::prove::factor)]
+    budget: Option<f64>,
     /// Fails on warnings too.
     #[arg(long)]
     deny_warnings: bool,
@@ -63,14 +66,19 @@ fn once(args: &Args, folders: &Folders, reporter: &mut Reporter) -> build::Repor
     options.check = args.check;
     options.force = args.force;
     options.no_prove = args.no_prove;
+    options.budget = args.budget;
     options.targets = args.target.iter().filter_map(|choice| choice.0).collect();
     options.forget_targets = args.target.iter().any(|choice| choice.0.is_none());
     options.include_dirs.clone_from(&folders.includes);
 
     let bar = progress::bar(if args.check { "checking" } else { "building" }, 0);
-    let report = build::build_with_progress(&folders.shaders, &options, |done, all| {
+    let show = |done: usize, all: usize| {
         bar.set_length(all as u64);
         bar.set_position(done as u64);
+    };
+    let report = progress::with_proofs(reporter, move |sender| {
+        options.progress = Some(sender);
+        build::build_with_progress(&folders.shaders, &options, show)
     });
     drop(bar);
     reporter.findings(&report.diagnostics);

@@ -1,16 +1,11 @@
 //! Whether the outside programs are there, and run. Nothing is fetched.
 
-use std::io::{self, Read, Seek};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
 
-use cera_compiler::fetch::Tool;
+use cera_compiler::fetch::{Tool, version};
 use cera_compiler::front::slang::SLANGC;
 use cera_compiler::prove::Z3;
 use cera_compiler::{Diagnostic, Diagnostics};
-
-const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Examined {
     pub name: &'static str,
@@ -57,23 +52,4 @@ fn examine(
     };
     let version = answer.and_then(|(_, version)| version.ok());
     Examined { name, path, version, text }
-}
-
-/// The first line of the program's answer to `flag`.
-fn version(program: &Path, flag: &str) -> io::Result<String> {
-    let mut log = tempfile::tempfile()?;
-    let mut command = Command::new(program);
-    command.arg(flag).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log.try_clone()?);
-    let (mut child, started) = (command.spawn()?, Instant::now());
-    while child.try_wait()?.is_none() {
-        if started.elapsed() > PATIENCE {
-            child.kill()?;
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    let (status, mut answer) = (child.wait()?, Vec::new());
-    log.rewind()?;
-    log.take(1024).read_to_end(&mut answer)?;
-    let answer = String::from_utf8_lossy(&answer).lines().next().unwrap_or_default().to_owned();
-    if status.success() { Ok(answer) } else { Err(io::Error::other(format!("{status} {answer}"))) }
 }

@@ -20,7 +20,7 @@ impl Symbols<'_> {
         // A small number is the same in any type, so that need not be known.
         let small = |it: &Integer| it.constant().is_some_and(|value| value <= i16::MAX.into());
         let value = reader.local(local).or_else(|| reader.number(&local.value).filter(small));
-        value.map(Integer::into_expr)
+        value.and_then(Integer::into_expr)
     }
 }
 
@@ -87,6 +87,7 @@ impl Reader<'_> {
             let right = self.binary(text, level + 1)?;
             let is_folded = left.constant().and(right.constant()).is_some();
             left = match sign {
+                "<<" | ">>" if right.constant().is_none() => None,
                 "<<" => left.shifted_left(&right),
                 ">>" => left.shifted_right(&right),
                 "+" => left.apply(Op::Add, right),

@@ -20,6 +20,12 @@ use crate::{Diagnostic, Kernel, ir};
 pub(crate) fn sanitize(kernel: &Kernel) -> Result<Sanitized, Diagnostic> {
     let mut module = kernel.lowered()?.module.clone();
     let mut contract = kernel.contract().clone();
+    if let Some(array) = super::memory::uncounted(&module, &contract) {
+        let name = array.name.as_deref().unwrap_or_default();
+        let error =
+            Diagnostic::error(format!("the sanitizer cannot compute the length of `{name}`"));
+        return Err(error.help("derive it from overrides with arithmetic, shifts, `min` and `max`"));
+    }
     naga::proc::ensure_block_returns(&mut module.entry_points[0].function.body);
     let index = ir::free_index(&module, &contract);
     let watched = Watched::new(&module, &ir::infer_types(&module)?, &contract);

@@ -16,6 +16,7 @@ use naga::{
 pub use search::{Random, Search};
 
 use super::Property;
+use super::slice::{Node, Owner};
 use super::subject::{Site, Subject};
 use value::{Root, Value};
 
@@ -76,6 +77,8 @@ struct Machine<'a> {
     wanted: &'a dyn Fn(Site) -> bool,
     fuel: &'a mut usize,
     cells: Vec<Value>,
+    /// For each cell, whether it can change the course of the invocation.
+    steers: Vec<bool>,
     /// Counts the times that the invocation may have learnt something from another.
     effects: usize,
 }
@@ -88,8 +91,9 @@ pub fn run(
     fuel: &mut usize,
 ) -> Result<(), End> {
     let module = subject.module;
-    let mut machine = Machine { subject, trial, wanted, fuel, cells: Vec::new(), effects: 0 };
-    for (_, global) in module.global_variables.iter() {
+    let mut machine =
+        Machine { subject, trial, wanted, fuel, cells: Vec::new(), steers: Vec::new(), effects: 0 };
+    for (handle, global) in module.global_variables.iter() {
         let value = match (global.init, global.space) {
             (Some(init), _) => machine.constant(init)?,
             (None, naga::AddressSpace::Private) => {
@@ -98,11 +102,12 @@ pub fn run(
             _ => Value::Unknown,
         };
         machine.cells.push(value);
+        machine.steers.push(subject.steering.has(Node::Private(handle)));
     }
     let function = &module.entry_points[0].function;
     let inputs =
         function.arguments.iter().map(|input| machine.input(input.ty, input.binding.as_ref()));
-    machine.call(function, subject.info.get_entry_point(0), inputs.collect()).map(drop)
+    machine.call(None, inputs.collect()).map(drop)
 }
 
 impl<'a> Machine<'a> {
@@ -147,25 +152,23 @@ impl<'a> Machine<'a> {
         }
     }
 
-    fn call(
-        &mut self,
-        function: &'a Function,
-        info: &'a FunctionInfo,
-        arguments: Vec<Value>,
-    ) -> Result<Value, End> {
+    fn call(&mut self, owner: Owner, arguments: Vec<Value>) -> Result<Value, End> {
+        let (function, info) = self.subject.function(owner);
         let (module, cells) = (self.subject.module, self.cells.len());
         let (expressions, values) = (&function.expressions, vec![None; function.expressions.len()]);
         let mut frame =
             Frame { expressions, function: Some((function, info)), arguments, values, cells };
-        for (_, local) in function.local_variables.iter() {
+        for (handle, local) in function.local_variables.iter() {
             let value = match local.init {
                 Some(init) => self.value(&frame, init)?,
                 None => value::zero(module, &module.types[local.ty].inner),
             };
             self.cells.push(value);
+            self.steers.push(self.subject.steering.has(Node::Local(owner, handle)));
         }
         let flow = self.block(&mut frame, &function.body)?;
         self.cells.truncate(cells);
+        self.steers.truncate(cells);
         Ok(if let Flow::Return(value) = flow { value } else { Value::Unknown })
     }
 
@@ -248,11 +251,7 @@ impl<'a> Machine<'a> {
             Statement::Call { function, ref arguments, result } => {
                 let arguments = arguments.iter().map(|&argument| self.value(frame, argument));
                 let arguments = arguments.collect::<Result<_, _>>()?;
-                let value = self.call(
-                    &subject.module.functions[function],
-                    &subject.info[function],
-                    arguments,
-                )?;
+                let value = self.call(Some(function), arguments)?;
                 produced = result.map(|result| (result, value));
             }
             Statement::Atomic { pointer, result, .. } => {
@@ -279,7 +278,7 @@ impl<'a> Machine<'a> {
         Ok(Flow::Next)
     }
 
-    /// Runs a loop. It never ends if every variable comes back to a value that it has had.
+    /// Runs a loop. It never ends if every variable that steers comes back to a value that it has had.
     fn repeat(
         &mut self,
         frame: &mut Frame<'a>,
@@ -287,13 +286,14 @@ impl<'a> Machine<'a> {
         break_if: Option<Handle<Expression>>,
         span: Span,
     ) -> Result<Flow, End> {
-        let mut earlier = None;
+        let mut earlier: Option<(usize, Vec<Value>)> = None;
         for count in 0u64.. {
             self.spend()?;
-            if earlier
-                .as_ref()
-                .is_some_and(|(effects, cells)| *effects == self.effects && *cells == self.cells)
-            {
+            if earlier.as_ref().is_some_and(|(effects, cells)| {
+                let mut pairs = cells.iter().zip(&self.cells).zip(&self.steers);
+                *effects == self.effects
+                    && pairs.all(|((then, now), steers)| !steers || then == now)
+            }) {
                 let site = Site { property: Property::Termination, span };
                 self.report(Fault { site, what: "never leaves this loop".to_owned() })?;
                 return Err(End::Lost);

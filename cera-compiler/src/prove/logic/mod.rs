@@ -18,6 +18,7 @@ pub use range::Range;
 pub use solver::Solver;
 pub use terms::{Cond, Definition, Source, Terms};
 
+use super::budget::{Budget, Work};
 use quick::Known;
 use script::Products;
 use solver::Answer;
@@ -25,8 +26,6 @@ use solver::Answer;
 /// The work that z3 may spend on one query, in its own units.
 const LINEAR_WORK: u32 = 1_000_000;
 const NONLINEAR_WORK: u32 = 600_000;
-/// The most queries about one kernel. After that, only intervals decide.
-const QUERIES: u32 = 3000;
 
 /// How hard to try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,14 +69,23 @@ pub struct Logic<'a> {
     recent: (Vec<Cond>, Known),
     /// For each goal, the hypotheses under which it was tried, how hard, and whether it held.
     tried: HashMap<Cond, Vec<(BTreeSet<Cond>, Effort, bool)>>,
-    queries: u32,
 }
 
 impl<'a> Logic<'a> {
     pub fn new(terms: Terms, axioms: Vec<Cond>, solver: &'a mut Solver) -> Self {
         let base = Known::new(&terms, &axioms);
         let recent = (Vec::new(), base.with(&terms, &[]));
-        Logic { terms, solver, axioms, base, recent, tried: HashMap::new(), queries: 0 }
+        Logic { terms, solver, axioms, base, recent, tried: HashMap::new() }
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.solver.budget
+    }
+
+    /// Charges the work that has been done on terms. Returns whether more of it is allowed.
+    pub fn settle(&mut self) -> bool {
+        self.solver.budget.spend(Work::Own, self.terms.take_visits());
+        self.solver.budget.allows_work()
     }
 
     fn recall(&mut self, context: &Context) {
@@ -210,10 +218,9 @@ impl<'a> Logic<'a> {
         conds: &[Cond],
         atoms: &[Atom],
     ) -> Answer {
-        if self.queries >= QUERIES {
+        if !(self.settle() && self.solver.budget.allows_queries()) {
             return Answer::Unknown;
         }
-        self.queries += 1;
         let mut asserted: Vec<Cond> = hypotheses.iter().copied().collect();
         let known = self.base.with(&self.terms, &asserted);
         let (products, work) = match stage {

@@ -1,5 +1,6 @@
 //! z3, driven over a pipe.
 
+use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -7,6 +8,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use crate::Diagnostic;
+use crate::prove::budget::{Budget, Work};
+use crate::prove::z3;
 
 /// Queries are limited by work. This only catches a solver that hangs, and is never a verdict.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -21,15 +24,20 @@ pub(super) enum Answer {
 
 /// A solver that starts when it is first asked. Many kernels never need it.
 pub struct Solver {
-    find: Box<dyn Fn() -> Result<PathBuf, Diagnostic>>,
+    pub budget: Budget,
     process: Option<Process>,
     /// Once set, every answer is `Unknown`, and the run's verdicts must be thrown away.
     failure: Option<Diagnostic>,
 }
 
 impl Solver {
-    pub fn new(find: impl Fn() -> Result<PathBuf, Diagnostic> + 'static) -> Self {
-        Solver { find: Box::new(find), process: None, failure: None }
+    pub fn new(budget: Budget) -> Self {
+        Solver { budget, process: None, failure: None }
+    }
+
+    /// The name and version of the solver, if it was started.
+    pub fn version(&self) -> Option<String> {
+        self.process.as_ref().map(|process| process.version.clone())
     }
 
     /// Whether every answer so far was the solver's own.
@@ -55,7 +63,7 @@ impl Solver {
     ) -> Result<Answer, Diagnostic> {
         let process = match &mut self.process {
             Some(process) => process,
-            none => none.insert(Process::start(&(self.find)()?)?),
+            none => none.insert(Process::start(&z3::find()?)?),
         };
         let check = format!("(set-option :rlimit {work})\n(check-sat)\n(set-option :rlimit 0)");
         let answer = match process.ask(format!("(push)\n{script}{check}"))?.as_str() {
@@ -72,7 +80,13 @@ impl Solver {
             }
             other => return Err(process.failure(&format!("it answered `{other}`"))),
         };
-        process.send("(pop)\n".to_owned());
+        // z3 counts its work from its start. A query may overrun its limit, and is charged for that.
+        let count = process.ask("(pop)\n(get-info :rlimit)".to_owned())?;
+        let total = count.trim_matches(|c: char| !c.is_ascii_digit()).parse();
+        let total = total.unwrap_or(process.work + u64::from(work));
+        let spent = total.saturating_sub(std::mem::replace(&mut process.work, total));
+        self.budget.spend(Work::Solver, spent + script.len() as u64);
+        self.budget.spend(Work::GivenUp, matches!(answer, Answer::Unknown).into());
         Ok(answer)
     }
 }
@@ -87,6 +101,11 @@ fn value(text: &str) -> Option<i128> {
 
 struct Process {
     path: PathBuf,
+    version: String,
+    /// Its count of the work that it has done.
+    work: u64,
+    /// What it writes to stderr.
+    log: File,
     child: Child,
     input: Sender<String>,
     output: Receiver<String>,
@@ -94,12 +113,13 @@ struct Process {
 
 impl Process {
     fn start(path: &Path) -> Result<Self, Diagnostic> {
-        let mut command = Command::new(path);
-        command.args(["-in", "-smt2"]).stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut child = command.stderr(Stdio::null()).spawn().map_err(|error| {
-            Diagnostic::error(format!("cannot run the solver {}: {error}", path.display()))
-                .help("`Z3` must name a z3 program, or be unset")
-        })?;
+        let version = z3::version(path)?;
+        let spawn = || {
+            let (mut command, log) = (Command::new(path), tempfile::tempfile()?);
+            command.args(["-in", "-smt2"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+            Ok((command.stderr(log.try_clone()?).spawn()?, log))
+        };
+        let (mut child, log) = spawn().map_err(|error| z3::cannot_run(path, &error))?;
         // Threads do the blocking reads and writes, so that a wait can have an end.
         let ((input, scripts), (lines, output)) = (mpsc::channel::<String>(), mpsc::channel());
         if let (Some(mut stdin), Some(stdout)) = (child.stdin.take(), child.stdout.take()) {
@@ -109,7 +129,8 @@ impl Process {
             let reader = BufReader::new(stdout).lines().map_while(Result::ok);
             std::thread::spawn(move || { reader }.try_for_each(|line| lines.send(line)));
         }
-        let process = Process { path: path.to_owned(), child, input, output };
+        let process =
+            Process { path: path.to_owned(), version, work: 0, log, child, input, output };
         process.send("(set-option :smt.random_seed 0)\n".to_owned());
         Ok(process)
     }
@@ -128,13 +149,21 @@ impl Process {
                 Ok(line) if lines.len() < 1 << 16 => lines.push(line.trim().to_owned()),
                 Ok(_) => return Err(self.failure("its answer has no end")),
                 Err(mpsc::RecvTimeoutError::Timeout) => return Err(self.failure("it hangs")),
-                Err(_) => return Err(self.failure("it ended without an answer")),
+                Err(_) => {
+                    let status = crate::fetch::wait(&mut self.child);
+                    let status = status.map_or_else(|error| error.to_string(), |it| it.to_string());
+                    let said = lines.first().map(|line| format!(", after `{line}`"));
+                    let why = format!("it ended without an answer ({status})");
+                    return Err(self.failure(&(why + &said.unwrap_or_default())));
+                }
             }
         }
     }
 
-    fn failure(&self, why: &str) -> Diagnostic {
-        Diagnostic::error(format!("the solver {} failed: {why}", self.path.display()))
+    fn failure(&mut self, why: &str) -> Diagnostic {
+        let error = Diagnostic::error(format!("the solver {} failed: {why}", self.path.display()));
+        let said = crate::fetch::printed(&mut self.log).unwrap_or_default();
+        if said.is_empty() { error } else { error.help(format!("it said: {said}")) }
     }
 }
 

@@ -3,11 +3,16 @@
 //! An atom's range and definition hold on every path, and can be met whatever values its operands
 //! have. So adding them to a query never rules out a real execution.
 
+use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Not;
 use std::rc::Rc;
 
 use super::{Atom, Poly, Range};
+
+/// A value that has been mixed more often than this is a hash. The solver is told only its range:
+/// it would learn nothing from the rest, and take minutes over it.
+const MOST_MIXES: u32 = 5;
 
 /// A condition: a node, or its negation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -68,6 +73,8 @@ struct AtomEntry {
     definition: Definition,
     range: Range,
     fact: Cond,
+    /// The longest chain of `|`, `^`, wraps and huge moduli that leads to it.
+    mixes: u32,
 }
 
 /// The atoms that something depends on, through every definition.
@@ -79,6 +86,8 @@ pub struct Terms {
     nodes: Vec<Node>,
     shared_nodes: HashMap<Node, u32>,
     supports: HashMap<u32, Support>,
+    /// How often an atom or a node has been looked at, which is what the prover's own time goes on.
+    visits: Cell<u64>,
 }
 
 impl Terms {
@@ -89,7 +98,17 @@ impl Terms {
             nodes: vec![Node::All(Vec::new())],
             shared_nodes: HashMap::new(),
             supports: HashMap::new(),
+            visits: Cell::new(0),
         }
+    }
+
+    pub(super) fn take_visits(&self) -> u64 {
+        self.visits.take()
+    }
+
+    fn entry(&self, atom: Atom) -> &AtomEntry {
+        self.visits.update(|count| count + 1);
+        &self.atoms[atom.0 as usize]
     }
 
     /// An atom greater than all that exist, and no greater than any made later.
@@ -103,6 +122,7 @@ impl Terms {
             definition: Definition::Free(source),
             range,
             fact: Cond::TRUE,
+            mixes: 0,
         });
         atom
     }
@@ -113,7 +133,7 @@ impl Terms {
     }
 
     pub fn definition(&self, atom: Atom) -> &Definition {
-        &self.atoms[atom.0 as usize].definition
+        &self.entry(atom).definition
     }
 
     /// Whether `atom` is free and may differ from one point of an invocation to the next.
@@ -125,16 +145,18 @@ impl Terms {
         support.iter().any(|&atom| *self.definition(atom) == Definition::Free(Source::Data))
     }
 
+    /// What the solver is told of `atom`.
     pub(super) fn fact(&self, atom: Atom) -> Cond {
-        self.atoms[atom.0 as usize].fact
+        if self.is_hash(atom) { Cond::TRUE } else { self.entry(atom).fact }
     }
 
     pub(super) fn node(&self, node: u32) -> &Node {
+        self.visits.update(|count| count + 1);
         &self.nodes[node as usize]
     }
 
     pub fn atom_range(&self, atom: Atom) -> Range {
-        self.atoms[atom.0 as usize].range
+        self.entry(atom).range
     }
 
     pub fn range(&self, poly: &Poly) -> Range {
@@ -220,6 +242,30 @@ impl Terms {
         }
     }
 
+    fn mixes(&self, definition: &Definition) -> u32 {
+        let most = |a: &Poly, b: &Poly| {
+            a.atoms().chain(b.atoms()).map(|atom| self.entry(atom).mixes).max().unwrap_or(0)
+        };
+        match definition {
+            Definition::Function("or" | "xor", a, b) => most(a, b) + 1,
+            Definition::Remainder(a, b) if b.constant() >= Some(1 << 30) => most(a, b) + 1,
+            Definition::Quotient(a, b) | Definition::Choice(_, a, b) => most(a, b),
+            // A mask or a remainder is how a hash becomes an index.
+            _ => 0,
+        }
+    }
+
+    /// Whether it is so far on the way to a hash that sums of it must be expected to wrap.
+    pub fn is_mixed(&self, atom: Atom) -> bool {
+        self.entry(atom).mixes > MOST_MIXES / 2
+    }
+
+    fn is_hash(&self, atom: Atom) -> bool {
+        let entry = self.entry(atom);
+        entry.mixes > MOST_MIXES
+            && matches!(entry.definition, Definition::Function(..) | Definition::Remainder(..))
+    }
+
     /// The atom for `definition`. `fact` says what is known of a new one.
     pub fn define(
         &mut self,
@@ -231,7 +277,13 @@ impl Terms {
             return atom.into();
         }
         let atom = self.horizon();
-        self.atoms.push(AtomEntry { definition: definition.clone(), range, fact: Cond::TRUE });
+        let mixes = self.mixes(&definition);
+        self.atoms.push(AtomEntry {
+            definition: definition.clone(),
+            range,
+            fact: Cond::TRUE,
+            mixes,
+        });
         self.shared_atoms.insert(definition, atom);
         self.atoms[atom.0 as usize].fact = fact(self, atom);
         atom.into()
@@ -326,13 +378,23 @@ impl Terms {
         }
     }
 
-    /// The nodes and atoms that `conds` and `atoms` lead to.
+    /// The nodes and atoms that a query about `conds` and `atoms` holds.
     pub(super) fn reach(&self, conds: &[Cond], atoms: &[Atom]) -> (BTreeSet<u32>, BTreeSet<Atom>) {
+        self.walk(conds, atoms, |atom| !self.is_hash(atom))
+    }
+
+    /// All that `conds` and `atoms` lead to, through the definitions of the atoms that are `open`.
+    fn walk(
+        &self,
+        conds: &[Cond],
+        atoms: &[Atom],
+        open: impl Fn(Atom) -> bool,
+    ) -> (BTreeSet<u32>, BTreeSet<Atom>) {
         let (mut nodes, mut found) = (BTreeSet::new(), BTreeSet::new());
         let (mut conds, mut atoms) = (conds.to_vec(), atoms.to_vec());
         loop {
             if let Some(atom) = atoms.pop() {
-                if found.insert(atom) {
+                if found.insert(atom) && open(atom) {
                     conds.push(self.fact(atom));
                     // A fact may have been simplified until it no longer names an operand.
                     match self.definition(atom) {
@@ -360,13 +422,13 @@ impl Terms {
 
     pub fn support(&mut self, cond: Cond) -> Support {
         if !self.supports.contains_key(&cond.node) {
-            self.supports.insert(cond.node, Rc::new(self.reach(&[cond], &[]).1));
+            self.supports.insert(cond.node, Rc::new(self.walk(&[cond], &[], |_| true).1));
         }
         Rc::clone(&self.supports[&cond.node])
     }
 
     pub fn poly_support(&self, poly: &Poly) -> BTreeSet<Atom> {
-        self.reach(&[], &poly.atoms().collect::<Vec<_>>()).1
+        self.walk(&[], &poly.atoms().collect::<Vec<_>>(), |_| true).1
     }
 
     /// The comparisons that `conds` are made of, without looking into atoms.

@@ -8,6 +8,7 @@ use naga::{
 use super::value::{Int, Place, Root, Value};
 use super::{Executor, Frame};
 use crate::prove::logic::{Cond, Poly, Range, Source};
+use crate::prove::slice::Node;
 
 impl<'a> Executor<'a, '_> {
     /// The value of an expression that was emitted, or that needs no emitting.
@@ -140,6 +141,15 @@ impl<'a> Executor<'a, '_> {
                 } else {
                     terms.any(conds)
                 })
+            }
+            // Whether or not its result matters, a division must have one.
+            Expression::Binary { op: BinaryOperator::Divide | BinaryOperator::Modulo, .. } => {
+                self.lanewise(frame, expression, ty, span)
+            }
+            _ if frame.function.is_some()
+                && !self.subject.slice.has(Node::Value(frame.owner, handle)) =>
+            {
+                Value::Other
             }
             _ => self.lanewise(frame, expression, ty, span),
         };

@@ -62,8 +62,10 @@ impl Executor<'_, '_> {
         }
         let (range, mut forms) = (range_of(int.ty), self.forms(int));
         forms.reverse();
-        let from_data = self.logic.terms.has_data(&self.logic.terms.poly_support(&int.poly));
-        let effort = if from_data { Effort::Intervals } else { self.effort(Effort::Linear) };
+        let terms = &self.logic.terms;
+        let is_noise = int.poly.atoms().any(|atom| terms.is_mixed(atom))
+            || terms.has_data(&terms.poly_support(&int.poly));
+        let effort = if is_noise { Effort::Intervals } else { self.effort(Effort::Linear) };
         for effort in [Effort::Intervals, effort] {
             for form in &forms {
                 let fits = self.logic.terms.within(form, range);

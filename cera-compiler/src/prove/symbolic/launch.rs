@@ -2,21 +2,15 @@
 //!
 //! Each axiom mirrors a check of `Scope::plan`, or is one of the proof's recorded limits.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use cera_contract::{ArgumentKind, Expr, Op, Scalar};
 
+use crate::prove::limits::{Ceiling, Limit};
 use crate::prove::logic::{self, Cond, Poly, Range, Source, Terms};
 use crate::prove::subject::Subject;
 
 const WORD: Range = Range { lo: 0, hi: u32::MAX as i128 };
-
-/// What a proof may assume of sizes.
-pub struct Ceiling {
-    /// Lengths, the thread count and `symbols` stay below this.
-    pub below: i128,
-    pub symbols: BTreeSet<String>,
-}
 
 pub struct Launch {
     /// The value of each of the subject's slots.
@@ -42,6 +36,8 @@ struct Builder<'a> {
     leaves: HashMap<Expr, Partial>,
     resolving: HashSet<Expr>,
     axioms: Vec<Cond>,
+    /// What has been assumed not to wrap around.
+    fitting: Vec<Expr>,
 }
 
 impl Launch {
@@ -54,8 +50,9 @@ impl Launch {
     ) -> (Self, Vec<Cond>) {
         let contract = &subject.contract;
         let requires = contract.requires.iter().chain(extra).flat_map(conjuncts).collect();
-        let (leaves, resolving, axioms) = Default::default();
-        let mut builder = Builder { subject, terms, ceiling, requires, leaves, resolving, axioms };
+        let (leaves, resolving, axioms, fitting) = Default::default();
+        let mut builder =
+            Builder { subject, terms, ceiling, requires, leaves, resolving, axioms, fitting };
         let mut limits = Vec::new();
 
         let mut slots = Vec::new();
@@ -89,9 +86,10 @@ impl Launch {
                 lens.push(0.into());
                 continue;
             }
-            let value = builder.bounded(&len, Range::new(0, ceiling.below - 1));
-            let fixed = value.constant().is_some_and(|len| len < ceiling.below);
-            limits.extend((!fixed).then(|| Expr::binary(Op::Lt, len, Expr::Int(ceiling.below))));
+            let range = builder.len_range(&binding.name);
+            let value = builder.bounded(&len, range);
+            let is_sure = range == WORD || value.constant().is_some_and(|len| len <= range.hi);
+            limits.extend((!is_sure).then(|| Expr::binary(Op::Lt, len, Expr::Int(range.hi + 1))));
             if let Some(shape) = binding.shape() {
                 shape.axes.iter().for_each(|axis| drop(builder.bounded(axis, Range::NATURAL)));
                 let spare = &value - builder.bounded(&shape.count(), Range::NATURAL);
@@ -111,13 +109,16 @@ impl Launch {
         let factors = dispatch.iter().chain(&contract.workgroup_size);
         let threads = Expr::product(factors.filter(|factor| **factor != Expr::Int(1)).cloned());
         // No condition can name the workgroup count that a caller gives.
-        let limited = contract.dispatch.is_some() && threads.constant().is_none();
+        let limited = ceiling.has(&Limit::Threads)
+            && contract.dispatch.is_some()
+            && threads.constant().is_none();
         let most = if limited { ceiling.below } else { WORD.hi };
         builder.bounded(&threads, Range::new(1, most));
         for (groups, size) in dispatch.iter().zip(&contract.workgroup_size) {
             builder.bounded(&Expr::product([groups.clone(), size.clone()]), Range::new(1, most));
         }
         limits.extend(limited.then(|| Expr::binary(Op::Le, threads, Expr::Int(most))));
+        limits.append(&mut builder.fitting);
 
         let group_id = groups.each_ref().map(|count| builder.below(count));
         let local_id = size.each_ref().map(|count| builder.below(count));
@@ -160,13 +161,18 @@ impl Builder<'_> {
         let scalar = self.subject.contract.locate(name).map(|found| found.0);
         match self.subject.pin(name) {
             Some(value) => Range::point(value),
-            None if !self.ceiling.symbols.contains(name) => whole,
+            None if !self.ceiling.has(&Limit::Symbol(name.to_owned())) => whole,
             None if scalar == Some(Scalar::I32) => {
                 whole.meet(Range::new(-below / 2, below / 2 - 1))
             }
             None if scalar == Some(Scalar::U32) => whole.meet(Range::new(0, below - 1)),
             None => whole,
         }
+    }
+
+    fn len_range(&self, buffer: &str) -> Range {
+        let is_limited = self.ceiling.has(&Limit::Len(buffer.to_owned()));
+        if is_limited { Range::new(0, self.ceiling.below - 1) } else { WORD }
     }
 
     fn anything(&mut self, range: Range) -> Poly {
@@ -191,7 +197,7 @@ impl Builder<'_> {
             }
             Expr::Len(name) => {
                 let buffer = contract.binding(name).and_then(|(_, binding)| binding.buffer());
-                (None, buffer.map(|_| Range::new(0, self.ceiling.below - 1)))
+                (None, buffer.map(|_| self.len_range(name)))
             }
             _ => (None, None),
         };
@@ -230,7 +236,7 @@ impl Builder<'_> {
             let is_len = matches!(leaf, Expr::Len(_));
             match (op, &**left, &**right) {
                 (Op::Eq, this, other) if this == leaf => return Some(self.value(other).0),
-                (Op::Eq, other @ Expr::Binary(..), this) if this == leaf => {
+                (Op::Eq, other @ (Expr::Binary(..) | Expr::Wrap(..)), this) if this == leaf => {
                     return Some(self.value(other).0);
                 }
                 (Op::Eq, Expr::Binary(Op::Rem, this, by), Expr::Int(0)) if **this == *leaf => {
@@ -264,7 +270,7 @@ impl Builder<'_> {
             Expr::Wrap(ty, inner) => {
                 let (value, defined) = self.value(inner);
                 let range = ty.integer_range().map(|it| Range::new(*it.start(), *it.end()));
-                (self.wrap(expr, &value, range.unwrap_or(Range::ALL)), defined)
+                (self.wrap([expr, inner], &value, range.unwrap_or(Range::ALL)), defined)
             }
             Expr::Binary(op, left, right) => {
                 let ((a, first), (b, second)) = (self.value(left), self.value(right));
@@ -289,14 +295,25 @@ impl Builder<'_> {
         if logic::plainly_implies(self.terms, &self.axioms, cond) { Cond::TRUE } else { cond }
     }
 
-    /// What `value`, the operand of `wrap`, wraps around to in `range`.
-    fn wrap(&mut self, _wrap: &Expr, value: &Poly, range: Range) -> Poly {
-        let fits = self.terms.within(value, range);
-        if self.simplified(fits) == Cond::TRUE {
-            value.clone()
-        } else {
-            self.terms.wrap(value, range)
+    /// What `operand`, which is `value`, wraps around to in `range`.
+    fn wrap(&mut self, [wrap, operand]: [&Expr; 2], value: &Poly, range: Range) -> Poly {
+        let ends = [
+            (Limit::Underflow(wrap.clone()), Op::Ge, range.lo, self.terms.le(range.lo, value)),
+            (Limit::Overflow(wrap.clone()), Op::Le, range.hi, self.terms.le(value, range.hi)),
+        ];
+        let mut fits = true;
+        for (limit, op, end, within) in ends {
+            if self.simplified(within) == Cond::TRUE {
+                continue;
+            }
+            if self.ceiling.has(&limit) {
+                self.axioms.push(within);
+                self.fitting.push(Expr::binary(op, operand.clone(), Expr::Int(end)));
+            } else {
+                fits = false;
+            }
         }
+        if fits { value.clone() } else { self.terms.wrap(value, range) }
     }
 
     fn truncate(&mut self, op: Op, a: &Poly, b: &Poly) -> Poly {

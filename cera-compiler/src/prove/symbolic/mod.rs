@@ -17,10 +17,13 @@ use cera_contract::Expr;
 use naga::valid::FunctionInfo;
 use naga::{AddressSpace, Arena, Expression, Function, GlobalVariable, Handle, Span, TypeInner};
 
-pub use launch::{Ceiling, Launch};
+pub use launch::Launch;
 
 use super::Property;
+use super::budget::SPENT;
+use super::limits::Ceiling;
 use super::logic::{Atom, Cond, Context, Effort, Logic, Poly, Solver, Terms};
+use super::slice::{Node, Owner};
 use super::subject::{Site, Subject};
 use value::{State, Value};
 
@@ -124,6 +127,7 @@ struct Survey {
 struct Frame<'a> {
     expressions: &'a Arena<Expression>,
     function: Option<(&'a Function, &'a FunctionInfo)>,
+    owner: Owner,
     arguments: Vec<Value>,
     /// The expressions emitted so far. Each is used only where its statement has run.
     values: Vec<Option<Value>>,
@@ -134,7 +138,14 @@ struct Frame<'a> {
 impl<'a> Frame<'a> {
     fn global(subject: &'a Subject) -> Self {
         let expressions = &subject.module.global_expressions;
-        Frame { expressions, function: None, arguments: Vec::new(), values: Vec::new(), cells: 0 }
+        Frame {
+            expressions,
+            function: None,
+            owner: None,
+            arguments: Vec::new(),
+            values: Vec::new(),
+            cells: 0,
+        }
     }
 
     fn ty(&self, subject: &'a Subject, handle: Handle<Expression>) -> &'a TypeInner {
@@ -196,13 +207,13 @@ impl<'a, 's> Executor<'a, 's> {
                 Span::UNDEFINED,
             );
         }
-        for (_, global) in subject.module.global_variables.iter() {
+        for (handle, global) in subject.module.global_variables.iter() {
             let mut value = Value::Other;
-            if global.space == AddressSpace::Private {
+            if global.space == AddressSpace::Private && subject.slice.has(Node::Private(handle)) {
                 value = Value::zero(subject.module, &subject.module.types[global.ty].inner);
-            }
-            if let Some(init) = global.init.map(|init| self.constant(init)) {
-                value = value.replaced(&mut self.logic.terms, &init);
+                if let Some(init) = global.init.map(|init| self.constant(init)) {
+                    value = value.replaced(&mut self.logic.terms, &init);
+                }
             }
             self.state.cells.push(value);
         }
@@ -210,7 +221,7 @@ impl<'a, 's> Executor<'a, 's> {
         let inputs =
             function.arguments.iter().map(|input| self.input(input.ty, input.binding.as_ref()));
         let inputs = inputs.collect();
-        self.call(function, subject.info.get_entry_point(0), inputs);
+        self.call(None, inputs);
     }
 
     fn effort(&self, wanted: Effort) -> Effort {
@@ -219,6 +230,15 @@ impl<'a, 's> Executor<'a, 's> {
 
     fn give_up(&mut self, why: &'static str, span: Span) {
         self.stop.get_or_insert((why, span));
+    }
+
+    /// Ends the run if it has had all the work that it may.
+    fn check_budget(&mut self, span: Span) {
+        if self.steps > MOST_STEPS {
+            self.give_up("the kernel is too large to follow", span);
+        } else if !self.logic.settle() {
+            self.give_up(SPENT, span);
+        }
     }
 
     fn has_stopped(&self) -> bool {

@@ -1,11 +1,11 @@
 //! Runs statements. Branches are both taken, and merged where they join. Calls are inlined.
 
-use naga::valid::FunctionInfo;
-use naga::{Block, Function, Span, Statement, SwitchCase, SwitchValue, TypeInner};
+use naga::{Block, Span, Statement, SwitchCase, SwitchValue, TypeInner};
 
 use super::value::{State, Value};
-use super::{Executor, Frame, MOST_STEPS};
+use super::{Executor, Frame};
 use crate::prove::logic::{Atom, Cond, Source};
+use crate::prove::slice::{Node, Owner};
 
 /// The states that have left the current block, and wait for the statement that they go to.
 #[derive(Default)]
@@ -31,21 +31,22 @@ pub(super) struct Fork {
 
 impl<'a> Executor<'a, '_> {
     /// Runs a function to its end and returns its result.
-    pub(super) fn call(
-        &mut self,
-        function: &'a Function,
-        info: &'a FunctionInfo,
-        arguments: Vec<Value>,
-    ) -> Value {
+    pub(super) fn call(&mut self, owner: Owner, arguments: Vec<Value>) -> Value {
+        let (function, info) = self.subject.function(owner);
         let (module, cells) = (self.subject.module, self.state.cells.len());
         let mut frame = Frame {
             expressions: &function.expressions,
             function: Some((function, info)),
+            owner,
             arguments,
             values: vec![None; function.expressions.len()],
             cells,
         };
-        for (_, local) in function.local_variables.iter() {
+        for (handle, local) in function.local_variables.iter() {
+            if !self.subject.slice.has(Node::Local(owner, handle)) {
+                self.state.cells.push(Value::Other);
+                continue;
+            }
             let mut value = Value::zero(module, &module.types[local.ty].inner);
             if let Some(init) = local.init {
                 let init = self.value(&frame, init);
@@ -94,9 +95,7 @@ impl<'a> Executor<'a, '_> {
     pub(super) fn block(&mut self, frame: &mut Frame<'a>, block: &'a Block, exits: &mut Exits) {
         for (statement, &span) in block.span_iter() {
             self.steps += 1;
-            if self.steps > MOST_STEPS {
-                self.give_up("the kernel is too large to follow", span);
-            }
+            self.check_budget(span);
             if self.state.is_dead() || self.has_stopped() {
                 return;
             }
@@ -117,6 +116,10 @@ impl<'a> Executor<'a, '_> {
             Statement::Emit(ref range) => {
                 for handle in range.clone() {
                     frame.values[handle.index()] = Some(self.evaluate(frame, handle));
+                    self.check_budget(frame.expressions.get_span(handle));
+                    if self.stop.is_some() {
+                        break;
+                    }
                 }
             }
             Statement::Block(ref block) => self.block(frame, block, exits),
@@ -154,11 +157,7 @@ impl<'a> Executor<'a, '_> {
             Statement::Call { function, ref arguments, result } => {
                 let arguments =
                     arguments.iter().map(|&argument| self.value(frame, argument)).collect();
-                let value = self.call(
-                    &subject.module.functions[function],
-                    &subject.info[function],
-                    arguments,
-                );
+                let value = self.call(Some(function), arguments);
                 if let Some(result) = result {
                     frame.values[result.index()] = Some(value);
                 }

@@ -144,6 +144,9 @@ fn loops() {
             "var best = 0u; for (var j = 0u; j < n; j++) { if x[j] > v { best = j; } } v = x[best];",
         ),
         ("ppu", "while v > 1.0 { v *= 0.5; }"),
+        // A variable that only counts the rounds does not hide that they never end.
+        ("ppr", "var m = 0u; for (var j = 0u; j < n; j += k) { m++; } v = f32(m);"),
+        ("ppu", "var m = 0u; while f32(m) < 500.0 { m++; }"),
     ]);
 }
 
@@ -202,8 +205,77 @@ fn limits_name_what_the_proof_needs() {
 
 #[test]
 fn a_header_that_allows_no_launch_proves_nothing() {
-    for header in ["Requires: k > 3, k < 2", "Requires: n > 3000000000"] {
+    for header in ["Requires: k > 3, k < 2", "Requires: n > 5000000000"] {
         let report = report(&case(header, "v = x[i + 1u];"), &Options::default());
         assert_eq!(report.verdict_on(Property::Termination), Verdict::Unknown, "{header}");
     }
+}
+
+#[test]
+fn limits_spare_each_value_that_the_header_names() {
+    let unguarded = "v = x[k];";
+    for (header, body) in [
+        ("Requires: k < n || k == 4294967295", unguarded),
+        ("Requires: k < n || k >= 0xfffffff0", unguarded),
+        ("Requires: k < n || k / 65536 == 65535", unguarded),
+        ("Where: NONE = 4294967295\n// Requires: k < n || k == NONE", unguarded),
+        ("Host: at\n// Requires: at < n || at == 4294967295, k == at", unguarded),
+        ("Requires: s == 0 || s == -2147483648", "v = x[abs(s)];"),
+        ("Requires: n > 3000000000", "v = x[i + 1u];"),
+        ("Requires: k <= 4000000000", "if i32(k) < i32(n) { v = x[k]; }"),
+    ] {
+        let report = report(&case(header, body), &Options::default());
+        assert_eq!(report.verdict_on(Property::Bounds), Verdict::Refuted, "{header}");
+    }
+    let guarded = case("Requires: k < n || k == 4294967295", "if k != 0xffffffffu { v = x[k]; }");
+    let report = report(&guarded, &Options::default());
+    assert_eq!(report.verdict(), Verdict::Proved);
+    let limited: Vec<&str> = report.limits.iter().flat_map(|limit| limit.symbols()).collect();
+    assert!(limited.contains(&"n") && !limited.contains(&"k"), "{limited:?}");
+}
+
+#[test]
+fn what_the_code_computes_for_the_header_has_the_codes_arithmetic() {
+    let verdict = |shape: &str, declarations: &str, size: &str| {
+        let text = format!(
+            "// binding 0: y u32, write [{shape}]\n// Dispatch: 1 workgroup\n{declarations}
+             @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+             @compute @workgroup_size({size})
+             fn main(@builtin(local_invocation_index) i: u32) {{ y[i] = 1u; }}"
+        );
+        report(&text, &Options::default()).verdict()
+    };
+    let (signed, unsigned) = ("override A: i32;", "override A: u32; override B: u32;");
+    assert_eq!(verdict("8 + A/2", signed, "8 + A/2"), Verdict::Refuted);
+    assert_eq!(verdict("8 + trunc(A/2)", signed, "8 + A/2"), Verdict::Proved);
+    assert_eq!(verdict("8 - A % 4", signed, "8 - A % 4"), Verdict::Refuted);
+    assert_eq!(verdict("min(A - 1, 8) + 2", unsigned, "min(A - 1u, 8u) + 2u"), Verdict::Refuted);
+    assert_eq!(verdict("A*B", unsigned, "A * B"), Verdict::Proved);
+    assert_eq!(verdict("N", &format!("{unsigned} override N = A * B;"), "A, B"), Verdict::Proved);
+}
+
+#[test]
+fn a_hash_takes_little_of_the_budget() {
+    let hash = "h = vec2(h.x + h.y, ((h.y << 7u) | (h.y >> 25u)) ^ (h.x * 40503u));".repeat(20);
+    for (budget, end, expected) in [
+        (0.001, "v = f32(h.x);", Verdict::Proved),
+        (0.001, "var odd = 0u; if h.x % 2u == 1u { odd++; } v = f32(odd);", Verdict::Proved),
+        (0.02, "v = x[h.x % n] + tile[h.y & 63u];", Verdict::Proved),
+        (0.02, "v = x[h.x];", Verdict::Refuted),
+    ] {
+        let text = case("", &format!("var h = vec2(i, k); {hash} {end}"));
+        let report = report(&text, &Options { budget: Some(budget), ..Options::default() });
+        assert_eq!(report.verdict(), expected, "{end}: {report:?}");
+    }
+}
+
+#[test]
+fn a_spent_budget_is_named_and_its_progress_is_told() {
+    let (sender, receiver) = std::sync::mpsc::channel();
+    let options = Options { budget: Some(1e-5), progress: Some(sender), ..Options::default() };
+    let report = report(include_str!("kernels/grouped_conv.wgsl"), &options);
+    assert_eq!(report.verdict(), Verdict::Unknown);
+    assert!(report.findings[0].reason.contains("budget"), "{report:?}");
+    let told: Vec<Option<u8>> = receiver.try_iter().map(|it| it.percent).collect();
+    assert!(told.starts_with(&[Some(0)]) && told.ends_with(&[Some(100), None]), "{told:?}");
 }

@@ -1,0 +1,42 @@
+//! Opens a record that was made when the code's values were computed by the header's arithmetic.
+//!
+//! Such a record is about the contract in which nothing wraps and every `/` rounds down. It is
+//! true of exactly those launches in which that makes no difference, so it gains that as limits.
+
+use cera_contract::{Contract, Expr, Op, Resource};
+
+/// `contract` in the header's arithmetic, and the conditions on which the two agree. There are
+/// none if they are the same.
+pub(super) fn unwrapped(contract: &Contract) -> (Contract, Vec<Expr>) {
+    let (mut plain, mut conditions) = (contract.clone(), Vec::new());
+    let shapes = plain.bindings.iter_mut().filter_map(|binding| match &mut binding.resource {
+        Resource::Buffer(layout) => layout.shape.as_mut(),
+        _ => None,
+    });
+    let expressions = (plain.definitions.iter_mut().map(|definition| &mut definition.value))
+        .chain(&mut plain.workgroup_size)
+        .chain(&mut plain.requires)
+        .chain(shapes.flat_map(|shape| &mut shape.axes))
+        .chain(plain.dispatch.iter_mut().flatten());
+    for expr in expressions {
+        let exact = std::mem::replace(expr, erased(expr));
+        let agree = (exact != *expr).then(|| Expr::binary(Op::Eq, exact, expr.clone()));
+        conditions.extend(agree.filter(|agree| !conditions.contains(agree)));
+    }
+    // The check requires a stated workgroup size to be the code's only where they read differently.
+    let mut stated = contract.requires.iter();
+    plain.requires.retain(|plain| {
+        stated.next() == Some(plain) || !matches!(plain, Expr::Binary(Op::Eq, a, b) if a == b)
+    });
+    (plain, conditions)
+}
+
+fn erased(expr: &Expr) -> Expr {
+    match expr {
+        Expr::Wrap(_, inner) => erased(inner),
+        Expr::Binary(Op::TruncDiv, a, b) => Expr::binary(Op::Div, erased(a), erased(b)),
+        Expr::Binary(Op::TruncRem, a, b) => Expr::binary(Op::Rem, erased(a), erased(b)),
+        Expr::Binary(op, a, b) => Expr::binary(*op, erased(a), erased(b)),
+        leaf => leaf.clone(),
+    }
+}
