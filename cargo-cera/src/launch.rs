@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use cera_compiler::Diagnostic;
-use cera_contract::{Binding, BufferLayout, Contract, Scope};
+use cera_contract::{Binding, BufferLayout, BufferSpace, Contract, Scope};
 use cera_runtime::{Bound, Buffer, Call, Gpu, Kernel};
 
-use crate::arrays;
+use crate::arrays::{self, Declared, Input, Place};
 use crate::report::Reporter;
 use crate::select::{Selection, assignment};
 use crate::set::Arguments;
+use crate::transfer;
 
 /// The flags of a command that launches a kernel.
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ use crate::set::Arguments;
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// A buffer's contents: a `.npy` file, or anything else as raw bytes.
+    /// A buffer's contents: a `.npy` or `.npz` file, `FILE.npz:ARRAY`, or a file of raw bytes.
     #[arg(long = "in", value_name = "NAME=FILE", value_parser = assignment::<PathBuf>)]
     inputs: Vec<(String, PathBuf)>,
     /// A buffer's element count, where the header does not fix it.
@@ -30,8 +31,16 @@ pub struct Args {
 pub struct Launch {
     pub kernel: Kernel,
     arguments: Vec<u8>,
-    /// For each binding, its element count and what `--in` gave it.
-    pub buffers: Vec<(u64, Option<Vec<u8>>)>,
+    /// One for each binding.
+    pub buffers: Vec<Contents>,
+}
+
+/// What a buffer will hold.
+pub struct Contents {
+    /// Its element count.
+    pub len: u64,
+    pub input: Option<Input>,
+    pub declared: Declared,
 }
 
 impl Launch {
@@ -65,9 +74,9 @@ impl Launch {
         let buffers = contract
             .bindings
             .iter()
-            .map(|binding| contents(args, contract, &scope, binding, needs_inputs, reporter));
+            .map(|binding| contents(args, &compiled, &scope, binding, needs_inputs));
         let buffers: Vec<_> = buffers.collect::<Result<_>>()?;
-        let lens: Vec<u64> = buffers.iter().map(|(len, _)| *len).collect();
+        let lens: Vec<u64> = buffers.iter().map(|contents| contents.len).collect();
         Scope::new(contract, &arguments, &lens)
             .plan()
             .map_err(|error| Diagnostic::error(error.to_string()))?;
@@ -88,13 +97,23 @@ impl Launch {
 
     /// Each binding's buffer on `gpu`: its contents, or zeros.
     pub fn upload(&self, gpu: &Gpu) -> Result<Vec<Buffer<u8>>> {
-        let bindings = self.kernel.contract().bindings.iter().zip(&self.buffers);
-        let buffers = bindings.map(|(binding, (len, bytes))| {
-            let buffer = match bytes {
-                Some(bytes) => gpu.upload(bytes),
-                None => gpu.zeros(usize::try_from(layout(binding)?.byte_size(*len))?),
-            };
-            buffer.with_context(|| format!("cannot make the buffer {}", binding.name))
+        let contract = self.kernel.contract();
+        let bindings = contract.bindings.iter().zip(&self.buffers);
+        // All that the device would refuse comes first, while nothing is allocated.
+        gpu.check_support(&self.kernel)?;
+        let sizes =
+            bindings.clone().map(|(binding, contents)| bindable_size(gpu, binding, contents.len));
+        let sizes: Vec<usize> =
+            sizes.collect::<Result<_>>().with_context(|| contract.name.clone())?;
+        let buffers = bindings.zip(sizes).map(|((binding, contents), size)| {
+            let made = gpu.zeros(size);
+            let mut buffer =
+                made.with_context(|| format!("cannot make the buffer {}", binding.name))?;
+            if let Some(input) = &contents.input {
+                transfer::fill(gpu, &mut buffer, |bytes| input.copy_to(bytes))
+                    .with_context(|| format!("cannot fill the buffer {}", binding.name))?;
+            }
+            Ok(buffer)
         });
         buffers.collect()
     }
@@ -113,15 +132,38 @@ pub fn layout(binding: &Binding) -> Result<&BufferLayout> {
     })
 }
 
+/// The bytes of `len` elements, if `gpu` can bind so many.
+fn bindable_size(gpu: &Gpu, binding: &Binding, len: u64) -> Result<usize> {
+    let (layout, limits) = (layout(binding)?, gpu.device().limits());
+    let binds = match layout.space {
+        BufferSpace::Storage => {
+            (limits.max_storage_buffer_binding_size, "max_storage_buffer_binding_size")
+        }
+        BufferSpace::Uniform => {
+            (limits.max_uniform_buffer_binding_size, "max_uniform_buffer_binding_size")
+        }
+    };
+    let (size, (most, limit)) =
+        (layout.byte_size(len), binds.min((limits.max_buffer_size, "max_buffer_size")));
+    ensure!(
+        size <= most,
+        "{} has {len} elements in {size} bytes, but the device's limit `{limit}` is {most}",
+        binding.name
+    );
+    Ok(usize::try_from(size)?)
+}
+
+/// The extents that the header gives a buffer.
+fn stated_axes(scope: &Scope<'_>, binding: &Binding) -> Option<Vec<u64>> {
+    let axes = binding.shape()?.axes.iter();
+    axes.map(|axis| u64::try_from(axis.eval(scope).ok()?).ok()).collect()
+}
+
 /// The extents of a buffer of `len` elements: the header's, if they fit.
 pub fn axes(scope: &Scope<'_>, binding: &Binding, len: u64) -> Vec<u64> {
-    let extents = binding
-        .shape()
-        .map(|shape| shape.axes.iter().map(|axis| u64::try_from(axis.eval(scope).ok()?).ok()));
-    let extents: Option<Vec<u64>> = extents.and_then(Iterator::collect);
     let fits =
         |extents: &Vec<u64>| extents.iter().try_fold(1u64, |n, &by| n.checked_mul(by)) == Some(len);
-    extents.filter(fits).unwrap_or_else(|| vec![len])
+    stated_axes(scope, binding).filter(fits).unwrap_or_else(|| vec![len])
 }
 
 /// Refuses a flag that names no binding, or one binding twice.
@@ -145,13 +187,13 @@ pub fn check_names<T>(contract: &Contract, flag: &str, given: &[(String, T)]) ->
 
 fn contents(
     args: &Args,
-    contract: &Contract,
+    compiled: &cera_compiler::Kernel,
     scope: &Scope<'_>,
     binding: &Binding,
     needs_inputs: bool,
-    reporter: &mut Reporter,
-) -> Result<(u64, Option<Vec<u8>>)> {
-    let (kernel, name, layout) = (&contract.name, &binding.name, layout(binding)?);
+) -> Result<Contents> {
+    let (kernel, name, layout) = (&compiled.contract().name, &binding.name, layout(binding)?);
+    let declared = arrays::declared(compiled, binding);
     let asked = args.lens.iter().find(|(given, _)| given == name).map(|&(_, len)| u64::from(len));
     let Some((_, path)) = args.inputs.iter().find(|(given, _)| given == name) else {
         ensure!(
@@ -160,36 +202,27 @@ fn contents(
         );
         let stated =
             scope.needed_len(name).map_err(|error| Diagnostic::error(error.to_string()))?;
-        let len = asked.or(stated.map(u64::from));
-        return Ok((
-            len.with_context(|| {
-                format!("the header of {kernel} gives no length for {name}; add --len {name}=N")
-            })?,
-            None,
-        ));
+        let len = asked.or(stated.map(u64::from)).with_context(|| {
+            format!("the header of {kernel} gives no length for {name}; add --len {name}=N")
+        })?;
+        return Ok(Contents { len, input: None, declared });
     };
 
-    let array = arrays::read(path, layout)?;
-    let (size, path) = (array.bytes.len(), path.display());
-    let len = layout.len_of(size as u64).with_context(|| {
-        let head = layout.head.as_ref().map(|head| format!("a head of {} bytes and ", head.size)).unwrap_or_default();
-        format!("{kernel}: {name} has {size} bytes in {path}, which is not {head}a whole number of {} ({} bytes each)", layout.element, layout.stride)
+    let stated = stated_axes(scope, binding);
+    let input = Input::open(Place::new(path)?, name, (layout, &declared), stated.as_deref())?;
+    let Input { size, place, .. } = &input;
+    let len = layout.len_of(*size).with_context(|| {
+        let head = layout.head.as_ref().map(|head| format!("a head of {} bytes and ", head.size));
+        format!(
+            "{kernel}: {name} has {size} bytes in {place}, which is not {}a whole number of {} ({} bytes each)",
+            head.unwrap_or_default(),
+            layout.element,
+            layout.stride
+        )
     })?;
     ensure!(
         asked.is_none_or(|asked| asked == len),
-        "--len {name} disagrees with {path}, which has {len} elements"
+        "--len {name} disagrees with {place}, which has {len} elements"
     );
-    let expected = axes(scope, binding, len);
-    if let Some(shape) =
-        array.shape.filter(|shape| shape.len() == expected.len() && *shape != expected)
-    {
-        let message = format!(
-            "{path} has the shape {shape:?}, but the header gives {name} the shape {expected:?}"
-        );
-        reporter.finding(
-            &Diagnostic::warning(message)
-                .help("its values are used in the order in which they are stored"),
-        );
-    }
-    Ok((len, Some(array.bytes)))
+    Ok(Contents { len, input: Some(input), declared })
 }

@@ -10,6 +10,8 @@ mod launch;
 mod report;
 mod select;
 mod set;
+#[cfg(feature = "gpu")]
+mod transfer;
 
 use std::ffi::OsString;
 use std::path::Path;

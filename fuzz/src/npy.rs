@@ -1,12 +1,13 @@
 //! The reader of `.npy` files. An input's first byte picks a buffer's layout, and the rest is a file.
 
 // Compiled in here, since its crate brings wgpu with it.
-#[path = "../../cargo-cera/src/arrays.rs"]
-#[allow(dead_code)]
-mod arrays;
+#[path = "../../cargo-cera/src/arrays/numpy/mod.rs"]
+#[allow(dead_code, unused_imports)]
+mod numpy;
 
 use cera_contract::{BufferLayout, BufferSpace, Field, Scalar, Struct, Type};
 
+use self::numpy::{Declared, Decoder, Header};
 use crate::Target;
 
 pub const TARGET: Target = Target {
@@ -18,27 +19,37 @@ pub const TARGET: Target = Target {
         ~18446744073709551615~0xffffffffffff~0b11~0o7~1_000~1e999~-1~+1~1j~b'~'''~{1, 2}~é",
 };
 
+const LAYOUTS: u8 = 6;
+
+fn declared() -> Declared {
+    Declared { tail: "items".into(), ..Declared::default() }
+}
+
 fn layout(pick: u8) -> BufferLayout {
-    let field = |scalar, offset| Field { name: "a".into(), ty: Type::Scalar(scalar), offset };
-    let fields = vec![field(Scalar::F32, 0), field(Scalar::U32, 4)];
-    let (element, stride) = match pick % 5 {
+    let field =
+        |name: &str, scalar, offset| Field { name: name.into(), ty: Type::Scalar(scalar), offset };
+    let fields = vec![field("a", Scalar::F32, 0), field("b", Scalar::U32, 4)];
+    let pair = Struct { name: "Pair".into(), size: 8, fields };
+    let head = (pick % LAYOUTS == 5).then(|| pair.clone());
+    let (element, stride) = match pick % LAYOUTS {
         0 => (Type::Scalar(Scalar::F32), 4),
         1 => (Type::Scalar(Scalar::F16), 2),
         2 => (Type::Vector { scalar: Scalar::U32, len: 3 }, 16),
         3 => (Type::Matrix { scalar: Scalar::F32, columns: 2, rows: 3 }, 32),
-        _ => (Type::Struct(Struct { name: "Pair".into(), size: 8, fields }), 8),
+        _ => (Type::Struct(pair), 8),
     };
     let (space, code_stride) = (BufferSpace::Storage, Some(stride));
-    BufferLayout { space, element, stride, head: None, code_stride, min_size: stride, shape: None }
+    BufferLayout { space, element, stride, head, code_stride, min_size: stride, shape: None }
 }
 
 fn samples() -> Vec<Vec<u8>> {
     let sample = |pick: u8| {
         let layout = layout(pick);
-        let bytes = vec![1; 2 * layout.stride as usize];
-        [vec![pick], arrays::encode("a.npy".as_ref(), bytes, &layout, vec![2]).unwrap()].concat()
+        let mut input = vec![pick];
+        numpy::encode(&mut std::io::repeat(1), &layout, &declared(), &[2], &mut input).unwrap();
+        input
     };
-    (0..5).map(sample).collect()
+    (0..LAYOUTS).map(sample).collect()
 }
 
 fn run(input: &[u8]) -> bool {
@@ -52,7 +63,16 @@ fn run(input: &[u8]) -> bool {
     read(file, &layout(pick))
 }
 
-fn read(file: &[u8], layout: &BufferLayout) -> bool {
-    let array = arrays::from_npy(file, layout);
-    array.map(|array| assert!(array.bytes.len() <= 2 * file.len())).is_ok()
+fn read(mut file: &[u8], layout: &BufferLayout) -> bool {
+    let size = file.len() as u64;
+    let header = Header::read(&mut file, size);
+    let Ok(decoder) = header.and_then(|header| Decoder::new(header, layout, &declared(), None))
+    else {
+        return false;
+    };
+    // A byte becomes at most a word and its padding.
+    assert!(decoder.size() <= 8 * size);
+    let mut buffer = Vec::new();
+    let done = decoder.decode(&mut file, &mut buffer);
+    done.map(|()| assert_eq!(buffer.len() as u64, decoder.size())).is_ok()
 }

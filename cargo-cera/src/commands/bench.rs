@@ -1,5 +1,6 @@
 //! `cargo cera bench`.
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use serde_json::json;
 
 use crate::launch::{self, Launch};
 use crate::report::{self, Reporter};
+use crate::transfer;
 
 /// A sample repeats the launch until it takes about this long, but stays within one submission.
 const SAMPLE: Duration = Duration::from_millis(2);
@@ -78,13 +80,15 @@ struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     fn new(gpu: &'a Gpu, launch: &'a Launch) -> Result<Self> {
-        // This comes first, as it refuses a size that the host should not try to fill either.
         let mut buffers = launch.upload(gpu)?;
         let mut originals = Vec::new();
         for (place, binding) in launch.kernel.contract().bindings.iter().enumerate() {
-            let ((len, given), buffer) = (&launch.buffers[place], &mut buffers[place]);
-            if given.is_none() && binding.access != Access::Write {
-                gpu.write(buffer, &seeded(launch::layout(binding)?, *len, place as u64))?;
+            let (contents, buffer) = (&launch.buffers[place], &mut buffers[place]);
+            if contents.input.is_none() && binding.access != Access::Write {
+                let layout = launch::layout(binding)?;
+                transfer::fill(gpu, buffer, |bytes| {
+                    seeded(layout, contents.len, place as u64, bytes)
+                })?;
             }
             if binding.access == Access::ReadWrite {
                 let mut original = gpu.scratch(buffer.len())?;
@@ -126,17 +130,22 @@ impl<'a> Bench<'a> {
     }
 }
 
-/// The bytes of `len` elements, the same in each run.
-fn seeded(layout: &BufferLayout, len: u64, mut seed: u64) -> Vec<u8> {
-    let mut bytes = vec![0; layout.byte_size(len) as usize];
-    let (head, elements) = bytes.split_at_mut(layout.head_size() as usize);
+/// Writes `len` elements, the same in each run.
+fn seeded(layout: &BufferLayout, len: u64, mut seed: u64, buffer: &mut dyn Write) -> Result<()> {
+    const AT_A_TIME: u64 = 1024;
+    let mut bytes = vec![0; layout.head_size() as usize];
     if let Some(fields) = &layout.head {
-        fill(&Type::Struct(fields.clone()), head, &mut seed);
+        fill(&Type::Struct(fields.clone()), &mut bytes, &mut seed);
     }
-    for element in elements.chunks_exact_mut(layout.stride.max(1) as usize) {
-        fill(&layout.element, element, &mut seed);
+    buffer.write_all(&bytes)?;
+    for first in (0..len).step_by(AT_A_TIME as usize) {
+        bytes = vec![0; AT_A_TIME.min(len - first) as usize * layout.stride as usize];
+        for element in bytes.chunks_exact_mut(layout.stride.max(1) as usize) {
+            fill(&layout.element, element, &mut seed);
+        }
+        buffer.write_all(&bytes)?;
     }
-    bytes
+    Ok(())
 }
 
 /// Floats are ordinary and positive. Integers are small, as a kernel may index or loop by them.

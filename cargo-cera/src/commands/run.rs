@@ -1,14 +1,16 @@
 //! `cargo cera run`.
 
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use cera_runtime::GpuOptions;
 
-use crate::arrays;
+use crate::arrays::{self, Format, Outputs, Place};
 use crate::launch::{self, Launch};
 use crate::report::Reporter;
 use crate::select::assignment;
+use crate::transfer;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,28 +29,29 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let launch = Launch::new(&args.launch, options.sanitizes(), true, reporter)?;
     let contract = launch.kernel.contract();
     launch::check_names(contract, "--out", &args.outputs)?;
-    let outputs =
-        args.outputs.iter().filter_map(|(name, path)| Some((contract.binding(name)?, path)));
-    for (position, ((_, binding), path)) in outputs.clone().enumerate() {
-        ensure!(binding.access.writes(), "--out {}: {} only reads it", binding.name, contract.name);
-        ensure!(
-            args.outputs[..position].iter().all(|(_, other)| other != path),
-            "two outputs go to {}",
-            path.display()
-        );
+    let mut outputs = Vec::new();
+    for (name, path) in &args.outputs {
+        let Some((place, binding)) = contract.binding(name) else { continue };
+        ensure!(binding.access.writes(), "--out {name}: {} only reads it", contract.name);
+        outputs.push((place, name.as_str(), Place::new(path)?));
     }
+    let inputs = contract.bindings.iter().zip(&launch.buffers);
+    let inputs =
+        inputs.filter_map(|(it, has)| Some((it.name.as_str(), &has.input.as_ref()?.place)));
+    let outputs = Outputs::new(outputs, &inputs.collect::<Vec<_>>())?;
 
     let gpu = options.open()?;
     let mut buffers = launch.upload(&gpu)?;
     launch.with_call(&mut buffers, |call| gpu.launch(call))?;
     gpu.wait()?;
 
-    let files = outputs.map(|((place, binding), path)| {
-        let axes = launch::axes(&launch.scope(), binding, launch.buffers[place].0);
-        Ok((
-            path.as_path(),
-            arrays::encode(path, gpu.download(&buffers[place])?, launch::layout(binding)?, axes)?,
-        ))
-    });
-    arrays::write_all(&files.collect::<Result<Vec<_>>>()?)
+    outputs.write(&|&place, format, file| {
+        let (binding, contents) = (&contract.bindings[place], &launch.buffers[place]);
+        let mut bytes = transfer::contents(&gpu, &buffers[place]);
+        if *format == Format::Raw {
+            return Ok(io::copy(&mut bytes, file).map(drop)?);
+        }
+        let axes = launch::axes(&launch.scope(), binding, contents.len);
+        arrays::encode(&mut bytes, launch::layout(binding)?, &contents.declared, &axes, file)
+    })
 }

@@ -1,6 +1,8 @@
 //! The command line's tests, in one binary.
 
 #[cfg(feature = "gpu")]
+mod arrays;
+#[cfg(feature = "gpu")]
 mod bench;
 mod build;
 mod check;

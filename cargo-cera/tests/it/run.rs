@@ -69,8 +69,6 @@ fn a_refused_run_says_why_and_writes_nothing() {
     folder.refuses("run scale.wgsl --set rows=2", "no value for cols, gain");
 
     for (file, message) in [
-        (npy("<f8", "False", "(3,)", data), "save `a.astype('<f4')`"),
-        (npy("<f4", "True", "(2, 3)", data), "Fortran order"),
         (npy("<f4", "False", "(2, 3)", &data[..20]), "it is damaged"),
         (npy("<f4", "False", "(4294967296, 4294967296)", data), "its shape overflows"),
         (npy("<f4", "False", &"(".repeat(99), data), "nested more than"),
