@@ -35,6 +35,14 @@ impl Binding {
     pub fn shape(&self) -> Option<&Shape> {
         self.buffer()?.shape.as_ref()
     }
+
+    /// Its shape, if it is a buffer or a texture that has one.
+    pub fn any_shape(&self) -> Option<&Shape> {
+        match &self.resource {
+            Resource::Texture(texture) => texture.shape.as_ref(),
+            _ => self.shape(),
+        }
+    }
 }
 
 /// What a kernel may do with a binding. It prints as a header spells it.
@@ -134,7 +142,7 @@ pub enum BufferSpace {
 }
 
 /// A buffer's element count, as the product of its axes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
     /// The extents, slowest first.
     pub axes: Vec<Expr>,
@@ -168,6 +176,9 @@ pub struct Texture {
     pub multisampled: bool,
     /// How the kernel reads or writes texels.
     pub sample: Sample,
+    /// Its extents, the width last. A single one for a texture of more dimensions counts its texels.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shape: Option<Shape>,
 }
 
 /// The dimension of a texture view.
@@ -186,6 +197,18 @@ pub enum TextureDimension {
     Cube,
     /// `texture_cube_array`
     CubeArray,
+}
+
+impl TextureDimension {
+    /// The names of a shape's axes, slowest first. A cube's six faces are layers.
+    pub fn axes(self) -> &'static [&'static str] {
+        match self {
+            Self::D1 => &["width"],
+            Self::D2 => &["height", "width"],
+            Self::D3 => &["depth", "height", "width"],
+            Self::D2Array | Self::Cube | Self::CubeArray => &["layers", "height", "width"],
+        }
+    }
 }
 
 /// How a kernel reads or writes a texture's texels.

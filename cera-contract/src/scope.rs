@@ -1,6 +1,6 @@
 //! A contract's symbols, given values.
 
-use crate::{Binding, Contract, Env, Error, EvalError, Expr, Violation};
+use crate::{Binding, Contract, Env, Error, EvalError, Expr, Shape, Violation};
 
 /// A contract with values for its symbols: all of them for a launch, some for `explain`.
 ///
@@ -75,6 +75,12 @@ impl<'a> Scope<'a> {
             Some(count) => Ok(Some(count)),
             None => self.count(&shape.count(), &what).map(Some),
         }
+    }
+
+    /// The value of each axis of `shape`, which is that of the binding `name`.
+    pub fn extents(&self, name: &str, shape: &Shape) -> Result<Vec<u64>, Error> {
+        let what = || format!("an extent of {name}");
+        shape.axes.iter().map(|axis| self.count(axis, &what).map(u64::from)).collect()
     }
 
     /// The value of a param that the launcher computes. It fits the param's type.

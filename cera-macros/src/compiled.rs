@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use cera_compiler::config::Config;
-use cera_compiler::{Diagnostics, Kernel, Options};
+use cera_compiler::{Diagnostic, Diagnostics, Kernel, Options};
 use cera_contract::{Expr, Program};
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,8 @@ use serde::{Deserialize, Serialize};
 pub struct Compiled {
     pub program: Program,
     pub prose: String,
+    /// The name and the text of each warning.
+    pub warnings: Vec<(String, String)>,
     /// See [`Kernel::loops_end_if`].
     pub loops_end_if: Vec<Vec<Expr>>,
     /// If it was asked for: the instrumented kernel as JSON, or why there is none. That fails a
@@ -66,6 +68,7 @@ impl Compiled {
         Ok(Compiled {
             program: kernel.program()?,
             prose: kernel.prose().to_owned(),
+            warnings: kernel.warnings().iter().map(warning).collect(),
             loops_end_if: kernel.loops_end_if(),
             sanitized,
             seen: seen.map(|file| (file.clone(), contents(&file))).collect(),
@@ -88,6 +91,12 @@ impl Compiled {
             let _ = fs::write(entry, format!("{}\n{json}", hash(json.as_str())));
         }
     }
+}
+
+fn warning(warning: &Diagnostic) -> (String, String) {
+    let text = warning.to_string();
+    let name = warning.name.map_or("warning".to_owned(), |name| name.to_string());
+    (name, text.strip_prefix("warning: ").unwrap_or(&text).to_owned())
 }
 
 fn contents(file: &Path) -> Option<u64> {
@@ -115,6 +124,7 @@ mod tests {
         fs::write(&include, "#define VALUE 41u").unwrap();
         let kernel = Kernel::open(&shader, &Options::default()).unwrap();
         let compiled = Compiled::compile(&kernel, true).unwrap();
+        assert_eq!(compiled.warnings[0].0, "no_header");
         compiled.remember(&entry);
         assert_eq!(Compiled::recall(&entry).as_ref(), Some(&compiled));
 

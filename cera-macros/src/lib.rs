@@ -31,6 +31,9 @@ use proc_macro::TokenStream;
 /// The struct gets a field for each binding, and a `params` field of type `<Name>Params` if there
 /// is anything to set. Each shader struct becomes `<Name><Struct>`.
 ///
+/// The shader's warnings show as `deprecated` ones. `// cera: allow(name) reason` in the shader
+/// silences one.
+///
 /// The shader folder is `CERA_SHADERS`, else `shaders` under `[package.metadata.cera]`, else the
 /// nearest `shaders/` from the crate up to its workspace root. Slang and GLSL are read from its
 /// `generated/` folder, which `cargo cera build` writes, or from what `cera_compiler::build::script`

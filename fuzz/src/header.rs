@@ -16,6 +16,7 @@ pub const TARGET: Target = Target {
         ~len(~len >= ~.div_ceil(~ × ~·~ x ~ && ~ || ~ == ~ <= ~ % ~read~write~read-write~f32~f16~u32~f32|f16\
         ~vec4<f32>~array<~uint4 x 2~StructuredBuffer<~texture~sampler~packed~ words~ floats~ elements~ bytes\
         ~at least ~length ~ are each ~_bits~_pad~<unused>~asuint(~.x = ~[1] = (~[n]~`~é~—~≥~⌈~4294967296\
+        ~## Bindings~\n// 0 ~ | ~ in y~ >> ~, rounded up~ per ~ each~Constraints: ~cera: allow(~\n#if 0\n~\n#endif\n\
         ~18446744073709551616~170141183460469231731687303715884105727",
 };
 
@@ -39,7 +40,9 @@ fn samples() -> Vec<Vec<u8>> {
     let headers = (spellings("| a shape").map(|it| [it, params, dispatch, ""]))
         .chain(spellings("| params").map(|it| [shape, it, dispatch, ""]))
         .chain(spellings("| a dispatch").map(|it| [shape, params, it, ""]))
-        .chain(spellings("| `").map(|it| [shape, params, dispatch, it]));
+        .chain(
+            spellings("| `").filter(|it| it.contains(':')).map(|it| [shape, params, dispatch, it]),
+        );
     samples.extend(headers.map(|[shape, params, dispatch, other]| {
         format!(
             "// binding 0: y f32, write {shape}\n// binding 1: params {params}\n\

@@ -35,7 +35,7 @@ fn skips_the_tail(@builtin(global_invocation_id) id: vec3<u32>) {
 
 @compute @workgroup_size(64)
 fn accumulates(@builtin(global_invocation_id) id: vec3<u32>) {
-    if id.x < params.x { y[id.x] += x[id.x]; }
+    if id.x < params.x { y[id.x] += x[id.x]; } // cera: allow(read_first) the fault to find
 }
 
 @compute @workgroup_size(64)

@@ -1,6 +1,7 @@
 // Its bindings are in groups 0 and 2, and its params are immediates.
 //
 // Dispatch: ceil(n / 8) workgroups of 8
+// cera: allow(unchecked_length) it tests bindings that the header does not list
 
 struct Shift { n: u32, by: i32 }
 

@@ -1,3 +1,5 @@
+// cera: allow(no_header) it tests a shader that has none
+
 @group(0) @binding(0) var canvas: texture_storage_2d<rgba8unorm, write>;
 @group(0) @binding(1) var picture: texture_2d<f32>;
 @group(1) @binding(0) var blend: sampler;

@@ -104,7 +104,7 @@ fn to_json(contract: &Contract, values: &Values) -> Value {
             "type": type_name(binding),
             "access": binding.access,
             "len": len,
-            "shape": binding.shape().map(ToString::to_string),
+            "shape": binding.any_shape().map(ToString::to_string),
         })
     });
     let params = contract.param_fields().iter().map(
@@ -127,7 +127,7 @@ fn to_json(contract: &Contract, values: &Values) -> Value {
 fn to_text(contract: &Contract, scope: &Scope, values: &Values) -> Result<String> {
     let mut text = format!("entry {}\n", contract.entry);
     let rows = contract.bindings.iter().zip(&values.lens).map(|(binding, len)| {
-        let shape = match (binding.shape(), len) {
+        let shape = match (binding.any_shape(), len) {
             (Some(shape), Some(len)) => format!("{shape} = {len}"),
             (Some(shape), None) => shape.to_string(),
             (None, _) if binding.buffer().is_some() => "any length".to_owned(),

@@ -10,9 +10,9 @@ use naga::{
 use super::code::slot;
 use super::symbols::Symbols;
 use super::{Checker, Element, draft};
-use crate::Diagnostic;
 use crate::header::{self, BindingLine, limits};
 use crate::source::Span;
+use crate::{Diagnostic, Warning};
 
 /// A binding that is being checked.
 pub(super) struct Subject<'a> {
@@ -43,12 +43,18 @@ impl<'a> Checker<'a> {
         for ((group, index), global) in globals {
             let (code_name, declaration) = code.declaration(global);
             let line = header.binding((group, index));
-            let mut name = line.map_or(code_name, |line| line.name.clone());
-            if line.is_none() && bindings.iter().any(|binding| binding.name == name) {
+            let stated = line.filter(|line| !line.name.is_empty());
+            let mut name = stated.map_or(code_name, |line| line.name.clone());
+            if stated.is_none() && bindings.iter().any(|binding| binding.name == name) {
                 name = format!("{name}_{group}_{index}");
             }
             let subject = Subject { global, line, name, declaration };
             if Some(global) == params {
+                if let Some(line) = line {
+                    let words = line.tuple.as_ref().and_then(|tuple| tuple.as_ref().ok());
+                    let end = words.map_or(0, |tuple| tuple.span.range().end);
+                    self.settle(&line.description.statements(end), symbols);
+                }
                 self.check_listed(&subject, || {
                     format!("{}: params …", draft::slot_text(group, index))
                 });
@@ -56,9 +62,15 @@ impl<'a> Checker<'a> {
             }
             let resource = match code.module.types[code.module.global_variables[global].ty].inner {
                 TypeInner::Image { dim, arrayed, class } => {
-                    self.texture(&subject, dim, arrayed, class)
+                    self.texture(&subject, dim, arrayed, class).map(|texture| {
+                        let shape = self.texture_shape(&subject, texture.dimension, symbols);
+                        Resource::Texture(Texture { shape, ..texture })
+                    })
                 }
-                TypeInner::Sampler { comparison } => Ok(Resource::Sampler { comparison }),
+                TypeInner::Sampler { comparison } => {
+                    self.check_shapeless(&subject);
+                    Ok(Resource::Sampler { comparison })
+                }
                 _ => self.buffer(&subject, symbols).map(Resource::Buffer),
             };
             match resource {
@@ -92,7 +104,10 @@ impl<'a> Checker<'a> {
     fn check_lines(&mut self) {
         let (unit, lines) = (self.code.unit, &self.header.bindings);
         for (position, line) in lines.iter().enumerate() {
-            if let Some(first) = lines[..position].iter().find(|first| first.name == line.name) {
+            if let Some(first) = lines[..position]
+                .iter()
+                .find(|first| first.name == line.name && !line.name.is_empty())
+            {
                 self.refuse(header::twice(
                     &format!("the name `{}`", line.name),
                     line.span.clone(),
@@ -131,9 +146,11 @@ impl<'a> Checker<'a> {
 
     /// A header that lists any binding must list all that the entry point uses.
     fn check_listed(&mut self, subject: &Subject<'_>, line: impl FnOnce() -> String) {
-        if let (None, Some(last), false) =
-            (subject.line, self.header.bindings.last(), self.header.is_unreadable)
-        {
+        if let (None, Some(last), false) = (
+            subject.line,
+            self.header.bindings.last(),
+            self.header.is_unreadable || !self.header.has_list,
+        ) {
             self.report(
                 Diagnostic::error(format!(
                     "the code uses `{}`, which the header does not list",
@@ -210,14 +227,16 @@ impl<'a> Checker<'a> {
                 "declared here",
             ),
             Access::ReadWrite if !code.any_entry_writes(subject.global) => (
-                Diagnostic::warning(format!("{says}, but the code never writes it")),
+                Diagnostic::warning(format!("{says}, but the code never writes it"))
+                    .named(Warning::NeverWritten),
                 None,
                 "declared here",
             ),
             Access::Write if touch.early_read.is_some() => (
                 Diagnostic::warning(format!(
                     "the header says that `{name}` is only written, but `{entry}` reads it first"
-                )),
+                ))
+                .named(Warning::ReadFirst),
                 code.locate(touch.early_read),
                 "read here",
             ),
@@ -236,7 +255,7 @@ impl<'a> Checker<'a> {
         dim: ImageDimension,
         arrayed: bool,
         class: ImageClass,
-    ) -> Result<Resource, String> {
+    ) -> Result<Texture, String> {
         let dimension = match (dim, arrayed) {
             (ImageDimension::D1, false) => TextureDimension::D1,
             (ImageDimension::D2, false) => TextureDimension::D2,
@@ -262,6 +281,6 @@ impl<'a> Checker<'a> {
             ),
             ImageClass::External => return Err("external textures are not supported".to_owned()),
         };
-        Ok(Resource::Texture(Texture { dimension, multisampled, sample }))
+        Ok(Texture { dimension, multisampled, sample, shape: None })
     }
 }

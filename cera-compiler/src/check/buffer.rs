@@ -7,11 +7,24 @@ use super::bindings::Subject;
 use super::layout::{self, Contents};
 use super::symbols::Symbols;
 use super::{Checker, Element};
-use crate::Diagnostic;
-use crate::header::{self, Candidate, Certainty, Counted, Description, StatedType};
+use crate::header::{BindingLine, StatedType};
+use crate::{Diagnostic, Warning};
 
 /// One way to divide a buffer into equal elements: their type and stride.
-type View = (Type, u32);
+pub(super) type View = (Type, u32);
+
+/// What the header's type makes of a buffer.
+#[derive(Clone, Copy)]
+pub(super) enum Chosen {
+    /// The view at this place.
+    View(usize),
+    /// Values of at least so many bits, packed into words.
+    Packed(u32),
+}
+
+pub(super) fn holds_words(ty: &Type) -> bool {
+    matches!(ty, Type::Scalar(Scalar::U32 | Scalar::I32))
+}
 
 /// The ways to divide values of `ty`, `stride` apart, from the coarsest to single scalars.
 fn views(ty: &Type, stride: u32) -> Vec<View> {
@@ -79,43 +92,20 @@ impl Checker<'_> {
             }
             _ => 0,
         };
-        let stated = subject.line.and_then(|line| line.ty.as_ref());
+        let stated = subject.line.and_then(|line| self.stated_type(line));
         let findings = self.findings.len();
-        let chosen = stated
-            .map_or(Some(default), |stated| self.view(subject, stated, &contents, &views, default));
-        let mut view = &views[chosen.unwrap_or(default)];
-
+        let chosen = stated.map_or(Some(Chosen::View(default)), |stated| {
+            self.view(subject, stated, &contents, &views, default)
+        });
+        let mut view = &views[if let Some(Chosen::View(at)) = chosen { at } else { default }];
         let mut shape = None;
-        let (candidate, is_packed) = self.candidate(subject, &view.0, symbols);
-        if let Some(candidate) = candidate.filter(|_| chosen.is_some()) {
-            let is_scalar = |wanted: &[Scalar]| {
-                views
-                    .last()
-                    .filter(|(ty, _)| matches!(ty, Type::Scalar(scalar) if wanted.contains(scalar)))
-            };
-            let divides = candidate.shape.axes.iter().any(|axis| axis.to_string().contains('/'));
-            let counted = match candidate.unit {
-                Counted::Floats => is_scalar(&[Scalar::F32, Scalar::F16, Scalar::F64]),
-                Counted::Words => is_scalar(&[Scalar::U32, Scalar::I32, Scalar::F32]),
-                Counted::Elements
-                    if is_packed
-                        && !divides
-                        && is_scalar(&[Scalar::U32, Scalar::I32]).is_some() =>
-                {
-                    None
-                }
-                Counted::Elements => Some(view),
-            };
-            if let Some(counted) = counted {
-                view = counted;
-                let axes = candidate
-                    .shape
-                    .axes
-                    .iter()
-                    .map(|axis| symbols.resolve(axis, &candidate.span))
-                    .collect();
-                shape = Some((Shape { axes, ..candidate.shape }, candidate.span));
-            }
+        if let Some(chosen) = chosen
+            && let Some(found) = self.stated_shape(subject, &view.0, code_stride.is_some(), symbols)
+            && let Some((counted, stated)) = self.count(subject, &found, chosen, view, &views)
+        {
+            let span = found.candidate.span;
+            let axes = stated.axes.iter().map(|axis| symbols.resolve(axis, &span)).collect();
+            (view, shape) = (counted, Some((Shape { axes, ..stated }, span)));
         }
         if code_stride.is_none() {
             let len = contents.min_size().div_ceil(view.1);
@@ -143,29 +133,24 @@ impl Checker<'_> {
                 }
             }
         }
-        let was_refused = chosen.is_none() && self.findings.len() > findings;
-        if shape.is_none()
-            && !was_refused
-            && !self.header.is_unreadable
-            && !self.header.is_empty()
-            && subject.line.is_none_or(|line| line.description.error.is_none())
+        let is_reported = self.findings.len() > findings;
+        if shape.is_none() && !is_reported && !self.header.is_unreadable && !self.header.is_empty()
         {
-            let help = if (is_packed || chosen.is_none())
-                && matches!(view.0, Type::Scalar(Scalar::U32 | Scalar::I32))
-            {
-                "for packed data, give a shape that says what it counts, such as `[n] words`"
-            } else {
-                "give it a shape in the header, such as `[rows][cols]` or `len >= n`"
+            let help = match subject.line.map(|line| &line.description) {
+                Some(it) if it.is_optional => {
+                    "a dummy may stand for it, so give a minimum that holds for both, such as `len >= n*has_it`, in place of that remark"
+                }
+                Some(it) if it.is_packed && holds_words(&view.0) => {
+                    "for packed data, give a shape that says what it counts, such as `[n] words`"
+                }
+                _ => "give it a shape in the header, such as `[rows][cols]` or `len >= n`",
             };
-            let place = subject.line.map(|line| line.span.clone()).or(subject.declaration.clone());
-            self.report(
-                Diagnostic::warning(format!(
-                    "`{}` has no shape, so its length is not checked",
-                    subject.name
-                ))
-                .label(place, "")
-                .help(help),
-            );
+            let message = format!("`{}` has no shape, so its length is not checked", subject.name);
+            let mut finding = Diagnostic::warning(message).named(Warning::UncheckedLength);
+            if let Some(line) = subject.line {
+                finding = finding.label(line.span.clone(), "");
+            }
+            self.report(finding.label(subject.declaration.clone(), "").help(help));
         }
         Ok(self.layout(global, view, head, &contents, shape.map(|(shape, _)| shape)))
     }
@@ -197,7 +182,7 @@ impl Checker<'_> {
         }
     }
 
-    /// The view that the header's type names. There is none for packed data, or after an error.
+    /// The view that the header's type names. There is none after an error.
     fn view(
         &mut self,
         subject: &Subject<'_>,
@@ -205,19 +190,16 @@ impl Checker<'_> {
         contents: &Contents,
         views: &[View],
         default: usize,
-    ) -> Option<usize> {
-        let finest = &views[views.len() - 1].0;
-        let holds_words = matches!(finest, Type::Scalar(Scalar::U32 | Scalar::I32));
+    ) -> Option<Chosen> {
+        let holds_words = holds_words(&views[views.len() - 1].0);
         let whole = self.code.module.types[self.code.module.global_variables[subject.global].ty]
             .name
             .as_ref();
         for element in &stated.elements {
             let found = match element {
-                Element::Packed
-                | Element::Known(Type::Scalar(Scalar::F16 | Scalar::U16 | Scalar::I16))
-                    if holds_words =>
-                {
-                    return None;
+                &Element::Packed(bits) if holds_words => return Some(Chosen::Packed(bits)),
+                Element::Known(Type::Scalar(narrow)) if holds_words && narrow.size() < 4 => {
+                    return Some(Chosen::Packed(8 * narrow.size()));
                 }
                 Element::Known(ty) => {
                     views.iter().position(|view| view.0 == *ty || is_transpose(&view.0, ty))
@@ -234,8 +216,8 @@ impl Checker<'_> {
                 }
                 _ => None,
             };
-            if found.is_some() {
-                return found;
+            if let Some(at) = found {
+                return Some(Chosen::View(at));
             }
         }
         let (ty, stride) = &views[default];
@@ -254,45 +236,12 @@ impl Checker<'_> {
         None
     }
 
-    /// The one shape that the header gives a buffer, and whether it speaks of packed data.
-    fn candidate(
-        &mut self,
-        subject: &Subject<'_>,
-        element: &Type,
-        symbols: &mut Symbols<'_>,
-    ) -> (Option<Candidate>, bool) {
-        let pick = |description: &Description, symbols: &Symbols<'_>| {
-            let firm = description.shapes.iter().find(|shape| shape.certainty == Certainty::Firm);
-            let mut accepted = description.shapes.iter().filter(|shape| symbols.accepts(shape));
-            let first = accepted.next();
-            firm.or(first
-                .filter(|first| accepted.all(|other| other.shape.count() == first.shape.count())))
-                .cloned()
-        };
-        if let Some(description) = subject.line.map(|line| &line.description) {
-            if let Some(error) = &description.error {
-                self.report(error.clone());
-                return (None, false);
-            }
-            if !description.shapes.is_empty() || description.is_packed || description.is_optional {
-                return (pick(description, symbols), description.is_packed);
-            }
-        }
-        // Elsewhere than on its own line, a shape may add no symbol of its own.
-        if let Some((mut description, _)) = subject.declaration.as_ref().map(header::trailing) {
-            description.shapes.retain_mut(|shape| symbols.adopt(shape));
-            if let Some(found) = pick(&description, symbols) {
-                return (Some(found), description.is_packed);
-            }
-        }
-        let is_float = matches!(element, Type::Scalar(scalar) if scalar.integer_range().is_none());
-        let lines =
-            self.header.prose_shapes.iter().filter(|line| is_float && symbols.is_whole_story(line));
-        let shapes = lines
-            .flatten()
-            .filter(|(name, _)| name.eq_ignore_ascii_case(&subject.name))
-            .map(|(_, shape)| shape.clone());
-        (pick(&Description { shapes: shapes.collect(), ..Description::default() }, symbols), false)
+    /// The type on a binding's line. In a table, a word that names no type of the code is prose.
+    pub(super) fn stated_type<'l>(&self, line: &'l BindingLine) -> Option<&'l StatedType> {
+        line.ty.as_ref().filter(|ty| match &ty.elements[0] {
+            Element::Named(name) if line.is_informal && !ty.is_builtin() => self.is_struct(name),
+            _ => true,
+        })
     }
 
     /// Whether `name` is that of `ty`, of a struct that it only wraps, or of an alias.

@@ -4,15 +4,11 @@ use cera_contract::{Expr, Op};
 
 use super::symbols::{Symbols, narrow};
 use super::{Checker, constants, flow};
-use crate::Diagnostic;
-use crate::header::{Dispatch, Grid};
-use crate::source::Span;
+use crate::header::{Dispatch, Grid, Size};
+use crate::{Diagnostic, Warning};
 
 /// The most workgroups along one axis on every device.
 const AXIS_LIMIT: u32 = 65535;
-
-/// The workgroup size that the header gives, and where.
-type StatedSize = (Vec<Expr>, Span);
 
 impl Checker<'_> {
     pub(super) fn workgroup_size(&mut self, symbols: &mut Symbols<'_>) -> [Expr; 3] {
@@ -58,14 +54,16 @@ impl Checker<'_> {
                 );
                 let finding = Diagnostic::warning(
                     "the header has no dispatch, so the caller gives the workgroup count",
-                );
+                )
+                .named(Warning::NoDispatch);
                 self.report(finding.label(self.code.entry.span.clone(), "").help(help));
             }
             return None;
         };
-        let (axes, stated_size) = self.axes(dispatch, size, symbols)?;
-        if let Some((stated, span)) = stated_size {
-            self.check_size(&stated, &span, size, symbols, requires);
+        let ids = flow::of_grid(self.code);
+        let (axes, last_factor) = self.axes(dispatch, size, ids.contains_key(&1), symbols)?;
+        for stated in dispatch.sizes.iter().chain(&last_factor) {
+            self.check_size(stated, size, symbols, requires);
         }
         let mut axes: Vec<Expr> =
             axes.iter().map(|axis| symbols.resolve(axis, &dispatch.span)).collect();
@@ -80,24 +78,55 @@ impl Checker<'_> {
                 .map(|op| Expr::binary(op, count.clone(), AXIS_LIMIT.into()))
                 .into();
         }
-        Some(std::array::from_fn(|axis| axes.get(axis).cloned().unwrap_or(Expr::Int(1))))
+        let axes = std::array::from_fn(|axis| axes.get(axis).cloned().unwrap_or(Expr::Int(1)));
+        self.check_axes(dispatch, &axes, size, &ids, symbols);
+        Some(axes)
     }
 
-    /// Settles what the spelling leaves open: the count for each axis, and the stated size.
+    /// Warns of each axis whose id the code reads, though that is always 0.
+    fn check_axes(
+        &mut self,
+        dispatch: &Dispatch,
+        counts: &[Expr; 3],
+        size: &[Expr; 3],
+        ids: &flow::Uses,
+        symbols: &Symbols<'_>,
+    ) {
+        for (&axis, used) in ids {
+            let (axis, name) = (axis as usize, ["x", "y", "z"][axis as usize]);
+            if [&counts[axis], &size[axis]].iter().all(|it| symbols.constant(it) == Some(1)) {
+                let message = format!(
+                    "the code reads its id along {name}, where the dispatch has one invocation"
+                );
+                self.report(
+                    Diagnostic::warning(message)
+                        .named(Warning::FlatAxis)
+                        .label(dispatch.span.clone(), "")
+                        .label(self.code.locate(used.first), "read here")
+                        .help("give each axis its count, as in `Dispatch: (x, y, z) workgroups`, or add `folded to 2-D` if the code folds one count"),
+                );
+            }
+        }
+    }
+
+    /// Settles what the spelling leaves open: the count for each axis, and a size among them.
     fn axes(
         &mut self,
         dispatch: &Dispatch,
         size: &[Expr; 3],
+        reads_y: bool,
         symbols: &Symbols<'_>,
-    ) -> Option<(Vec<Expr>, Option<StatedSize>)> {
-        let mut stated_size = dispatch.size.clone();
-        let is_grid = |factors: &[Expr]| {
-            (2..=3).contains(&factors.len()) && !dispatch.folded && flow::reads_grid_y(self.code)
-        };
+    ) -> Option<(Vec<Expr>, Option<Size>)> {
+        let mut stated_size = None;
+        let is_grid =
+            |factors: &[Expr]| (2..=3).contains(&factors.len()) && !dispatch.folded && reads_y;
         let factors = match &dispatch.grid {
             Grid::Caller => return None,
             Grid::Axes(axes) => return Some((axes.clone(), stated_size)),
-            Grid::Threads(threads) => {
+            Grid::Threads(threads) | Grid::ThreadsTimes(threads) => {
+                let product = [Expr::product(threads.iter().cloned())];
+                let is_axes = matches!(dispatch.grid, Grid::Threads(_)) || is_grid(threads);
+                let threads = if is_axes { &threads[..] } else { &product };
                 let groups = threads.iter().zip(size).map(|(threads, size)| {
                     Expr::binary(Op::CeilDiv, threads.clone(), size.clone())
                 });
@@ -118,10 +147,11 @@ impl Checker<'_> {
                     return None;
                 }
                 (last, [_, ..])
-                    if stated_size.is_none()
+                    if dispatch.sizes.is_empty()
                         && is_size(last, size, symbols, || is_grid(factors)) =>
                 {
-                    stated_size = Some((vec![last.clone()], dispatch.span.clone()));
+                    let (extents, span) = (vec![last.clone()], dispatch.span.clone());
+                    stated_size = Some(Size { extents, could_count: false, span });
                     &factors[..factors.len() - 1]
                 }
                 _ => factors,
@@ -135,20 +165,33 @@ impl Checker<'_> {
 
     fn check_size(
         &mut self,
-        stated: &[Expr],
-        span: &Span,
+        Size { extents: stated, could_count, span }: &Size,
         size: &[Expr; 3],
         symbols: &mut Symbols<'_>,
         requires: &mut Vec<Expr>,
     ) {
         let actual = if stated.len() == 1 { vec![total(size)] } else { size.to_vec() };
-        let mut agrees = true;
+        let (mut agrees, is_open) = (true, *could_count || stated.len() > 1);
         for (stated, actual) in stated.iter().chain(std::iter::repeat(&Expr::Int(1))).zip(&actual) {
+            let is_known = stated.symbols().all(|name| symbols.is_known(name));
+            let is_fixed = |symbols: &mut Symbols<'_>| {
+                let value = symbols.resolve(stated, span);
+                value == *actual || symbols.default_value(&value).is_some()
+            };
             match stated {
+                _ if if is_known { is_open && !is_fixed(symbols) } else { *could_count } => {
+                    let size = super::draft::size_text(size);
+                    return self.report(
+                        Diagnostic::error(format!("`{stated}` may be a count of workgroups or their size"))
+                            .label(span.clone(), "")
+                            .help(format!("write `Dispatch: (x, y, z) workgroups of {size}`, with a count for each axis")),
+                    );
+                }
                 Expr::Symbol(name) if !symbols.is_known(name) => {
                     let finding = Diagnostic::warning(format!(
                         "the header does not define `{name}`, so it is taken to be the workgroup size"
-                    ));
+                    ))
+                    .named(Warning::InferredSymbol);
                     self.report(
                         finding
                             .label(narrow(span, name), "")

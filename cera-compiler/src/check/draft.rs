@@ -121,7 +121,7 @@ fn draft_block(each: &[(Code<'_>, Contract)]) -> String {
 pub fn print(kernel: &crate::Kernel) -> String {
     let (unit, contract) = (kernel.unit(), kernel.contract());
     let code = Code::new(unit, kernel.entry());
-    let header = Header::read(&unit.file, kernel.entry(), &unit.entries);
+    let header = Header::read(unit, kernel.entry());
     let params = contract
         .params
         .as_ref()
@@ -244,7 +244,10 @@ fn describe(binding: &Binding) -> String {
                 .as_ref()
                 .map_or(format!("{ty}{access}"), |shape| format!("{ty}{access}  {shape}"))
         }
-        Resource::Texture(_) => format!("texture, {access}"),
+        Resource::Texture(texture) => match &texture.shape {
+            Some(shape) => format!("texture, {access}  {shape}"),
+            None => format!("texture, {access}"),
+        },
         Resource::Sampler { .. } => "sampler".to_owned(),
     }
 }

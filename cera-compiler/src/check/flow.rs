@@ -53,8 +53,9 @@ pub(super) fn of_global(
     )
 }
 
-/// Whether the code tells its workgroups apart along y.
-pub(super) fn reads_grid_y(code: &Code<'_>) -> bool {
+/// The uses of the ids that tell workgroups apart, by axis.
+pub(super) fn of_grid(code: &Code<'_>) -> Uses {
+    let axes = |offset: u32| (0..3).map(move |axis| (offset + 4 * axis, axis));
     let is_id = |binding: &Option<Binding>| {
         matches!(
             binding,
@@ -66,13 +67,13 @@ pub(super) fn reads_grid_y(code: &Code<'_>) -> bool {
             TypeInner::Struct { members, .. } => members
                 .iter()
                 .filter(|member| is_id(&member.binding))
-                .map(|member| (member.offset + 4, 0))
+                .flat_map(|member| axes(member.offset))
                 .collect(),
-            _ => is_id(&argument.binding).then_some((4, 0)).into_iter().collect(),
+            _ => axes(0).filter(|_| is_id(&argument.binding)).collect(),
         };
         (Cell::Argument(0, index), held)
     });
-    !follow(code, cells.collect()).is_empty()
+    follow(code, cells.collect())
 }
 
 fn follow(code: &Code<'_>, cells: BTreeMap<Cell, Held>) -> Uses {

@@ -14,6 +14,7 @@ mod flow;
 mod layout;
 mod locals;
 mod params;
+mod shape;
 mod symbols;
 mod words;
 
@@ -24,9 +25,9 @@ use locals::Locals;
 use symbols::Symbols;
 
 use crate::front::{Entry, Unit};
-use crate::header::{Element, Header};
+use crate::header::{Allowed, Doubt, Element, Header};
 use crate::stack::guarded;
-use crate::{Diagnostic, Diagnostics};
+use crate::{Diagnostic, Diagnostics, Warning};
 
 /// The most findings that are reported for one entry point.
 const MAX_FINDINGS: usize = 512;
@@ -45,7 +46,7 @@ pub struct Checked {
 
 /// Checks one entry point of `unit` against its header.
 pub fn check(unit: &Unit, entry: &Entry) -> Checked {
-    let check = || Ok(check_header(unit, entry, &Header::read(&unit.file, entry, &unit.entries)));
+    let check = || Ok(check_header(unit, entry, &Header::read(unit, entry)));
     guarded(&unit.file, check)
         .unwrap_or_else(|diagnostics| Checked { diagnostics, ..Checked::default() })
 }
@@ -60,6 +61,9 @@ fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> Checked {
     };
     let contract = checker.contract();
     let mut findings = checker.findings;
+    let allowed = Allowed::read(unit);
+    findings.retain(|finding| !allowed.covers(finding));
+    findings.extend(allowed.errors);
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     findings.truncate(MAX_FINDINGS);
     Checked {
@@ -88,6 +92,13 @@ impl Checker<'_> {
         self.report(error);
     }
 
+    /// Reports the first of `doubts` that is made of symbols, and says whether there is one.
+    fn settle(&mut self, doubts: &[Doubt], symbols: &Symbols<'_>) -> bool {
+        let found = doubts.iter().find(|doubt| symbols.confirm(doubt));
+        self.findings.extend(found.map(|doubt| doubt.finding.clone()));
+        found.is_some()
+    }
+
     fn contract(&mut self) -> Contract {
         let (code, header) = (self.code, self.header);
         let source = params::choose(code, header);
@@ -103,14 +114,23 @@ impl Checker<'_> {
         symbols.define_stated(&params);
         let bindings = self.bindings(source.map(|source| source.global), &mut symbols);
         let mut requires = self.requires(&bindings, &mut symbols);
+        header.doubts.chunks(1).for_each(|doubt| _ = self.settle(doubt, &symbols));
         implied.retain(|condition| !requires.contains(condition));
         requires.append(&mut implied);
 
         if header.is_empty() && header.errors.is_empty() {
+            let is_sized = |binding: &Binding| {
+                binding.buffer().is_some_and(|it| it.code_stride.is_some() && it.shape.is_some())
+            };
+            let lengths = match bindings.iter().any(is_sized) {
+                true => "only lengths that its comments give are checked,",
+                false => "lengths are not checked",
+            };
             let finding = Diagnostic::warning(format!(
-                "`{}` has no header, so lengths are not checked and the caller gives the workgroup count",
+                "`{}` has no header, so {lengths} and the caller gives the workgroup count",
                 code.entry.name
-            ));
+            ))
+            .named(Warning::NoHeader);
             self.report(
                 finding
                     .label(code.entry.span.clone(), "")
@@ -158,7 +178,16 @@ impl Checker<'_> {
     /// The conditions that concern this entry point.
     fn requires(&mut self, bindings: &[Binding], symbols: &mut Symbols<'_>) -> Vec<Expr> {
         let mut requires = Vec::new();
-        for condition in &self.header.requires {
+        // Those in other comments count only if they are about this kernel's symbols.
+        let possible = self.header.possible_requires.iter().filter(|condition| {
+            condition.value.leaves().all(|leaf| match leaf {
+                Expr::Symbol(name) => symbols.is_integer(name),
+                Expr::Len(name) => bindings.iter().any(|binding| binding.name == *name),
+                _ => true,
+            })
+        });
+        let possible: Vec<_> = possible.collect();
+        for condition in self.header.requires.iter().chain(possible) {
             let mut applies = true;
             for leaf in condition.value.leaves() {
                 let Expr::Len(name) = leaf else { continue };

@@ -258,7 +258,7 @@ impl Checker<'_> {
 
     /// Compares the type on the params' line with the code's.
     fn params_type(&mut self, line: &BindingLine, source: &Source) {
-        let Some(stated) = &line.ty else { return };
+        let Some(stated) = self.stated_type(line) else { return };
         let (Contents::Fixed(ty) | Contents::Runtime { element: ty, .. }) = &source.contents;
         let scalars = layout::words(ty, limits::WORDS + 1);
         let agrees = stated.elements.iter().any(|element| match element {
@@ -270,12 +270,15 @@ impl Checker<'_> {
                 // `u32` alone names the words, however many there are.
                 let count = stated
                     .count
-                    .map(|count| count as usize * parts.len())
+                    .as_ref()
+                    .and_then(|count| usize::try_from(count.constant()?).ok())
+                    .map(|count| count.saturating_mul(parts.len()))
                     .or((parts.len() > 1).then_some(parts.len()));
                 let fits = match source.contents {
                     Contents::Fixed(_) => count.is_none_or(|count| {
                         count == scalars.len()
-                            || (stated.count.is_none() && stated.span.text().contains("array"))
+                            || (stated.count.as_ref().and_then(Expr::constant).is_none()
+                                && stated.span.text().contains("array"))
                     }),
                     Contents::Runtime { .. } => true,
                 };

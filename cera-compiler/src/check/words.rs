@@ -9,9 +9,9 @@ use super::flow::{Use, Uses};
 use super::layout;
 use super::locals::Locals;
 use super::params::Source;
-use crate::Diagnostic;
 use crate::header::{self, Tuple, Word, limits};
 use crate::source::Span;
+use crate::{Diagnostic, Warning};
 
 /// The code's side of the params.
 pub(super) struct Words<'a> {
@@ -319,6 +319,7 @@ impl Checker<'_> {
                 Diagnostic::warning(
                     "the header does not list the params' words, so their names come from the code",
                 )
+                .named(Warning::UnlistedParams)
                 .label(words.source.span.clone(), "")
                 .help(format!("write `params {tuple}` on that binding's line")),
             );

@@ -108,6 +108,17 @@ pub fn has_entry_point(file: &Arc<SourceFile>, options: &Options) -> bool {
     scan.has_entry && (!any_stage || scan.local_size.is_some())
 }
 
+/// The `#if` branches of `file` that are passed over when nothing is defined.
+pub(crate) fn inactive(file: &Arc<SourceFile>) -> Vec<crate::source::Span> {
+    let language = language(file).ok().filter(|_| file.text().contains('#'));
+    let outline = language.and_then(|it| preprocess::outline(file, it, &Options::default()).ok());
+    let skipped = outline.into_iter().flat_map(|it| it.active).filter_map(|part| match part {
+        preprocess::Active::Skipped(span) => Some(span),
+        _ => None,
+    });
+    skipped.collect()
+}
+
 /// The files that `file` includes when nothing is defined.
 #[cfg(feature = "slang")]
 pub(crate) fn includes(file: &Arc<SourceFile>, include_dirs: &[PathBuf]) -> Vec<PathBuf> {

@@ -4,7 +4,9 @@ use cera_contract::Access;
 
 use super::access;
 use super::cursor::{Cursor, is_any};
-use super::description::{self, Description};
+use super::description::{self, Description, SPACES};
+use super::shape::{Candidate, Certainty};
+use super::slot::{Evidence, Mark, Slot};
 use super::tuple::{self, Tuple};
 use super::types::{self, StatedType};
 use crate::Diagnostic;
@@ -13,7 +15,7 @@ use crate::source::Span;
 pub(super) const FORM: &str = "a binding reads `binding 0: image f32, read [rows][cols]`";
 
 /// Words that show a sentence where a name should be.
-const NOT_NAMES: [&str; 14] = [
+pub(super) const NOT_NAMES: [&str; 14] = [
     "the", "an", "is", "are", "was", "has", "holds", "as", "of", "and", "for", "from", "with",
     "var",
 ];
@@ -23,7 +25,10 @@ const NOT_NAMES: [&str; 14] = [
 pub(crate) struct BindingLine {
     pub group: u32,
     pub index: u32,
+    /// It is empty where a table's row gives none.
     pub name: String,
+    /// Whether it is not in the form `binding 0: name`, so that a word in the type's place may be prose.
+    pub is_informal: bool,
     /// From `binding` to the name.
     pub span: Span,
     pub ty: Option<StatedType>,
@@ -32,96 +37,34 @@ pub(crate) struct BindingLine {
     pub tuple: Option<Result<Tuple, Diagnostic>>,
 }
 
-/// The start of a binding line, up to the name.
-pub(super) struct Slot {
-    pub group: Option<u32>,
-    pub index: u32,
-    /// Whether it says `buffer 0`, which is Metal's numbering if another list says `binding 0`.
-    pub is_metal: bool,
-    /// Whether it says `t0`, HLSL's register for what is only read.
-    read_only: bool,
-}
-
-/// Reads the slot that starts a binding line. There is none in a sentence such as "binding 3 is unused".
-///
-/// `in_list` says that a `Bindings:` heading stands above, and `mid_sentence` that prose wraps here.
-pub(super) fn slot(cursor: &mut Cursor<'_>, in_list: bool, mid_sentence: bool) -> Option<Slot> {
-    cursor.attempt(|cursor| {
-        let mut slot = Slot { group: group(cursor), index: 0, is_metal: false, read_only: false };
-        cursor.eat_any(&[",", "/"]);
-        let attribute = cursor.eat("@");
-        let keyword = cursor.eat_any(&["binding / buffer", "buffer / binding", "binding", "slot"])
-            || {
-                slot.is_metal = cursor.eat("buffer");
-                slot.is_metal
-            };
-        if keyword {
-            slot.index = index(cursor)?;
-            slot.group = slot.group.or_else(|| {
-                cursor.attempt(|cursor| {
-                    let open = cursor.eat("(");
-                    cursor.eat(",");
-                    group(cursor).filter(|_| !open || cursor.eat(")"))
-                })
-            });
-        } else if let Some(register) =
-            cursor.peek_word().strip_prefix(['t', 'u', 'b', 's', 'T', 'U', 'B', 'S'])
-        {
-            slot.index = register.parse().ok()?;
-            slot.read_only = cursor.rest().starts_with(['t', 'T']);
-            cursor.skip();
-        } else {
-            slot.index = index(cursor).filter(|_| in_list)?;
-        }
-        let colon = cursor.eat(":");
-        if !colon {
-            cursor.eat_any(&["->", "=", "--", "-", "—", "–", "→", "."]);
-        }
-        let mut ahead = *cursor;
-        let name = ahead.name().filter(|name| !is_any(name, &NOT_NAMES));
-        let named = name.is_some() && ahead.eat(":");
-        let firm = keyword && !mid_sentence && (colon || (attribute && named));
-        let typed = || {
-            let mut ahead = ahead;
-            types::read(&mut ahead).is_some_and(|ty| {
-                ty.is_builtin()
-                    || (ty.span.text().starts_with(char::is_uppercase) && ahead.ends_clause())
-            })
-        };
-        let params = name.is_some_and(|name| is_any(name, &["params"]))
-            && (ahead.sees(&["("])
-                || tuple::row_label(&mut { ahead }).is_some()
-                || (colon && ahead.is_done()));
-        (firm || params || (name.is_some() && typed())).then_some(slot)
-    })
-}
-
-/// Reads `group 1`, `@group(1)` or `set = 1`.
-pub(super) fn group(cursor: &mut Cursor<'_>) -> Option<u32> {
-    cursor.attempt(|cursor| {
-        cursor
-            .eat_any(&[
-                "@ group",
-                "bind group",
-                "bind - group",
-                "bindgroup",
-                "descriptor set",
-                "group",
-                "set",
-            ])
-            .then_some(())?;
-        index(cursor)
-    })
-}
-
-fn index(cursor: &mut Cursor<'_>) -> Option<u32> {
-    match cursor.group() {
-        Some(mut inside) => inside.number().filter(|_| inside.is_done()),
-        None => {
-            cursor.eat_any(&["=", "#"]);
-            cursor.number()
-        }
+impl BindingLine {
+    /// Whether it gives a type, an access, a shape or the params' words.
+    pub(super) fn says_more_than_a_name(&self) -> bool {
+        self.ty.as_ref().is_some_and(StatedType::is_builtin)
+            || self.description.access.is_some()
+            || self.description.shapes.iter().any(|it| it.span.text().starts_with('['))
+            || self.has_extents()
     }
+
+    /// Whether it is a header's line beyond doubt, and no mere label of a declaration.
+    pub(super) fn is_whole(&self) -> bool {
+        let is_typed = self.ty.as_ref().is_some_and(StatedType::is_builtin);
+        !self.name.is_empty()
+            && (self.has_extents() || (is_typed && self.description.access.is_some()))
+    }
+
+    fn has_extents(&self) -> bool {
+        let is_shape =
+            |it: &Candidate| it.certainty != Certainty::Possible || it.shape.axes.len() > 1;
+        let has_words = matches!(&self.tuple, Some(Ok(tuple)) if tuple.words.len() > 1);
+        self.description.error.is_some()
+            || self.description.shapes.iter().any(|it| it.leads && is_shape(it))
+            || (has_words && is_params(&self.name))
+    }
+}
+
+fn is_params(name: &str) -> bool {
+    name.to_ascii_lowercase().contains("param") || is_any(name, &["uniforms", "args"])
 }
 
 /// Reads what follows the slot. `start` is where the line began.
@@ -131,31 +74,116 @@ pub(super) fn read<'a>(
     slot: &Slot,
     group: u32,
 ) -> Result<BindingLine, Diagnostic> {
+    let (mut access, mut ty) = (None, None);
+    let (is_informal, is_row) =
+        (slot.evidence != Evidence::Keyword, slot.evidence == Evidence::Table);
+    if is_informal {
+        access = before_name(&mut cursor).flatten();
+        ty = cursor.attempt(type_before_name);
+    }
     let before = cursor;
-    let name = cursor.name().ok_or_else(|| before.expected("the binding's name"))?;
-    let is_type = types::read(&mut { before })
-        .is_some_and(|ty| matches!(ty.elements[0], types::Element::Known(_)));
-    let span = cursor.span_since(start);
-    let separated = cursor.eat_any(&[":", ",", "--", "-", "—", "–"]);
-    let ty = stated_type(&mut cursor);
+    let mut name = cursor.name().unwrap_or_default();
+    let is_type = types::read(&mut { before }).is_some_and(|ty| {
+        matches!(ty.elements[0], types::Element::Known(_)) || ty.span.text().contains('<')
+    });
+    let mut span = cursor.span_since(start);
+    let separated = cursor.eat_any(&[":", ",", "--", "-", "—", "–", "|", "│"]);
+    let after_name = cursor;
+    ty = ty.or_else(|| stated_type(&mut cursor));
     let is_sentence = is_any(name, &NOT_NAMES) && !separated && !cursor.ends_clause();
-    if (is_type || is_sentence) && !ty.as_ref().is_some_and(StatedType::is_builtin) {
-        return Err(before.expected("the binding's name"));
+    if name.is_empty()
+        || (is_type || is_sentence) && !ty.as_ref().is_some_and(StatedType::is_builtin)
+    {
+        if !is_row {
+            return Err(before.expected("the binding's name"));
+        }
+        (name, cursor, span) = ("", before, before.span_since(start));
+        ty = stated_type(&mut cursor);
     }
-    let mut description = description::read(cursor);
-    if slot.read_only {
-        description.access.get_or_insert((Access::Read, span.clone()));
+    access = access.or_else(|| cursor.attempt(|it| letter(it).filter(|_| is_informal)));
+    let mut description = description::read(cursor, ty.is_some());
+    // In `| x | N |` the capital is a length, though it stands where a struct could.
+    let may_be_length =
+        is_informal && !name.is_empty() && ty.as_ref().is_some_and(|ty| !ty.is_builtin());
+    if may_be_length && description.shapes.is_empty() && !is_params(name) {
+        description.shapes = description::read(after_name, false).shapes;
     }
-    let tuple = tuple::read(cursor, ty.is_some());
+    let implied =
+        (slot.mark == Mark::Register { is_read_only: true }).then(|| (Access::Read, span.clone()));
+    description.access = access.or(description.access).or(implied);
+    let has_length = ty.as_ref().is_some_and(|ty| ty.count.is_some());
+    let tuple = tuple::read(cursor, ty.is_some() || is_row, is_params(name) || has_length);
+    let ty = ty.or(description.ty.take().filter(|_| !is_params(name)));
     let (group, index) = (slot.group.unwrap_or(group), slot.index);
-    Ok(BindingLine { group, index, name: name.to_owned(), span, ty, description, tuple })
+    Ok(BindingLine {
+        group,
+        index,
+        name: name.to_owned(),
+        is_informal,
+        span,
+        ty,
+        description,
+        tuple,
+    })
+}
+
+/// Reads the columns that some tables have before the name, if any: `storage read  x`.
+pub(super) fn before_name(cursor: &mut Cursor<'_>) -> Option<Option<(Access, Span)>> {
+    let mut found = None;
+    while let Some(access) = cursor.attempt(|cursor| {
+        cursor.eat_any(&["(", "<"]);
+        let start = *cursor;
+        let access = access::read(cursor).map(|access| (access, cursor.span_since(start)));
+        (access.is_some() || cursor.eat_any(SPACES)).then_some(())?;
+        while cursor.eat_any(&[")", ">", ",", ":", "|", "│", "-", "—"]) {}
+        // In `storage f32, read` the word is the name.
+        let is_type = types::read(&mut { *cursor }).is_some_and(|ty| ty.is_builtin());
+        let is_name = (is_type && type_before_name(&mut { *cursor }).is_none())
+            || cursor.is_done()
+            || cursor.sees(&["["]);
+        (!is_name).then_some(access)
+    }) {
+        found = Some(found.flatten().or(access));
+    }
+    found
+}
+
+/// Whether a row gives a direction before the name: `in  x  [n]`.
+pub(super) fn has_direction(mut cursor: Cursor<'_>) -> bool {
+    cursor.eat_any(&["in |", "in"])
+        && access::read(&mut { cursor }).is_none()
+        && types::read(&mut cursor).is_some_and(|ty| !ty.is_builtin())
+}
+
+/// Reads the one letter that gives the access in a table, before the shape.
+fn letter(cursor: &mut Cursor<'_>) -> Option<(Access, Span)> {
+    cursor.eat_any(&[",", "|"]);
+    let span = cursor.token();
+    let (_, access) =
+        [("r", Access::Read), ("w", Access::Write)].into_iter().find(|it| cursor.eat(it.0))?;
+    (!cursor.touches() && cursor.sees(&["[", "| ["])).then_some((access, span))
+}
+
+/// Reads the type of `f32 x`.
+fn type_before_name(cursor: &mut Cursor<'_>) -> Option<StatedType> {
+    let ty = types::read(cursor).filter(StatedType::is_builtin)?;
+    cursor.eat_any(&["[ ]"]);
+    cursor.eat_any(&["|", "│"]);
+    let is_access = access::read(&mut { *cursor }).is_some();
+    let is_type = types::read(&mut { *cursor }).is_none_or(|next| next.is_builtin());
+    (!is_access
+        && !is_type
+        && matches!(ty.elements[0], types::Element::Known(_) | types::Element::Named(_)))
+    .then_some(ty)
 }
 
 /// Reads the type, unless the next word is only the start of a description.
 pub(super) fn stated_type(cursor: &mut Cursor<'_>) -> Option<StatedType> {
     cursor
         .attempt(|cursor| {
-            while cursor.eat_any(&["storage", "uniform", "struct", "array of", "atomic"]) {
+            while cursor
+                .eat_any(&["storage", "uniform", "SSBO", "UBO", "struct", "array of", "atomic"])
+            {
                 if cursor.sees(&["<"]) {
                     return None;
                 }
@@ -167,7 +195,7 @@ pub(super) fn stated_type(cursor: &mut Cursor<'_>) -> Option<StatedType> {
 }
 
 fn plain_type(cursor: &mut Cursor<'_>) -> Option<StatedType> {
-    if access::read(&mut { *cursor }).is_some() {
+    if access::read(&mut { *cursor }).is_some() || letter(&mut { *cursor }).is_some() {
         return None;
     }
     let ty = types::read(cursor)?;

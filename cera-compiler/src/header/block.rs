@@ -1,60 +1,57 @@
 //! Sorts a comment's lines into directives and prose.
 
-use super::binding::{self, Slot};
+use std::ops::RangeInclusive;
+
+use super::binding::{self, BindingLine};
 use super::comment::Comment;
-use super::cursor::{Cursor, is_any, mentions, nesting};
-use super::{Header, dispatch, limits, prose, symbols, tuple, twice};
-use crate::Diagnostic;
+use super::cursor::{Cursor, mentions};
+use super::directive::{self, Context};
+use super::extent::Extent;
+use super::keyword::{self, Keyword, Spelling};
+use super::slot::{self, Evidence, Mark, Slot};
+use super::table::{List, Row, Tables};
+use super::{Header, limits, prose, tuple};
+
+#[rustfmt::skip]
+const PARAMS: &[&str] = &[
+    "params", "parameters", "push constants", "push_constants", "push - constants", "immediates",
+    "uniforms",
+];
 
 /// What a directive's first words make it.
-enum Kind {
+enum Kind<'a> {
     Binding(Slot),
     /// Params on a line of their own, as push constants are.
     Params,
-    Dispatch,
-    Where,
-    Requires,
-    Host,
-    Variant,
-    /// A line for another tool, or another target.
+    Keyword(keyword::Found<'a>),
+    /// A line for another tool.
     Foreign,
 }
 
 /// The start of a directive.
-struct Opening {
-    kind: Kind,
-    /// The offsets of its first word, and of what follows its keyword, from the line's first word.
-    from: usize,
+struct Opening<'a> {
+    kind: Kind<'a>,
+    /// The offset of what follows its keyword, from the line's first word.
     body: usize,
-    /// Whether it is prose if it cannot be read.
-    tentative: bool,
 }
 
 struct Reader<'a> {
     comment: &'a Comment,
-    entry: Option<&'a str>,
+    context: Context<'a>,
     header: Header,
-    /// The group of the last `Bind group 1:` heading.
-    group: u32,
-    in_list: bool,
-    under_metal: bool,
-    /// The `buffer 0:` lines, which count only if there is no other list.
-    metal: Vec<Result<binding::BindingLine, Diagnostic>>,
-    has_bindings: bool,
+    list: List,
+    tables: Tables,
     is_prose: Vec<bool>,
 }
 
-/// Reads one comment, for the entry point called `entry`.
-pub(super) fn read(comment: &Comment, entry: Option<&str>) -> Header {
+/// Reads one comment.
+pub(super) fn read(comment: &Comment, context: Context<'_>) -> Header {
     let mut reader = Reader {
         comment,
-        entry,
+        context,
         header: Header::default(),
-        group: 0,
-        in_list: false,
-        under_metal: false,
-        metal: Vec::new(),
-        has_bindings: false,
+        list: List::default(),
+        tables: Tables::default(),
         is_prose: vec![true; comment.len()],
     };
     let span = comment.span();
@@ -65,336 +62,199 @@ pub(super) fn read(comment: &Comment, entry: Option<&str>) -> Header {
     }
     let (mut line, mut directives) = (0, 0);
     while line < comment.len() {
-        let Some(opening) = reader.opening(line, line > 0 && reader.is_unfinished_prose(line - 1))
-        else {
-            reader.heading(line);
+        let Some(opening) = reader.opening(line, reader.is_mid_sentence(line)) else {
+            if !comment.is_blank(line) {
+                let (start, is_heading) = reader.start(line, line);
+                reader.is_prose[line] = !reader.list.prose(start, is_heading);
+            }
             line += 1;
             continue;
         };
         directives += 1;
         if directives > limits::DIRECTIVES {
             let span = comment.cursor(line, line).span();
-            reader.header.refuse(limits::exceeded(
-                "directives in a header",
-                limits::DIRECTIVES,
-                span,
-            ));
+            let error = limits::exceeded("directives in a header", limits::DIRECTIVES, span);
+            reader.header.refuse(error);
             return reader.header;
         }
         line = reader.directive(line, opening) + 1;
     }
-    if !reader.has_bindings {
-        std::mem::take(&mut reader.metal).into_iter().for_each(|line| reader.add_binding(line));
+    for lines in std::mem::take(&mut reader.tables).settle(context.declared, &mut reader.header) {
+        reader.is_prose[lines].fill(true);
     }
-    reader.read_prose();
+    let sizes = std::mem::take(&mut reader.header.sizes);
+    if let Some(dispatch) =
+        reader.header.dispatch.as_mut().or(reader.header.implied_dispatch.as_mut())
+    {
+        dispatch.sizes.extend(sizes);
+    }
+    if context.is_header() {
+        prose::read(comment, &reader.is_prose, &mut reader.header);
+    }
     reader.header
 }
 
 impl<'a> Reader<'a> {
-    fn is_unfinished_prose(&self, line: usize) -> bool {
-        let text = self.comment.line(line);
-        self.is_prose[line]
-            && !self.comment.is_blank(line)
-            && !text.ends_with(['.', ':', ';', '!', '?', ')', ']'])
-    }
-
-    /// The line's first word, after any bullet.
-    fn start(&self, first: usize, last: usize) -> Cursor<'a> {
-        let mut cursor = self.comment.cursor(first, last);
-        if ["- ", "* ", "• ", "-\t", "*\t"].iter().any(|bullet| cursor.rest().starts_with(bullet))
-        {
-            cursor.skip();
-        }
-        cursor
-    }
-
-    fn opening(&self, line: usize, mid_sentence: bool) -> Option<Opening> {
-        let start = self.start(line, line);
-        let opening = |kind, from: Cursor<'_>, body: Cursor<'_>, tentative| {
-            let from = from.position() - start.position();
-            Some(Opening { kind, from, body: body.since(start).len(), tentative })
-        };
-        let mut cursor = start;
-        let wraps = mid_sentence && self.comment.indent(line) <= self.comment.indent(line - 1);
-        if let Some(slot) = binding::slot(&mut cursor, self.in_list, wraps) {
-            return opening(Kind::Binding(slot), start, cursor, false);
-        }
-        if cursor.eat_any(&[
-            "params",
-            "parameters",
-            "push constants",
-            "push_constants",
-            "push - constants",
-            "immediates",
-            "uniforms",
-        ]) {
-            let mut ahead = cursor;
-            let is_row = tuple::row_label(&mut ahead).is_some();
-            let announced = ahead.eat_any(&[":", "="]) || (ahead.sees(&["("]) && !mid_sentence);
-            return opening(Kind::Params, start, if is_row { cursor } else { ahead }, true)
-                .filter(|_| announced || is_row);
-        }
-        if cursor.eat_any(&["slang - entries :"]) {
-            return opening(Kind::Foreign, start, cursor, false);
-        }
-        if let Some((kind, is_synonym)) = self.keyword(&mut cursor) {
-            let is_lower = start.rest().starts_with(char::is_lowercase);
-            return opening(
-                kind,
-                start,
-                cursor,
-                is_synonym || (is_lower && (mid_sentence || cursor.is_done())),
-            );
-        }
-        // A dispatch may also follow a sentence on its line.
-        let mut from = start;
-        while !from.is_done() {
-            from.advance((dispatch::sentence_length(from.rest()) + 1).min(from.rest().len()));
-            let mut cursor = from;
-            if let Some((Kind::Dispatch, false)) = self.keyword(&mut cursor) {
-                return opening(Kind::Dispatch, from, cursor, true);
-            }
-        }
-        None
-    }
-
-    /// Reads a keyword and its colon, and says whether it is only a loose synonym of ours.
-    fn keyword(&self, cursor: &mut Cursor<'_>) -> Option<(Kind, bool)> {
-        cursor.attempt(|cursor| {
-            let word = cursor.name()?.to_ascii_lowercase();
-            let (mut kind, is_synonym) = match word.as_str() {
-                "dispatch" => (Kind::Dispatch, false),
-                "grid" | "workgroups" | "threadgroups" => (Kind::Dispatch, true),
-                "where" => (Kind::Where, false),
-                "requires" => (Kind::Requires, false),
-                "host" => (Kind::Host, false),
-                "variant" => (Kind::Variant, false),
-                _ => return None,
-            };
-            if matches!(kind, Kind::Dispatch) {
-                cursor.eat_any(&["grid", "size"]);
-                // `Dispatch (metal):` and `Dispatch (other_entry):` are not about this kernel.
-                if let Some(inside) = cursor.group() {
-                    let ours = [
-                        "wgsl",
-                        "wgpu",
-                        "vulkan",
-                        "webgpu",
-                        "both",
-                        "all",
-                        "1D",
-                        "2D",
-                        "3D",
-                        "D",
-                        self.entry.unwrap_or("all"),
-                    ];
-                    if !mentions(inside.rest(), &ours) {
-                        kind = Kind::Foreign;
-                    }
-                }
-            }
-            cursor.eat(":").then_some((kind, is_synonym))
+    /// Whether a sentence of prose wraps onto `line`.
+    fn is_mid_sentence(&self, line: usize) -> bool {
+        line.checked_sub(1).is_some_and(|above| {
+            self.is_prose[above]
+                && !self.comment.is_blank(above)
+                && !self.comment.line(above).ends_with(['.', ':', ';', '!', '?', ')', ']'])
+                && !self.start(above, above).1
         })
     }
 
-    /// Notes what a line of prose says of the list below it.
-    fn heading(&mut self, line: usize) {
-        let start = self.start(line, line);
-        let (mut cursor, text) = (start, start.rest());
-        let group = binding::group(&mut cursor)
-            .filter(|_| cursor.is_done() || cursor.sees(&["(", ":", "—", "-"]));
-        let is_target =
-            start.sees(&["metal", "msl", "wgsl", "wgpu", "vulkan"]) && (text.contains(':'));
-        if group.is_some()
-            || (start.sees(&["bindings", "buffers"]) && text.ends_with(':'))
-            || is_target
-        {
-            self.group = group.unwrap_or(self.group);
-            self.in_list = true;
-            self.under_metal = if is_target {
-                start.sees(&["metal", "msl"])
-            } else {
-                mentions(text, &["metal", "msl"])
-                    && !mentions(text, &["wgsl", "wgpu", "vulkan", "both"])
-            };
-            cursor = start;
-            let is_bare = binding::group(&mut cursor).is_some() || cursor.eat("bindings");
-            self.is_prose[line] = !(is_bare && matches!(cursor.rest(), "" | ":"));
+    /// The line's first word, after any of Markdown's marks, and whether those make it a heading.
+    fn start(&self, first: usize, last: usize) -> (Cursor<'a>, bool) {
+        let mut cursor = self.comment.cursor(first, last);
+        let rest = cursor.rest();
+        let is_heading = ["##", "# ", "─", "==", "--"].iter().any(|mark| rest.starts_with(mark));
+        if is_heading {
+            cursor.advance(rest.len() - rest.trim_start_matches(['#', '─', '=', '-']).len());
         }
+        cursor.eat_any(&["|", "│", ">"]);
+        if !cursor.rest().starts_with(|c: char| c.is_ascii_digit()) {
+            cursor.bullet();
+        }
+        (cursor, is_heading)
     }
 
-    /// The last line of the directive that starts at `first`.
-    fn extent(&self, first: usize, kind: &Kind) -> usize {
-        let comment = self.comment;
-        let (mut last, mut depth) = (first, 0);
-        while last + 1 < comment.len() && last - first < limits::DIRECTIVE_LINES {
-            let (text, next) = (comment.line(last), comment.cursor(last + 1, last + 1));
-            let is_row = tuple::row_label(&mut { next }).is_some();
-            if comment.is_blank(last + 1)
-                || binding::group(&mut { next }).is_some()
-                || (!is_row
-                    && self.opening(last + 1, false).is_some_and(|opening| opening.from == 0))
-            {
-                break;
-            }
-            depth += text.chars().map(nesting).sum::<i32>();
-            let is_open =
-                depth > 0 || text.ends_with([',', ':', '=', '+', '*', '/', '·', '×', '&', '|']);
-            let wraps = match kind {
-                Kind::Binding(_) | Kind::Params => is_row || next.sees(&["("]),
-                Kind::Dispatch => !text.ends_with('.') && dispatch::continues(text, next),
-                _ => false,
-            };
-            if !(is_open || wraps || comment.indent(last + 1) > comment.indent(first)) {
-                break;
-            }
-            last += 1;
+    fn opening(&self, line: usize, mid_sentence: bool) -> Option<Opening<'a>> {
+        let (start, _) = self.start(line, line);
+        let opening =
+            |kind, body: Cursor<'_>| Some(Opening { kind, body: body.since(start).len() });
+        let indent = self.comment.indent(line);
+        // A number that stands deeper than the rows do starts a wrapped line.
+        let is_level = self.list.indent.is_none_or(|rows| indent <= rows + 2);
+        let list = List { is_open: self.list.is_open && is_level, ..self.list };
+        let (mut keyword, mut cursor) = (start, start);
+        let found = keyword::read(&mut keyword, mid_sentence);
+        // In a table, `1: grid: …` is a row.
+        let is_sure = found
+            .as_ref()
+            .is_some_and(|it| it.keyword == Keyword::Requires && it.spelling == Spelling::Exact);
+        let wraps = mid_sentence && indent <= self.comment.indent(line - 1);
+        if let Some(slot) = slot::read(&mut cursor, list, wraps).filter(|_| !is_sure) {
+            return opening(Kind::Binding(slot), cursor);
         }
-        last
+        if let Some(found) = found {
+            return opening(Kind::Keyword(found), keyword);
+        }
+        if cursor.eat_any(PARAMS) {
+            let mut ahead = cursor;
+            let is_row = tuple::row_label(&mut ahead).is_some();
+            let announced = ahead.eat_any(&[":", "="]) || (ahead.sees(&["("]) && !mid_sentence);
+            return opening(Kind::Params, if is_row { cursor } else { ahead })
+                .filter(|_| announced || is_row);
+        }
+        cursor.eat_any(&["slang - entries :"]).then(|| opening(Kind::Foreign, cursor))?
+    }
+
+    /// Whether `line` starts a directive, rather than going on with the one at `first`.
+    fn interrupts(&self, first: usize, line: usize) -> bool {
+        let (comment, next) = (self.comment, self.comment.cursor(line, line));
+        let is_params_row = tuple::row_label(&mut { next }).is_some();
+        self.opening(line, false).is_some_and(|opening| match opening.kind {
+            // `[1] = …` is a table's row only where the rows are numbered so.
+            Kind::Binding(_) if is_params_row => {
+                comment.cursor(first, first).sees(&["["])
+                    && comment.indent(line) <= comment.indent(first)
+            }
+            // The params' words may be numbered too, in a list that stands deeper.
+            Kind::Binding(slot)
+                if slot.mark == Mark::None && comment.indent(line) > comment.indent(first) + 1 =>
+            {
+                !mentions(comment.line(first), &["params", "parameters"])
+            }
+            Kind::Keyword(found) if found.spelling == Spelling::NearMiss => {
+                !next.rest().starts_with(char::is_lowercase)
+            }
+            _ => !is_params_row,
+        })
     }
 
     /// Reads the directive that starts at `first`, and returns its last line.
-    fn directive(&mut self, first: usize, opening: Opening) -> usize {
-        let (comment, last) = (self.comment, self.extent(first, &opening.kind));
-        let mut start = comment.cursor(first, last);
-        start.advance(self.start(first, last).position() - start.position());
+    fn directive(&mut self, first: usize, opening: Opening<'a>) -> usize {
+        let (keyword, is_sure) = match &opening.kind {
+            Kind::Binding(slot) => (None, slot.evidence != Evidence::Table),
+            Kind::Keyword(found) => (Some(found.keyword), found.spelling == Spelling::Exact),
+            Kind::Params | Kind::Foreign => (None, false),
+        };
+        match opening.kind {
+            Kind::Binding(_) => _ = self.list.indent.get_or_insert(self.comment.indent(first)),
+            _ => self.list.is_open = false,
+        }
+        let is_bare = self.start(first, first).0.rest().len() == opening.body;
+        let extent = Extent { comment: self.comment, first, keyword, is_bare };
+        let last = extent.last_line(|line| self.interrupts(first, line));
+        let (start, _) = self.start(first, last);
         let mut body = start;
         body.advance(opening.body);
         if start.rest().split_whitespace().map(str::len).sum::<usize>() > limits::DIRECTIVE_BYTES {
-            if !opening.tentative {
-                let span = body.span_since(start);
-                self.header.refuse(limits::exceeded(
-                    "bytes in a directive",
-                    limits::DIRECTIVE_BYTES,
-                    span,
-                ));
+            if is_sure {
+                let (what, span) = ("bytes in a directive", body.span_since(start));
+                self.header.refuse(limits::exceeded(what, limits::DIRECTIVE_BYTES, span));
             }
             return last;
         }
-        let header = &mut self.header;
-        let mut stays_prose = opening.from > 0;
-        let read = match &opening.kind {
-            Kind::Binding(slot) => {
-                let line = binding::read(start, body, slot, self.group)
-                    .map_err(|error| error.help(binding::FORM));
-                if slot.is_metal || self.under_metal {
-                    self.metal.push(line);
-                } else {
-                    self.has_bindings = true;
-                    self.add_binding(line);
-                }
-                Ok(())
+        // Each gives whether prose follows the directive, or nothing if it is prose itself.
+        let has_prose = match opening.kind {
+            Kind::Binding(slot) => self.binding(start, body, slot, first..=last),
+            Kind::Params => self.params(body),
+            Kind::Keyword(_) if body.is_done() && self.heads_keywords(last) => Some(false),
+            Kind::Keyword(found) => {
+                let is_lower = start.rest().starts_with(char::is_lowercase);
+                let may_be_prose = self.comment.follows_text(first)
+                    || (is_lower && (self.is_mid_sentence(first) || body.is_done()));
+                let line = directive::Line { found, start, body, may_be_prose };
+                directive::read(line, self.context, &mut self.header)
             }
-            Kind::Params => {
-                let typed = binding::stated_type(&mut body).is_some();
-                match tuple::read(body, typed) {
-                    Some(Ok(tuple)) if header.params.is_none() => header.params = Some(tuple),
-                    _ => return first,
-                }
-                Ok(())
-            }
-            Kind::Dispatch => dispatch::read(body).map(|dispatch| {
-                stays_prose |= dispatch::sentence_length(body.rest()) + 1 < body.rest().len();
-                match &header.dispatch {
-                    _ if opening.tentative => {
-                        header.implied_dispatch = header.implied_dispatch.take().or(Some(dispatch))
-                    }
-                    Some(first) => header.errors.push(twice(
-                        "the dispatch",
-                        dispatch.span.clone(),
-                        first.span.clone(),
-                    )),
-                    None => header.dispatch = Some(dispatch),
-                }
-            }),
-            Kind::Where => symbols::definitions(body).map(|items| header.definitions.extend(items)),
-            Kind::Requires => symbols::conditions(body).map(|items| header.requires.extend(items)),
-            Kind::Host => symbols::names(body).map(|items| header.host.extend(items)),
-            Kind::Variant => symbols::variant(body).map(|variant| header.variants.push(variant)),
-            Kind::Foreign => Ok(()),
+            Kind::Foreign => Some(false),
         };
-        match (read, &opening.kind) {
-            (Ok(()), _) => {}
-            (Err(_), _) if opening.tentative => return first,
-            (Err(error), Kind::Dispatch) => {
-                self.header.dispatch_is_unreadable = true;
-                self.header.errors.push(error);
-            }
-            (Err(error), Kind::Variant) => self.header.variant_errors.push(error),
-            (Err(error), _) => self.header.refuse(error),
-        }
-        self.is_prose[first..=last].fill(stays_prose);
+        let Some(has_prose) = has_prose else { return first };
+        self.is_prose[first..=last].fill(has_prose);
         last
     }
 
-    fn add_binding(&mut self, line: Result<binding::BindingLine, Diagnostic>) {
-        let bindings = &mut self.header.bindings;
-        let error = match line {
-            Ok(line) => match bindings
-                .iter()
-                .find(|first| (first.group, first.index) == (line.group, line.index))
-            {
-                Some(first) => {
-                    twice(&format!("binding {}", line.index), line.span.clone(), first.span.clone())
-                }
-                None => return bindings.push(line),
-            },
-            Err(error) => error,
-        };
-        self.header.refuse(error);
+    /// Whether `line` is only a heading, as `Dispatch:` is of `workgroups:` and `workgroup size:`.
+    fn heads_keywords(&self, line: usize) -> bool {
+        let below = (line + 1..self.comment.len()).find(|&line| !self.comment.is_blank(line));
+        below.and_then(|line| self.opening(line, false)).is_some_and(
+            |opening| matches!(opening.kind, Kind::Keyword(it) if it.spelling == Spelling::Synonym),
+        )
     }
 
-    /// Keeps the prose, and what its sentences state of shapes and the dispatch.
-    fn read_prose(&mut self) {
-        let comment = self.comment;
-        let lines: Vec<usize> = (0..comment.len()).collect();
-        let is_text = |line: usize| self.is_prose[line] && !comment.is_blank(line);
-        let mut paragraphs: Vec<&[usize]> = lines
-            .chunk_by(|&a, &b| is_text(a) && is_text(b))
-            .filter(|lines| is_text(lines[0]))
-            .collect();
-        paragraphs.retain(|lines| !lines.iter().any(|&line| is_licence(comment.line(line))));
-        let margin = paragraphs
-            .iter()
-            .flat_map(|lines| lines.iter())
-            .map(|&line| comment.indent(line))
-            .min()
-            .unwrap_or(0);
-        let mut texts = Vec::new();
-        for lines in paragraphs {
-            let text = |&line: &usize| {
-                " ".repeat(comment.indent(line) - margin) + comment.line(line).trim_start()
-            };
-            texts.push(lines.iter().map(text).collect::<Vec<_>>().join("\n"));
-            for &line in
-                lines.iter().filter(|&&line| comment.line(line).len() < limits::DIRECTIVE_BYTES)
-            {
-                self.header.prose_shapes.push(prose::shapes(comment.cursor(line, line)));
-            }
-            let mut cursor = comment.cursor(lines[0], lines[lines.len() - 1]);
-            while !cursor.is_done() && self.header.implied_dispatch.is_none() {
-                let length = dispatch::sentence_length(cursor.rest());
-                if length < limits::DIRECTIVE_BYTES {
-                    self.header.implied_dispatch = dispatch::in_prose(cursor);
-                }
-                cursor.advance((length + 1).min(cursor.rest().len()));
-            }
+    fn params(&mut self, mut body: Cursor<'_>) -> Option<bool> {
+        let is_typed = binding::stated_type(&mut body).is_some();
+        let tuple = tuple::read(body, is_typed, self.context.is_header())?.ok();
+        self.header.params = Some(tuple.filter(|_| self.header.params.is_none())?);
+        Some(false)
+    }
+
+    fn binding(
+        &mut self,
+        start: Cursor<'a>,
+        mut body: Cursor<'a>,
+        slot: Slot,
+        lines: RangeInclusive<usize>,
+    ) -> Option<bool> {
+        self.list.has_directions |=
+            slot.evidence == Evidence::Table && binding::has_direction(body);
+        if self.list.has_directions {
+            body.eat_any(&["in |", "in", "out |", "out"]);
         }
-        self.header.prose_shapes.retain(|shapes| !shapes.is_empty());
-        self.header.prose = texts.join("\n\n");
+        let line = binding::read(start, body, &slot, self.list.group)
+            .map_err(|error| error.help(binding::FORM));
+        (self.context.is_header() || line.as_ref().is_ok_and(BindingLine::is_whole))
+            .then_some(())?;
+        if slot.mark == Mark::Buffer || self.list.is_metal {
+            self.tables.metal.push(line);
+        } else if slot.evidence == Evidence::Table {
+            self.tables.rows.push(Row { line, lines, is_loose: self.list.is_loose });
+        } else {
+            self.header.add_binding(line);
+        }
+        Some(false)
     }
-}
-
-fn is_licence(line: &str) -> bool {
-    let first = line.split_whitespace().next().unwrap_or_default();
-    let phrases = [
-        "Licensed under",
-        "Permission is hereby",
-        "PROVIDED \"AS IS\"",
-        "apache.org/licenses",
-        "under the License",
-        "above copyright notice",
-    ];
-    is_any(first, &["copyright", "©", "SPDX-License-Identifier:"])
-        || phrases.iter().any(|phrase| line.contains(phrase))
 }

@@ -1,15 +1,12 @@
-//! Finds the comments that make a header, whatever their style.
+//! Comments as lines of text, whatever their style.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use super::limits;
+use super::outline::{comment_length, gap};
+use super::{allow, keyword, limits};
 use crate::source::{SourceFile, Span};
-
-/// Words that start a line which may stand above the header.
-const PREAMBLE: [&str; 6] =
-    ["enable", "requires", "diagnostic", "import", "module", "implementing"];
 
 /// A run of comment lines.
 ///
@@ -19,76 +16,18 @@ pub(super) struct Comment {
     file: Arc<SourceFile>,
     start: usize,
     text: String,
-    /// The text of each line after its marker. A gap between two comments is an empty line.
-    lines: Vec<Range<usize>>,
+    /// A gap between two comments is an empty line. A keyword within a line starts one of its own.
+    lines: Vec<Line>,
+}
+
+struct Line {
+    /// Its text, after the comment marker.
+    range: Range<usize>,
+    indent: usize,
+    follows_text: bool,
 }
 
 impl Comment {
-    /// The comments above the file's first declaration, as far as `limit`.
-    pub fn top(file: &Arc<SourceFile>, limit: usize) -> Self {
-        let text = file.text();
-        let mut pieces = Vec::new();
-        let mut at = 0;
-        loop {
-            at = text.len() - text[at..].trim_start().len();
-            let rest = &text[at..];
-            if let Some(length) = comment_length(file, rest).filter(|_| at < limit) {
-                pieces.push(at..at + length);
-                at += length;
-                // The rest cannot save a header that is too long.
-                if at - pieces[0].start > limits::HEADER_BYTES {
-                    return Self::new(file, &pieces);
-                }
-                continue;
-            }
-            let word = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next();
-            if !rest.starts_with('#') && !word.is_some_and(|word| PREAMBLE.contains(&word)) {
-                return Self::new(file, &pieces);
-            }
-            let mut continued = true;
-            for line in rest.split_inclusive('\n') {
-                if !continued {
-                    break;
-                }
-                at += line.len();
-                continued = line.trim_end().ends_with('\\');
-            }
-        }
-    }
-
-    /// The comment above the declaration that holds `name`, with any among its attributes.
-    /// The search starts at `from`, which is 0 or in the code of an earlier declaration.
-    pub fn above(name: &Span, from: usize) -> Self {
-        let (file, end) = (name.file(), name.range().start);
-        let text = file.text();
-        let mut pieces: Vec<Range<usize>> = Vec::new();
-        let (mut at, mut line_has_code, mut in_declaration) = (from, from > 0, false);
-        while let Some(c) = text[at..].chars().next().filter(|_| at < end) {
-            if let Some(length) = comment_length(file, &text[at..]) {
-                if !line_has_code {
-                    if !in_declaration && pieces.last().is_some_and(|last| gap(text, last.end, at))
-                    {
-                        pieces.clear();
-                    }
-                    pieces.push(at..at + length);
-                }
-                at += length;
-                continue;
-            }
-            match c {
-                '\n' => line_has_code = false,
-                ';' | '}' | '#' => {
-                    pieces.clear();
-                    (line_has_code, in_declaration) = (true, false);
-                }
-                _ if c.is_whitespace() => {}
-                _ => (line_has_code, in_declaration) = (true, !pieces.is_empty()),
-            }
-            at += c.len_utf8();
-        }
-        Self::new(file, &pieces)
-    }
-
     /// The comment that follows `place` on its line.
     pub fn trailing(place: &Span) -> Self {
         let (file, from) = (place.file(), place.range().start);
@@ -101,9 +40,10 @@ impl Comment {
         Self::new(file, piece.as_slice())
     }
 
-    fn new(file: &Arc<SourceFile>, pieces: &[Range<usize>]) -> Self {
+    /// The text of `pieces`, which are whole comments in the order of the file.
+    pub fn new(file: &Arc<SourceFile>, pieces: &[Range<usize>]) -> Self {
         let source = file.text();
-        let start = pieces.first().map_or(0, |first| line_start(source, first.start));
+        let start = pieces.first().map_or(0, |first| first.start);
         let mut comment =
             Comment { file: Arc::clone(file), start, text: String::new(), lines: Vec::new() };
         let mut previous: Option<usize> = None;
@@ -127,6 +67,7 @@ impl Comment {
                 };
                 at += line.len();
                 comment.push(at - text.len()..at);
+                // The rest cannot save a header that is too long.
                 if comment.text.len() > limits::HEADER_BYTES {
                     return comment;
                 }
@@ -136,13 +77,26 @@ impl Comment {
         comment
     }
 
-    fn push(&mut self, line: Range<usize>) {
+    fn push(&mut self, mut line: Range<usize>) {
         let source = self.file.text();
+        if let Some(at) = allow::find(&source[line.clone()]) {
+            line.end = line.start + at;
+            if source[line.clone()].trim().is_empty() {
+                return;
+            }
+        }
+        let text = &source[line.clone()];
         let skipped = &source.as_bytes()[self.start + self.text.len()..line.start];
         self.text.extend(skipped.iter().map(|&byte| if byte == b'\n' { '\n' } else { ' ' }));
-        // Backticks are only typography: `[n]` is [n].
-        self.text.push_str(&source[line.clone()].replace('`', " "));
-        self.lines.push(line);
+        self.text.push_str(&without_typography(text));
+        let blanks = text.chars().take_while(|c| c.is_whitespace());
+        let indent =
+            blanks.fold(0, |width, c| if c == '\t' { width / 4 * 4 + 4 } else { width + 1 });
+        let mut from = line.start;
+        for to in keyword::within(text).map(|at| line.start + at).chain([line.end]) {
+            self.lines.push(Line { range: from..to, indent, follows_text: from > line.start });
+            from = to;
+        }
     }
 
     /// All of it.
@@ -157,7 +111,7 @@ impl Comment {
 
     /// A line as it was written, without its comment marker.
     pub fn line(&self, number: usize) -> &str {
-        self.file.text()[self.lines[number].clone()].trim_end()
+        self.file.text()[self.lines[number].range.clone()].trim_end()
     }
 
     /// Whether a line holds no words, as an empty one or a rule of dashes.
@@ -167,40 +121,29 @@ impl Comment {
 
     /// The width of the white space that starts a line.
     pub fn indent(&self, number: usize) -> usize {
-        let blanks = self.line(number).chars().take_while(|c| c.is_whitespace());
-        blanks.fold(0, |width, c| if c == '\t' { width / 4 * 4 + 4 } else { width + 1 })
+        self.lines[number].indent
+    }
+
+    /// Whether a line starts at a keyword, in the middle of a line of the file.
+    pub fn follows_text(&self, number: usize) -> bool {
+        self.lines[number].follows_text
     }
 
     /// A cursor over the lines from `first` to `last`, both included.
     pub fn cursor(&self, first: usize, last: usize) -> Cursor<'_> {
-        let text = &self.text[..self.lines[last].end - self.start];
-        Cursor::new(&self.file, self.start, text.trim_end(), self.lines[first].start - self.start)
+        let text = &self.text[..self.lines[last].range.end - self.start];
+        let at = self.lines[first].range.start - self.start;
+        Cursor::new(&self.file, self.start, text.trim_end(), at)
     }
 }
 
-/// The length of the comment that starts `text`, if one does.
-fn comment_length(file: &SourceFile, text: &str) -> Option<usize> {
-    if text.starts_with("//") {
-        return Some(text.find('\n').unwrap_or(text.len()));
+/// `text` with spaces for its rules, backticks and bold type: `[n]` is [n].
+fn without_typography(text: &str) -> String {
+    if text.trim().chars().count() > 2 && text.chars().all(|c| " -=─═~".contains(c)) {
+        return " ".repeat(text.len());
     }
-    let bytes = text.strip_prefix("/*")?.as_bytes();
-    let nests = file.path().extension().is_some_and(|extension| extension == "wgsl");
-    let (mut depth, mut at) = (1, 0);
-    while depth > 0 && at < bytes.len() {
-        match &bytes[at..] {
-            [b'*', b'/', ..] => (depth, at) = (depth - 1, at + 2),
-            [b'/', b'*', ..] if nests => (depth, at) = (depth + 1, at + 2),
-            _ => at += 1,
-        }
-    }
-    Some(at + 2)
-}
-
-/// Whether a whole line lies between two offsets.
-fn gap(text: &str, from: usize, to: usize) -> bool {
-    text[from..to].matches('\n').nth(1).is_some()
-}
-
-fn line_start(text: &str, at: usize) -> usize {
-    text[..at].rfind('\n').map_or(0, |end| end + 1)
+    // Stars that stand alone, or between spaces, are a power.
+    let is_bold = text.matches("**").count().is_multiple_of(2) && !text.contains(" ** ");
+    let text = text.replace('`', " ");
+    if is_bold { text.replace("**", "  ") } else { text }
 }

@@ -1,8 +1,9 @@
 //! A place in a comment's text, and the small words of the grammar.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use cera_contract::Expr;
+use cera_contract::{Expr, Op};
 
 use crate::Diagnostic;
 use crate::source::{SourceFile, Span};
@@ -16,6 +17,22 @@ pub(super) struct Cursor<'a> {
     text: &'a str,
     /// The end of the last token read.
     at: usize,
+}
+
+/// Comment text that outlives its comment.
+#[derive(Clone, Debug)]
+pub(super) struct Kept {
+    file: Arc<SourceFile>,
+    base: usize,
+    text: String,
+}
+
+impl Kept {
+    /// A cursor over the part that lies within some `bytes` of the file.
+    pub fn cursor(&self, bytes: Range<usize>) -> Cursor<'_> {
+        let offset = |at: usize| at.saturating_sub(self.base).min(self.text.len());
+        Cursor::new(&self.file, self.base, &self.text[..offset(bytes.end)], offset(bytes.start))
+    }
 }
 
 impl<'a> Cursor<'a> {
@@ -47,9 +64,37 @@ impl<'a> Cursor<'a> {
         self.text[self.at..self.position()].contains('\n')
     }
 
-    /// Whether the last token was a colon.
-    pub fn at_colon(&self) -> bool {
-        self.text[..self.at].ends_with(':')
+    /// Whether the last token was `sign`.
+    pub fn after(&self, sign: &str) -> bool {
+        self.text[..self.at].trim_end().ends_with(sign)
+    }
+
+    /// Whether the next token starts a column: more than one space stands before it.
+    pub fn at_column(&self) -> bool {
+        // Blanked backticks are no gap, so the file's own text decides.
+        let gap = &self.file.text()[self.base + self.at..self.base + self.position()];
+        !gap.contains('\n') && (gap.contains("  ") || gap.contains('\t'))
+    }
+
+    /// A cursor over the rest of the next token's line.
+    pub fn line(&self) -> Self {
+        self.take(self.rest().find('\n').unwrap_or(self.rest().len()))
+    }
+
+    /// Reads the mark of an item in a list: `-`, `*`, `1.`.
+    pub fn bullet(&mut self) -> bool {
+        let found = self.attempt(|cursor| {
+            let is_marked = cursor.eat_any(&["-", "*", "•", "+", "–"])
+                || (cursor.number().is_some() && cursor.touches() && cursor.eat_any(&[".", ")"]));
+            (is_marked && !cursor.touches()).then_some(())
+        });
+        found.is_some()
+    }
+
+    /// All that is left, to be read once the comment is gone.
+    pub fn keep(&self) -> Kept {
+        let (file, text) = (Arc::clone(self.file), self.rest().to_owned());
+        Kept { file, base: self.base + self.position(), text }
     }
 
     /// The text that was read since `start`.
@@ -140,7 +185,18 @@ impl<'a> Cursor<'a> {
 
     /// Reads the longest expression that comes next.
     pub fn expr(&mut self) -> Result<Expr, Diagnostic> {
-        match Expr::parse_prefix(self.rest()) {
+        let (mut parsed, rest) = (Expr::parse_prefix(self.rest()), self.rest());
+        // In `n - the length` the dash is no minus.
+        if let Ok((Expr::Binary(..), length)) = parsed
+            && let Some(dash) = rest[..length].rfind(" - ")
+            && is_any(rest[dash + 3..length].trim(), &["the", "this", "its"])
+        {
+            parsed = Expr::parse_prefix(&rest[..dash]);
+        }
+        match parsed {
+            Ok((expr, _)) if joins_numbers(&expr) => Err(self
+                .error("`&&` and `||` join comparisons, and one side here is a number")
+                .help("write each comparison out, as in `k == 2 || k == 4`")),
             Ok((expr, length)) => {
                 self.advance(length);
                 Ok(expr)
@@ -173,14 +229,21 @@ impl<'a> Cursor<'a> {
     pub fn ends_clause(&self) -> bool {
         self.is_done()
             || self.rest().starts_with([',', ';', ':', '.', '(', ')', '—', '–'])
-            || self.sees(&["--"])
+            || self.sees(&["--", "│"])
+            || (self.sees(&["|"]) && !self.sees(&["||"]))
+            || self.sees(&["- the", "- this", "- its"])
+    }
+
+    /// The place of the next token.
+    pub fn token(&self) -> Span {
+        let mut end = *self;
+        end.skip();
+        end.span_since(*self)
     }
 
     /// An error at the next token.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
-        let mut end = *self;
-        end.skip();
-        Diagnostic::error(message).label(end.span_since(*self), "")
+        Diagnostic::error(message).label(self.token(), "")
     }
 
     /// An error that says what should have come next.
@@ -192,6 +255,14 @@ impl<'a> Cursor<'a> {
             found => format!("expected {what}, found `{found}`"),
         })
     }
+}
+
+/// Whether `&&` or `||` has an operand that is no condition, as in `k == 2 || 4`.
+fn joins_numbers(expr: &Expr) -> bool {
+    let Expr::Binary(op, left, right) = expr else { return false };
+    [left, right]
+        .into_iter()
+        .any(|side| (matches!(op, Op::And | Op::Or) && !side.is_condition()) || joins_numbers(side))
 }
 
 pub(super) fn is_word(c: char) -> bool {

@@ -1,38 +1,56 @@
 //! Reads the header comment. `docs/header.md` is the reference.
 //!
-//! This stage knows nothing of the code. Where only the code can tell what some text means, it
-//! keeps each reading, and [`check`](crate::check) chooses.
+//! This stage knows next to nothing of the code. Where only the code can tell what some text means,
+//! it keeps each reading, and [`check`](crate::check) chooses.
+//!
+//! 1. `outline` finds each comment and the declaration that it stands at; `gather` says whose it is.
+//! 2. `block` cuts a comment into directives and prose, with `keyword`, `slot`, `table` and `extent`.
+//! 3. `directive` and `binding` read each. Every token is in a phrase of the grammar or in a remark,
+//!    and `remark` and `stray` refuse a remark that could change the meaning.
 
 mod access;
+mod allow;
 mod binding;
 mod block;
 mod comment;
 mod cursor;
 mod description;
+mod directive;
 mod dispatch;
+mod extent;
+mod gather;
+mod keyword;
 pub mod limits;
+mod outline;
 mod prose;
+mod quantity;
+mod remark;
 mod shape;
+mod slot;
+mod stray;
 mod symbols;
+mod table;
 mod tuple;
 mod types;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub(crate) use allow::Allowed;
 pub(crate) use binding::BindingLine;
 use cera_contract::Expr;
 use comment::Comment;
 pub(crate) use description::Description;
-pub(crate) use dispatch::{Dispatch, Grid};
+pub(crate) use dispatch::{Dispatch, Grid, Size};
+use gather::files;
+pub(crate) use remark::Doubt;
 pub(crate) use shape::{Candidate, Certainty, Counted};
 pub(crate) use symbols::Stated;
 pub(crate) use tuple::{Tuple, Word, may_be_padding};
 pub(crate) use types::{Element, StatedType};
 
-use crate::front::Entry;
 use crate::source::{SourceFile, Span};
-use crate::{Diagnostic, Diagnostics};
+use crate::{Diagnostic, Diagnostics, front};
 
 /// A named set of defines.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,10 +75,10 @@ pub fn variants(file: &Arc<SourceFile>) -> Result<Vec<Variant>, Diagnostics> {
         return Ok(known.clone());
     }
     // Most files have none, and searching for the word is much quicker than reading a header.
-    if !Comment::top(file, usize::MAX).span().text().to_ascii_lowercase().contains("variant") {
+    if !file.text().to_ascii_lowercase().contains("variant") {
         return Ok(file.variants.get_or_init(Vec::new).clone());
     }
-    let header = Header::top(file, None, usize::MAX);
+    let header = gather::top(file, &front::inactive(file));
     if !header.variant_errors.is_empty() {
         return Err(header.variant_errors.into_iter().collect());
     }
@@ -72,11 +90,20 @@ pub fn variants(file: &Arc<SourceFile>) -> Result<Vec<Variant>, Diagnostics> {
 #[derive(Debug, Default)]
 pub(crate) struct Header {
     pub bindings: Vec<BindingLine>,
+    /// Whether the bindings stand in a list, which must then be whole, and not only at declarations.
+    pub has_list: bool,
     /// Params on a line of their own.
     pub params: Option<Tuple>,
     pub definitions: Vec<Stated<(String, Expr)>>,
     pub requires: Vec<Stated<Expr>>,
+    /// Conditions in comments that may be about something else. They count if made of symbols.
+    pub possible_requires: Vec<Stated<Expr>>,
     pub host: Vec<Stated<String>>,
+    /// Host fields in such comments. They count if the header uses them.
+    possible_host: Vec<Stated<String>>,
+    pub doubts: Vec<Doubt>,
+    /// The lines that give only the workgroup size.
+    sizes: Vec<Size>,
     pub dispatch: Option<Dispatch>,
     /// A dispatch that prose states. It counts only where no `Dispatch:` line does.
     implied_dispatch: Option<Dispatch>,
@@ -93,85 +120,33 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    /// Reads the top of `file` and the comment above `entry`, one of its `entries`.
-    pub fn read(file: &Arc<SourceFile>, entry: &Entry, entries: &[Entry]) -> Self {
-        let whole_top = Comment::top(file, usize::MAX).span().range();
-        if whole_top.len() > limits::HEADER_BYTES {
-            return Self::alone(file);
-        }
-        let is_here =
-            |span: &&Span| Arc::ptr_eq(span.file(), file) || span.file().path() == file.path();
-        let names = || entries.iter().filter_map(|entry| entry.span.as_ref()).filter(is_here);
-        let above = |name: &Span| {
-            let earlier = names().map(|it| it.range().start).filter(|&at| at < name.range().start);
-            Comment::above(name, earlier.max().filter(|_| is_here(&name)).unwrap_or(0))
+    fn add_binding(&mut self, line: Result<BindingLine, Diagnostic>) {
+        self.has_list = true;
+        let error = match line {
+            Ok(line) => match self.binding((line.group, line.index)) {
+                Some(first) => {
+                    twice(&format!("binding {}", line.index), line.span, first.span.clone())
+                }
+                None => return self.bindings.push(line),
+            },
+            Err(error) => error,
         };
-        // Where an entry point is the first declaration, the comment above it is its own, unless
-        // that is the only one.
-        let own_start = (names().min_by_key(|span| span.range().start))
-            .map(|span| above(span).span().range())
-            .filter(|own| !own.is_empty() && own.start > whole_top.start);
-        let limit = own_start.map_or(usize::MAX, |own| own.start);
-        let mut header = Self::top(file, Some(&entry.name), limit);
-        let top = Comment::top(file, limit).span();
-        if let Some(own) = entry.span.as_ref().map(above)
-            && (own.span().file().path() != file.path()
-                || own.span().range().start >= top.range().end)
-        {
-            header.overlay(block::read(&own, Some(&entry.name)));
-        }
-        header.finish()
+        self.refuse(error);
     }
 
-    /// Reads a header that stands in a file of its own.
-    pub fn alone(file: &Arc<SourceFile>) -> Self {
-        Self::top(file, None, usize::MAX).finish()
-    }
-
-    fn top(file: &Arc<SourceFile>, entry: Option<&str>, limit: usize) -> Self {
-        let mut header = block::read(&Comment::top(file, limit), entry);
-        let mut seen = BTreeMap::new();
-        for Stated { value: Variant { name, .. }, span } in &header.variants {
-            let first = *seen.entry(name).or_insert(span);
-            if !std::ptr::eq(first, span) {
-                let what = format!("the variant `{name}`");
-                header.variant_errors.push(twice(&what, span.clone(), first.clone()));
+    fn add_dispatch(&mut self, mut dispatch: Dispatch) {
+        match &mut self.dispatch {
+            Some(first)
+                if first.grid.is_same(&dispatch.grid) && first.folded == dispatch.folded =>
+            {
+                first.sizes.append(&mut dispatch.sizes);
+                first.doubts.append(&mut dispatch.doubts);
             }
+            Some(first) => {
+                self.errors.push(twice("the dispatch", dispatch.span, first.span.clone()))
+            }
+            None => self.dispatch = Some(dispatch),
         }
-        header
-    }
-
-    /// Adds an entry point's own block. Where both speak, it wins.
-    fn overlay(&mut self, mut own: Header) {
-        self.bindings.retain(|shared| {
-            own.bindings.iter().all(|line| (line.group, line.index) != (shared.group, shared.index))
-        });
-        self.bindings.append(&mut own.bindings);
-        if own.definitions.len() <= limits::SYMBOLS {
-            self.definitions
-                .retain(|shared| own.definitions.iter().all(|item| item.value.0 != shared.value.0));
-        }
-        self.definitions.append(&mut own.definitions);
-        if own.host.len() <= limits::SYMBOLS {
-            self.host.retain(|shared| own.host.iter().all(|item| item.value != shared.value));
-        }
-        self.host.append(&mut own.host);
-        self.requires.append(&mut own.requires);
-        self.params = own.params.or(self.params.take());
-        self.dispatch =
-            own.dispatch.or(self.dispatch.take().filter(|_| !own.dispatch_is_unreadable));
-        self.implied_dispatch = own.implied_dispatch.or(self.implied_dispatch.take());
-        self.dispatch_is_unreadable |= own.dispatch_is_unreadable;
-        self.is_unreadable |= own.is_unreadable;
-        self.errors.append(&mut own.errors);
-        self.errors.append(&mut own.variant_errors);
-        self.errors.extend(own.variants.into_iter().map(|variant| {
-            Diagnostic::error("a variant belongs to the whole file")
-                .label(variant.span, "")
-                .help("move this line to the comment at the top")
-        }));
-        self.prose =
-            [self.prose.as_str(), own.prose.as_str()].join("\n\n").trim_matches('\n').to_owned();
     }
 
     fn finish(mut self) -> Self {
@@ -179,13 +154,8 @@ impl Header {
         if self.dispatch.is_none() && !self.dispatch_is_unreadable {
             self.dispatch = self.implied_dispatch.take();
         }
-        let counts = self.dispatch.iter().flat_map(|dispatch| match &dispatch.grid {
-            Grid::Caller => &[][..],
-            Grid::Axes(counts)
-            | Grid::Times(counts)
-            | Grid::Bare(counts)
-            | Grid::Threads(counts) => counts,
-        });
+        self.doubts.extend(self.dispatch.iter_mut().flat_map(|it| std::mem::take(&mut it.doubts)));
+        let counts = self.dispatch.iter().flat_map(|dispatch| dispatch.grid.counts());
         let exprs = (self.firm_axes().chain(counts))
             .chain(self.definitions.iter().map(|item| &item.value.1))
             .chain(self.requires.iter().map(|item| &item.value));
@@ -193,6 +163,14 @@ impl Header {
             .flat_map(Expr::symbols)
             .chain(self.definitions.iter().map(|item| item.value.0.as_str()));
         self.mentioned = names.flat_map(|symbol| symbol.split('.')).map(str::to_owned).collect();
+        let shapes = self.bindings.iter().flat_map(|line| &line.description.shapes);
+        let in_shapes = shapes.flat_map(|it| &it.shape.axes).flat_map(Expr::symbols);
+        let used: BTreeSet<_> =
+            in_shapes.chain(self.mentioned.iter().map(String::as_str)).collect();
+        self.possible_host.retain(|name| {
+            used.contains(name.value.as_str()) && self.host.iter().all(|it| it.value != name.value)
+        });
+        self.host.append(&mut self.possible_host);
         let too_many = [
             (
                 "bindings",
@@ -265,7 +243,7 @@ pub(crate) fn trailing(declaration: &Span) -> (Description, Option<Tuple>) {
         return Default::default();
     }
     let cursor = comment.cursor(0, 0);
-    (description::read(cursor), tuple::read(cursor, true).and_then(Result::ok))
+    (description::read(cursor, true), tuple::read(cursor, true, false).and_then(Result::ok))
 }
 
 /// The error for something that is given a second time.

@@ -14,9 +14,11 @@ use crate::source::Span;
 pub(super) const MAX_AXES: usize = 16;
 
 /// Nouns that count something other than a buffer's elements.
-const OTHER_UNITS: [&str; 18] = [
+#[rustfmt::skip]
+pub(super) const OTHER_UNITS: &[&str] = &[
     "bytes", "bits", "blocks", "rows", "columns", "cols", "tiles", "pairs", "frames", "complex",
-    "vectors", "vec2s", "vec4s", "groups", "halves", "stride", "apart", "wide",
+    "vectors", "vec2s", "vec3s", "vec4s", "groups", "halves", "stride", "apart", "wide", "triples",
+    "triplets", "quads", "tuples", "matrices", "chunks",
 ];
 
 /// Something that may be a shape.
@@ -25,11 +27,30 @@ pub(crate) struct Candidate {
     pub shape: Shape,
     pub certainty: Certainty,
     pub unit: Counted,
+    /// Whether it stands in a shape's usual place, before any other words.
+    pub leads: bool,
     pub span: Span,
+    /// The offset in the file of the end of its unit, or else of its own.
+    pub(super) end: usize,
+}
+
+impl Candidate {
+    /// A count of elements that is stated beyond doubt.
+    pub fn firm(count: Expr, span: Span) -> Self {
+        let (shape, end) = (Shape { axes: vec![count], at_least: false }, span.range().end);
+        Candidate {
+            shape,
+            certainty: Certainty::Firm,
+            unit: Counted::Elements,
+            leads: true,
+            span,
+            end,
+        }
+    }
 }
 
 /// How sure a spelling makes a [`Candidate`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Certainty {
     /// It is the documented spelling.
     Firm,
@@ -56,12 +77,12 @@ pub(super) fn brackets(
     leading: bool,
 ) -> Result<Option<Candidate>, Diagnostic> {
     let start = *cursor;
-    let (mut axes, mut listed) = (Vec::new(), false);
+    let (mut axes, mut listed, mut inner_unit) = (Vec::new(), false, None);
     loop {
         let open = *cursor;
         cursor.skip();
         let read = list(cursor).and_then(|list| {
-            unit(cursor);
+            inner_unit = inner_unit.or(unit(cursor));
             if cursor.eat("]") { Ok(list) } else { Err(cursor.expected("an operator or `]`")) }
         });
         match read {
@@ -75,7 +96,12 @@ pub(super) fn brackets(
                 if cursor.position() == open.position() {
                     cursor.skip();
                 }
-                let is_layout = inside.contains(['|', '…', ',', ':']) || inside.contains("..");
+                let is_layout = axes.is_empty()
+                    && (inside.contains(['|', '…', ':'])
+                        || inside.contains("..")
+                        || inside.trim_start().starts_with(['0', '-'])
+                        || inside.contains(',')
+                            && inside.chars().all(|c| c.is_alphabetic() || " ,_".contains(c)));
                 while cursor.touches() && cursor.group().is_some() {}
                 return if leading && !is_layout { Err(error) } else { Ok(None) };
             }
@@ -91,12 +117,11 @@ pub(super) fn brackets(
     }
     let span = cursor.span_since(start);
     let is_range = listed && axes[0].constant().is_some_and(|low| low <= 0);
-    let unit = unit(cursor);
-    if is_range
-        || is_part(cursor)
-        || cursor.sees(&["+", "×", "*", "="])
-        || cursor.sees(&["bytes", "bits", "blocks"])
-    {
+    let unit = unit(cursor).or(inner_unit);
+    // Among other words, and as a list of parts, `[…] per row` is no shape. Otherwise the words
+    // after a shape are judged once it is chosen.
+    let is_share = cursor.sees(&["each", "per", "apiece", "for each"]) && is_part(cursor);
+    if is_range || (is_share && (listed || !leading)) || (!leading && cursor.sees(&["="])) {
         return Ok(None);
     }
     let certainty = match (leading, listed) {
@@ -106,7 +131,8 @@ pub(super) fn brackets(
         _ => Certainty::Possible,
     };
     let unit = unit.unwrap_or(Counted::Elements);
-    Ok(Some(Candidate { shape: Shape { axes, at_least: false }, certainty, unit, span }))
+    let (shape, end) = (Shape { axes, at_least: false }, cursor.span_since(start).range().end);
+    Ok(Some(Candidate { shape, certainty, unit, leads: leading, span, end }))
 }
 
 fn next_is_axis(mut cursor: Cursor<'_>) -> bool {
@@ -142,17 +168,16 @@ pub(super) fn count(
         ahead.eat_any(&["==", "=", ":"]);
     }
     if named && sign {
+        let at = ahead;
         let expr = ahead.expr()?;
+        if expr.is_condition() {
+            return Err(at.error("expected a count, found a condition"));
+        }
         *cursor = ahead;
-        let (shape, span) = (Shape { axes: vec![expr], at_least }, cursor.span_since(start));
-        let unit = unit(cursor).unwrap_or(Counted::Elements);
-        let counts_elements = !is_any(cursor.peek_word(), &OTHER_UNITS);
-        return Ok(counts_elements.then_some(Candidate {
-            shape,
-            certainty: Certainty::Firm,
-            unit,
-            span,
-        }));
+        let mut found = Candidate::firm(expr, cursor.span_since(start));
+        (found.shape.at_least, found.unit) = (true, unit(cursor).unwrap_or(Counted::Elements));
+        found.end = cursor.span_since(start).range().end;
+        return Ok(Some(found));
     }
     if ahead.sees(&["("]) && !named {
         let mut after = ahead;
@@ -173,6 +198,8 @@ pub(super) fn count(
                     shape,
                     certainty: Certainty::Possible,
                     unit: Counted::Elements,
+                    leads: leading,
+                    end: span.range().end,
                     span,
                 };
                 return Ok(is_shape.then_some(candidate));
@@ -193,9 +220,9 @@ pub(super) fn count(
     let is_product = matches!(expr, Expr::Binary(Op::Mul, ..));
     if expr.is_condition()
         || is_part(&ahead)
-        || (unit.is_none() && is_any(ahead.peek_word(), &OTHER_UNITS))
+        || (unit.is_none() && is_any(ahead.peek_word(), OTHER_UNITS))
         || (sign && unit.is_none())
-        || ahead.sees(&["=", ":"])
+        || (ahead.sees(&["=", ":"]) && !(is_product && ahead.sees(&[":"])))
         || !(is_whole || is_product)
         || (expr.constant().is_some() && !(named || unit.is_some() || (enclosed && leading)))
         || expr.constant().is_some_and(|count| count <= 0)
@@ -219,7 +246,9 @@ pub(super) fn count(
         shape: Shape { axes, at_least },
         certainty,
         unit: unit.unwrap_or(Counted::Elements),
+        leads: leading,
         span,
+        end: cursor.span_since(start).range().end,
     }))
 }
 
@@ -257,10 +286,7 @@ fn unit(cursor: &mut Cursor<'_>) -> Option<Counted> {
 
 /// Whether what follows makes a count that of a part, or one of several.
 fn is_part(cursor: &Cursor<'_>) -> bool {
-    !cursor.sees(&["per -"])
-        && cursor.sees(&[
-            "each", "per", "apiece", "or", ", or", "/", "for each", "plus", "followed", ", then",
-        ])
+    !cursor.sees(&["per -"]) && cursor.sees(&["each", "per", "apiece", "/", "for each"])
 }
 
 /// Whether an expression looks like arithmetic on sizes, and not like words such as `in-place`.

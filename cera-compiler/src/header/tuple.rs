@@ -34,11 +34,18 @@ pub(crate) struct Word {
 }
 
 /// Reads the tuples that come next, if any do. `typed` says that the line has given a type, so
-/// that a remark in parentheses may follow it.
-pub(super) fn read(mut cursor: Cursor<'_>, typed: bool) -> Option<Result<Tuple, Diagnostic>> {
+/// that a remark in parentheses may follow it, and `is_params` that the words need no brackets.
+pub(super) fn read(
+    mut cursor: Cursor<'_>,
+    typed: bool,
+    is_params: bool,
+) -> Option<Result<Tuple, Diagnostic>> {
     skip_qualifiers(&mut cursor);
     let start = cursor;
     if let Some(words) = cursor.attempt(components) {
+        return Some(Ok(Tuple { words, span: cursor.span_since(start) }));
+    }
+    if let Some(words) = cursor.attempt(|cursor| bare_list(cursor).filter(|_| is_params)) {
         return Some(Ok(Tuple { words, span: cursor.span_since(start) }));
     }
     let mut words: Vec<Word> = Vec::new();
@@ -72,7 +79,61 @@ pub(super) fn read(mut cursor: Cursor<'_>, typed: bool) -> Option<Result<Tuple, 
             ahead.skip();
         }
     }
+    // `n = count` only explains the name, unless `count` is another of the words.
+    let names: Vec<_> = words.iter().filter_map(|word| word.name.clone()).collect();
+    for word in &mut words {
+        let own = word.name.clone();
+        word.value.take_if(|value| {
+            matches!(value, Expr::Symbol(name) if !names.contains(name) || own.as_ref() == Some(name))
+        });
+    }
     (!words.is_empty()).then(|| Ok(Tuple { words, span: cursor.span_since(start) }))
+}
+
+/// Reads several words with no brackets around them: `rows, cols`, or one on each line. A remark
+/// may follow each.
+fn bare_list(cursor: &mut Cursor<'_>) -> Option<Vec<Word>> {
+    let mut words = Vec::new();
+    loop {
+        let (start, mut line) = (*cursor, cursor.line());
+        let is_numbered = number(&mut line, words.len());
+        line.bullet();
+        let is_described = |it: Cursor<'_>| it.sees(&[":", "-", "—", "–", "//"]) || it.at_column();
+        let mut found =
+            line.attempt(|it| word(it, words.len()).ok()).or_else(|| bare_word(&mut line).ok())?;
+        found.value.take_if(|value| matches!(value, Expr::Symbol(_)));
+        words.push(found);
+        let has_comma = line.eat(",");
+        (has_comma || is_numbered || line.ends_clause() || is_described(line)).then_some(())?;
+        if !has_comma || line.sees(&["-", "—", "–", "//", "("]) {
+            let end = line;
+            line.advance(line.rest().len());
+            let mut next = start;
+            next.advance(line.since(start).len());
+            let is_numbered = number(&mut next, words.len());
+            next.bullet();
+            let is_item = is_numbered
+                || (next.name().is_some()
+                    && (next.ends_clause() || next.at_line_start() || is_described(next)));
+            if !is_item {
+                cursor.advance(end.since(start).len());
+                return (words.len() > 1).then_some(words);
+            }
+        }
+        cursor.advance(line.since(start).len());
+    }
+}
+
+/// Reads the number of the word at `position`, in words or in bytes, before its name: `1:`, `[1]`.
+fn number(cursor: &mut Cursor<'_>, position: usize) -> bool {
+    let label = |cursor: &mut Cursor<'_>| {
+        let is_open = cursor.eat("[");
+        let number = cursor.number().filter(|_| !is_open || cursor.eat("]"))? as usize;
+        cursor.eat_any(&[":", ".", ")"]);
+        let is_named = { *cursor }.name().is_some();
+        (is_named && [position, 4 * position].contains(&number)).then_some(())
+    };
+    cursor.attempt(label).is_some()
 }
 
 /// Reads a vector's words by their components, with no brackets: `.x = rows, params.y = cols`.
@@ -114,12 +175,19 @@ fn next_row(mut cursor: Cursor<'_>) -> bool {
 fn skip_qualifiers(cursor: &mut Cursor<'_>) {
     let qualifier = |cursor: &mut Cursor<'_>| {
         access::read(cursor).is_some()
-            || cursor.eat_any(&["uniform", "storage", ",", ":", "=", "--", "-", "—", "–"])
+            || cursor.eat_any(&["uniform", "storage", ",", ":", "=", "--", "-", "—", "–", "|", "│"])
+            || cursor
+                .attempt(|it| {
+                    types::read(it).filter(|ty| {
+                        ty.is_builtin() && !ty.span.text().chars().all(char::is_alphabetic)
+                    })
+                })
+                .is_some()
     };
     let group = |cursor: &mut Cursor<'_>| {
         let is_length =
             cursor.sees(&["["]) && row_label(&mut { *cursor }).is_none_or(|row| row > 0);
-        let mut inside = cursor.group()?;
+        let mut inside = cursor.group().filter(|inside| inside.rest() != "0")?;
         while qualifier(&mut inside) || (is_length && inside.number().is_some()) {}
         inside.is_done().then_some(())
     };
@@ -180,9 +248,7 @@ fn word(cursor: &mut Cursor<'_>, position: usize) -> Result<Word, Diagnostic> {
     cursor.attempt(|cursor| cursor.sees(&["("]).then(|| cursor.group())?);
     word.is_float |= super::cursor::mentions(cursor.since(start), &["f32", "float"]);
     if cursor.eat("=") {
-        let value = cursor.expr()?;
-        // `n = count` only explains the name.
-        word.value = (!matches!(value, Expr::Symbol(_))).then_some(value);
+        word.value = Some(cursor.expr()?);
     }
     Ok(word)
 }

@@ -1,6 +1,6 @@
 //! Type names, as WGSL, Slang, GLSL, Metal and Rust spell them.
 
-use cera_contract::{Scalar, Type};
+use cera_contract::{Expr, Scalar, Type};
 
 use super::cursor::{Cursor, is_any};
 use crate::source::Span;
@@ -42,7 +42,7 @@ pub(crate) struct StatedType {
     /// What an element may be. There are several in `f32|f16`, for a shader with variants.
     pub elements: Vec<Element>,
     /// The length in `array<u32, 8>` or `uint4 x 2`.
-    pub count: Option<u32>,
+    pub count: Option<Expr>,
     pub span: Span,
 }
 
@@ -52,7 +52,8 @@ pub(crate) enum Element {
     /// A scalar, vector or matrix.
     Known(Type),
     /// A format that no shader type holds, such as `q4_0` or `u8`.
-    Packed,
+    /// A value takes at least so many bits.
+    Packed(u32),
     Texture,
     Sampler,
     /// A struct or an alias.
@@ -81,13 +82,18 @@ pub(super) fn read(cursor: &mut Cursor<'_>) -> Option<StatedType> {
         cursor.attempt(|cursor| {
             let length = cursor.rest().chars().next().filter(|c| "xX×*".contains(*c))?.len_utf8();
             cursor.advance(length);
-            cursor.number()
+            cursor.number().filter(|_| !cursor.sees(&["×", "*", "x"])).map(Expr::from)
         })
     });
     Some(StatedType { elements, count, span: cursor.span_since(start) })
 }
 
-fn element(cursor: &mut Cursor<'_>, depth: usize) -> Option<(Element, Option<u32>)> {
+fn element(cursor: &mut Cursor<'_>, depth: usize) -> Option<(Element, Option<Expr>)> {
+    // Rust's `[f32; n]`.
+    if depth == 0 && cursor.eat("[") {
+        let (inner, _) = element(cursor, 1).filter(|_| cursor.eat(";"))?;
+        return Some((inner, Some(cursor.expr().ok().filter(|_| cursor.eat("]"))?)));
+    }
     let name = cursor.name().filter(|_| depth < 8)?;
     let lower = name.to_ascii_lowercase();
     let generic = cursor.touches() && cursor.eat("<");
@@ -97,18 +103,27 @@ fn element(cursor: &mut Cursor<'_>, depth: usize) -> Option<(Element, Option<u32
         }
         return Some((Element::Texture, None));
     }
+    if generic && is_any(name, &["var", "storage", "uniform"]) {
+        return None;
+    }
     if !generic {
         let element = match builtin(&lower, None) {
             Some(ty) => Element::Known(ty),
             None if lower.starts_with("sampler") => Element::Sampler,
-            None if is_packed_format(name) => Element::Packed,
-            None => Element::Named(name.to_owned()),
+            None => match packed_bits(name).filter(|_| !is_any(name, &["halves", "nibbles"])) {
+                Some(bits) => Element::Packed(bits),
+                None => Element::Named(name.to_owned()),
+            },
         };
         return Some((element, None));
     }
     let (inner, _) = element(cursor, depth + 1)?;
-    let count = if cursor.eat(",") { cursor.number() } else { None };
-    cursor.advance(cursor.rest().find('>')? + 1);
+    let mut inside = cursor.take(cursor.rest().find('>')?);
+    cursor.advance(inside.rest().len() + 1);
+    let count = match inside.eat(",") && is_any(name, &["array"]) {
+        true => Some(inside.expr().ok().filter(|_| inside.is_done())?),
+        false => None,
+    };
     match inner {
         inner if is_any(name, &HOLDERS) => Some((inner, count)),
         Element::Known(Type::Scalar(scalar)) => {
@@ -157,14 +172,14 @@ fn builtin(name: &str, of: Option<Scalar>) -> Option<Type> {
     }
 }
 
-/// Whether `word` names a format narrower than any shader type: `q4_0`, `int8`, `bf16`.
-pub(super) fn is_packed_format(word: &str) -> bool {
-    let quantised = word
-        .strip_prefix(['q', 'Q'])
-        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-    quantised
-        || is_any(
-            word,
-            &["u8", "i8", "int8", "uint8", "int4", "i4", "u4", "fp8", "bf16", "bytes", "uchar"],
-        )
+/// The bits of one value, if `word` names a format that is packed into words: `q4_0`, `int8`, `bf16`.
+pub(super) fn packed_bits(word: &str) -> Option<u32> {
+    let lower = word.to_ascii_lowercase();
+    let quantised = lower.trim_start_matches('i').strip_prefix('q');
+    match lower.as_str() {
+        "u8" | "i8" | "int8" | "uint8" | "fp8" | "bytes" | "uchar" => Some(8),
+        "int4" | "i4" | "u4" | "nf4" | "fp4" | "nibbles" => Some(4),
+        "f16" | "fp16" | "bf16" | "float16" | "halves" | "u16" | "i16" => Some(16),
+        _ => quantised?.chars().next()?.to_digit(10).filter(|&bits| bits > 0),
+    }
 }

@@ -10,7 +10,7 @@
 //   binding/buffer 2: shift  f32, read, one for each column (cols elements)
 //   t3: mask   u32, `[rows]` words, packed bits
 //   binding 4: halves  f32, read, packed [lo | hi], cols floats each
-//   binding 5: table   u32, read, [rows][cols] Q4_0
+//   binding 5: table   u32, read, the weights, [rows][cols] Q4_0
 //   binding 6: extra   f32, read (cols/2 values, or a dummy when off)
 //   u7: product  f32, [rows][cols] (stride = params.y), stores to product[0] first
 //   t8: params  v[0] = (rows, cols, inner, <unused>)

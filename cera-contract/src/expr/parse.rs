@@ -138,6 +138,9 @@ impl<'a> Parser<'a> {
     /// The operator that comes next, and its length.
     fn operator(&self) -> Option<(Op, usize)> {
         let rest = self.rest();
+        if rest.starts_with("//") || rest.starts_with("->") || self.shift().is_some() {
+            return None;
+        }
         if let Some(&(sign, op)) = SIGNS.iter().find(|(sign, _)| rest.starts_with(sign)) {
             return Some((op, sign.len()));
         }
@@ -150,8 +153,37 @@ impl<'a> Parser<'a> {
         (alone || after_number).then_some((Op::Mul, 1))
     }
 
+    /// What the shift that comes next does with a power of two.
+    fn shift(&self) -> Option<Op> {
+        let shifts = [("<<", Op::Mul), (">>", Op::Div)];
+        shifts.into_iter().find(|(sign, _)| self.rest().starts_with(sign)).map(|(_, op)| op)
+    }
+
+    fn sum(&mut self) -> Result<Expr, ParseError> {
+        let first = self.operand()?;
+        self.operators_after(first, Op::Add.precedence())
+    }
+
+    /// A sum and its shifts, which bind between sums and comparisons as they do in the shaders.
+    fn shifted(&mut self) -> Result<Expr, ParseError> {
+        let mut left = self.sum()?;
+        while let Some(op) = self.shift() {
+            self.advance(2);
+            let not_a_number =
+                self.error("a shift takes a number up to 63; write `*` or `/`".into());
+            let bits = self.sum()?.constant();
+            let bits = bits.filter(|bits| (0..64).contains(bits)).ok_or(not_a_number)?;
+            left = self.binary(op, left, Expr::Int(1 << bits))?;
+        }
+        Ok(left)
+    }
+
     fn expression(&mut self, least: u8) -> Result<Expr, ParseError> {
-        let mut left = self.operand()?;
+        let left = if least <= Op::Add.precedence() { self.shifted()? } else { self.operand()? };
+        self.operators_after(left, least)
+    }
+
+    fn operators_after(&mut self, mut left: Expr, least: u8) -> Result<Expr, ParseError> {
         // In `0 < a <= b` each comparison starts from the right side of the one before.
         let mut chained: Option<Expr> = None;
         while let Some((op, length)) = self.operator().filter(|(op, _)| op.precedence() >= least) {
@@ -183,6 +215,13 @@ impl<'a> Parser<'a> {
             let argument = self.expression(0)?;
             self.expect(")")?;
             expr = self.binary(op, expr, argument)?;
+        }
+        let next = &self.text[self.at..];
+        if next.starts_with('(') {
+            return Err(self.error("is a `*` missing before `(`? Write `2*(n + 1)`".to_owned()));
+        }
+        if next.trim_start().starts_with(['^', '²', '³']) {
+            return Err(self.error("there are no powers; write `n*n`".to_owned()));
         }
         self.nesting -= 1;
         Ok(expr)
@@ -294,6 +333,23 @@ impl<'a> Parser<'a> {
         let digits = &rest[prefix..rest.len() - after.len()];
         if after.strip_prefix('.').is_some_and(|s| s.starts_with(|c: char| c.is_ascii_digit())) {
             return Err(self.error("expressions hold whole numbers only".to_owned()));
+        }
+        // In `(16,256,1)` the commas can only part three numbers.
+        let digits_in = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+        let group =
+            after.strip_prefix(',').filter(|next| digits_in(next) == 3 && digits.len() <= 3);
+        if let Some(next) = group {
+            let is_listed = self.text[..self.at].ends_with(',')
+                && rest.len() == self.text.len() - self.at
+                || next[3..]
+                    .strip_prefix(',')
+                    .is_some_and(|third| third.starts_with(is_word) && digits_in(third) != 3);
+            if next.starts_with('0') || !is_listed {
+                let (head, tail) = (digits, &next[..3]);
+                return Err(self.error(format!(
+                    "`{head},{tail}` may be one number or two; write `{head}{tail}` or `{head}, {tail}`"
+                )));
+            }
         }
         let suffix = match word(after) {
             suffix @ ("" | "u" | "i" | "U" | "u32" | "i32") => suffix.len(),

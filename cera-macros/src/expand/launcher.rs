@@ -90,6 +90,6 @@ impl Context<'_> {
 fn describe(binding: &Binding) -> String {
     let Binding { group, index, access, .. } = binding;
     let group = if *group == 0 { String::new() } else { format!(" of group {group}") };
-    let shape = binding.shape().map(|shape| format!(", {}", code(shape))).unwrap_or_default();
+    let shape = binding.any_shape().map(|shape| format!(", {}", code(shape))).unwrap_or_default();
     format!("Binding {index}{group}: {access}{shape}.")
 }

@@ -12,6 +12,7 @@ mod structs;
 #[cfg(test)]
 mod tests;
 mod types;
+mod warnings;
 
 use std::path::Path;
 
@@ -66,7 +67,7 @@ impl<'a> Context<'a> {
     }
 
     fn expand(&self) -> TokenStream {
-        [self.launcher(), self.params(), self.structs()].into_iter().collect()
+        [self.launcher(), self.params(), self.structs(), self.warnings()].into_iter().collect()
     }
 }
 

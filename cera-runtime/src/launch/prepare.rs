@@ -78,7 +78,9 @@ impl<'a> Request<'a> {
     /// Checks the resources, the contract and aliasing.
     pub fn validate(&self, gpu: &Gpu) -> Result<Validated> {
         let lens = check_resources(gpu, self)?;
-        let plan = Scope::new(self.call.kernel.contract(), self.call.arguments, &lens).plan()?;
+        let scope = Scope::new(self.call.kernel.contract(), self.call.arguments, &lens);
+        let plan = scope.plan()?;
+        textures::check_shapes(self, &scope)?;
         check_aliasing(self)?;
         Ok(Validated { lens, plan })
     }

@@ -1,6 +1,6 @@
 //! Textures: their place in a layout, and whether a view suits it.
 
-use cera_contract::{Access, Sample, Texture, TextureDimension};
+use cera_contract::{Access, Sample, Scope, Texture, TextureDimension};
 use wgpu::{TextureFormat, TextureSampleType, TextureUsages, TextureViewDimension};
 
 use super::Resource;
@@ -81,6 +81,49 @@ pub(super) fn check(
         (Sample::Depth, _) => "a depth format",
     };
     place.wrong_kind(format!("a texture of format {}", name(format)), needs)
+}
+
+/// Checks each texture against the shape that the header gives it.
+///
+/// wgpu does not tell which mip level and layers a view covers, so any of its texture's will do.
+pub(super) fn check_shapes(request: &Request<'_>, scope: &Scope<'_>) -> Result<()> {
+    let bindings = request.call.kernel.contract().bindings.iter().zip(request.call.bindings);
+    for (binding, bound) in bindings {
+        let (cera_contract::Resource::Texture(declared), Resource::Texture(view)) =
+            (&binding.resource, bound.0)
+        else {
+            continue;
+        };
+        let Some(shape) = &declared.shape else { continue };
+        let (needs, texture) = (scope.extents(&binding.name, shape)?, view.texture());
+        let rank = declared.dimension.axes().len();
+        let has_layers = rank == 3 && declared.dimension != TextureDimension::D3;
+        let extents = |level| {
+            let size = texture.size().mip_level_size(level, texture.dimension());
+            [size.depth_or_array_layers, size.height, size.width].map(u64::from)[3 - rank..]
+                .to_vec()
+        };
+        let fits = |has: Vec<u64>| match needs[..] {
+            [texels] => {
+                let (all, layer) = (has.iter().product::<u64>(), has[1..].iter().product::<u64>());
+                all == texels
+                    || (all > texels && (shape.at_least || (has_layers && texels % layer == 0)))
+            }
+            _ => has.iter().zip(&needs).enumerate().all(|(axis, (has, needs))| {
+                has == needs || (has > needs && (shape.at_least || (has_layers && axis == 0)))
+            }),
+        };
+        if !(0..texture.mip_level_count()).map(extents).any(fits) {
+            let text = |extents: &[u64]| {
+                extents.iter().fold(String::new(), |text, it| format!("{text}[{it}]"))
+            };
+            let (has, needs) = (text(&extents(0)), text(&needs));
+            let place = request.place(&binding.name);
+            return place
+                .wrong_kind(format!("a texture of {has} texels"), format!("{shape} = {needs}"));
+        }
+    }
+    Ok(())
 }
 
 /// Whether a written texture is bound twice. That is fine for different mip levels or layers, but

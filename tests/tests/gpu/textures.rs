@@ -13,6 +13,9 @@ struct Centre;
 #[kernel("texels.wgsl", entry = "shrink")]
 struct Shrink;
 
+#[kernel("corner.wgsl")]
+struct Corner;
+
 const CANVAS: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {
     label: None,
     size: wgpu::Extent3d { width: 2, height: 2, depth_or_array_layers: 1 },
@@ -46,6 +49,23 @@ fn centre(gpu: &Gpu, picture: &wgpu::TextureView) -> Result<[f32; 4]> {
     let params = CentreParams { workgroups: [1; 3] };
     gpu.launch(Centre { picture, blend: &blend, colour: &mut colour, params })?;
     Ok(gpu.download(&colour)?[0].map(|channel| (channel * 10.0).round() / 10.0))
+}
+
+#[test]
+fn a_texture_has_the_shape_that_its_header_gives() -> Result<()> {
+    let gpu = gpu();
+    let size = wgpu::Extent3d { width: 4, ..CANVAS.size };
+    let texture = gpu.device().create_texture(&wgpu::TextureDescriptor { size, ..CANVAS });
+    let launch = |mip, w, h| {
+        gpu.launch(Corner { canvas: &level(&texture, mip), params: CornerParams { w, h } })
+    };
+    launch(0, 4, 2)?;
+    launch(1, 2, 1)?;
+    assert_eq!(
+        launch(0, 2, 4).unwrap_err().to_string(),
+        "corner: canvas is a texture of [2][4] texels, needs [h][w] = [4][2]"
+    );
+    Ok(())
 }
 
 #[test]

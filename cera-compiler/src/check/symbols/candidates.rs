@@ -3,16 +3,47 @@
 use cera_contract::{Expr, Field, Scalar, Type};
 
 use super::Symbols;
-use crate::header::{Candidate, Certainty};
+use crate::header::{Candidate, Certainty, Doubt};
 
 impl Symbols<'_> {
+    /// Whether `name` is a symbol that an expression could hold.
+    pub fn is_integer(&self, name: &str) -> bool {
+        match self.param(name) {
+            Some(scalar) => scalar.integer_range().is_some(),
+            None => self.is_known(name) || (self.header.mentions(name) && !self.is_part(name)),
+        }
+    }
+
+    /// Whether the header has `name` only as the `x` of `size.x`.
+    fn is_part(&self, name: &str) -> bool {
+        matches!(name, "x" | "y" | "z" | "w") && !self.header.in_shapes(name)
+    }
+
+    /// Whether a doubt's names are all symbols.
+    pub fn confirm(&self, doubt: &Doubt) -> bool {
+        doubt.symbols.iter().all(|name| self.is_integer(name))
+    }
+
     /// Whether some text that may be a shape is one.
     pub fn accepts(&self, candidate: &Candidate) -> bool {
         let mut names = candidate.shape.axes.iter().flat_map(Expr::symbols);
         let is_float =
             |name| self.param(name).is_some_and(|scalar| scalar.integer_range().is_none());
         let is_buffer = |name| self.header.bindings.iter().any(|line| line.name == name);
-        match candidate.certainty {
+        // One symbol is enough to show that `[batch, n]` lists no parts, as `[re, im]` does.
+        let lists_extents = candidate.leads
+            && candidate.span.text().starts_with('[')
+            && candidate
+                .shape
+                .axes
+                .iter()
+                .flat_map(Expr::symbols)
+                .any(|name| self.is_integer(name));
+        match candidate.certainty.min(if lists_extents {
+            Certainty::Likely
+        } else {
+            Certainty::Possible
+        }) {
             Certainty::Firm => true,
             Certainty::Likely => {
                 names.all(|name| !is_float(name) && (self.is_known(name) || !is_buffer(name)))
@@ -29,7 +60,7 @@ impl Symbols<'_> {
     /// Whether a shape after a declaration is made of known symbols. `[M×K]` may be written of the
     /// params `m` and `k`, if neither capital means anything else.
     pub fn adopt(&self, candidate: &mut Candidate) -> bool {
-        candidate.certainty = Certainty::Possible;
+        (candidate.certainty, candidate.leads) = (Certainty::Possible, false);
         if self.accepts(candidate) {
             return true;
         }

@@ -3,9 +3,9 @@
 use cera_contract::{Expr, Scalar, Type};
 
 use super::Symbols;
-use crate::Diagnostic;
 use crate::check::constants;
 use crate::source::Span;
+use crate::{Diagnostic, Warning};
 
 impl Symbols<'_> {
     /// Finds what `name` is, and returns its definition if it has one.
@@ -93,6 +93,7 @@ impl Symbols<'_> {
                 Diagnostic::warning(format!(
                     "the header does not define `{name}`, so it is taken from the code"
                 ))
+                .named(Warning::InferredSymbol)
                 .label(span.clone(), "")
                 .label(local.span.clone(), "")
                 .help(format!("add `Where: {name} = {value}`")),
@@ -105,6 +106,7 @@ impl Symbols<'_> {
             Diagnostic::warning(format!(
                 "the header does not define `{name}`, so it is a field that only the host uses"
             ))
+            .named(Warning::InferredSymbol)
             .help(format!("add `Host: {name}`"))
         } else {
             Diagnostic::error(format!("unknown symbol `{name}`"))

@@ -1,8 +1,11 @@
 //! The header and its check. To add a case, add a shader to `tests/headers/`.
 
 mod fixtures;
+mod places;
 mod properties;
+mod remarks;
 mod spellings;
+mod tables;
 
 use cera_compiler::check::{self, Checked};
 use cera_compiler::source::SourceFile;

@@ -79,3 +79,56 @@ proptest! {
         prop_assert_eq!(again.contract.as_ref(), Some(kernel.contract()));
     }
 }
+
+/// A line of each kind as tokens. `E` stands for a formula, and an edit goes at a `§`.
+const LINES: &[&str] = &[
+    "binding 0: out f32, write § [ E ] §",
+    "binding 0: out f32, write [ E ][ q ] §",
+    "binding 0: out f32, write len >= E §",
+    "binding 0: out f32, write E * q § floats §",
+    "Dispatch: § E § workgroups § of 64 §",
+    "Dispatch: § ceil( E / 64 ) §",
+    "Dispatch: § ( E § , q § ) § workgroups §",
+    "Dispatch: one thread per cell , § ceil( E / 64 ) § workgroups §",
+    "Dispatch: x = E § , y = q §",
+    "Requires: § E § > 1 § , q < 9 §",
+    "Where: last = § E §",
+];
+
+/// What an author could add to change a value: the operation, then what sets it off from the formula.
+fn edit() -> impl Strategy<Value = (String, String)> {
+    let signs =
+        ["+", "-", "*", "×", "x", "/", "%", "–", "^", ">>", "<<", "**", "plus", "minus", "times"];
+    let operand = select(vec!["2", "5", "r", "(r + 1)", "two"]);
+    let frame = select(vec!["@", ", @", "(@)", "; @", "— @", "\n//     @"]);
+    (select(signs.to_vec()), operand, frame).prop_map(|(sign, operand, frame)| {
+        (format!("{operand} {sign}"), frame.replace('@', &format!("{sign} {operand}")))
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn no_edit_that_changes_a_meaning_leaves_the_contract_the_same(
+        line in select(LINES),
+        formula in select(vec!["p", "3", "p*q", "(p + 1)", "max(p, 3)"]),
+        place: prop::sample::Index,
+        (before, after) in edit(),
+    ) {
+        let parts: Vec<_> = line.split('§').map(|part| part.replace('E', formula)).collect();
+        let (head, tail) = parts.split_at(1 + place.index(parts.len() - 1));
+        let (head, tail) = (head.concat(), tail.concat());
+        let is_at_start = head.trim_end().ends_with([':', ',', '=']) || head.ends_with("write ");
+        let read = |line: String| {
+            let out = if line.starts_with("binding") { "" } else { "// binding 0: out f32, write [p]\n" };
+            let checked = checked(&format!("{out}// binding 1: params (p, q, gain_bits, r)\n// {line}\n{CODE}"));
+            checked.contract.filter(|_| !checked.diagnostics.has_errors())
+        };
+        let plain = read(format!("{head}{tail}"));
+        let line = format!("{head}{}{tail}", if is_at_start { before } else { after });
+        let edited = read(line.clone());
+        prop_assert!(plain.is_some(), "{head}{tail}");
+        prop_assert!(edited != plain, "{line}");
+    }
+}

@@ -1,6 +1,7 @@
 //! One line of a header at a time, and the value that it must give.
 
 use cera_compiler::check::Checked;
+use cera_compiler::contract::Contract;
 
 use super::checked;
 
@@ -13,16 +14,16 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     out[id.x] = f32(words[0] + words[1]) * bitcast<f32>(words[2]);
 }";
 
-fn with(out: &str, params: &str, rest: &str) -> Checked {
+pub fn with(out: &str, params: &str, rest: &str) -> Checked {
     let header = format!("  {out}\n  binding 1: {params}\n\n{rest}");
     checked(&(header.lines().map(|line| format!("// {line}\n")).collect::<String>() + CODE))
 }
 
 /// Compares what `read` makes of each text with what it should. `error` stands for any error.
-fn table(
+pub fn table(
     cases: &[(&str, &str)],
     read: impl Fn(&str) -> Checked,
-    show: impl Fn(&cera_compiler::contract::Contract) -> String,
+    show: impl Fn(&Contract) -> String,
 ) {
     let wrong = cases.iter().filter_map(|&(text, wanted)| {
         let checked = read(text);
@@ -31,14 +32,27 @@ fn table(
             .as_ref()
             .filter(|_| !checked.diagnostics.has_errors())
             .map_or("error".to_owned(), &show);
-        (got != wanted).then(|| format!("{text:?} gives {got:?}, not {wanted:?}"))
+        let first = checked.diagnostics.first().map_or("", |finding| &finding.message);
+        (got != wanted).then(|| format!("{text:?} gives {got:?}, not {wanted:?}: {first}"))
     });
     let wrong: Vec<_> = wrong.collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
-const OUT: &str = "binding 0: out f32, write [p][q]";
-const PARAMS: &str = "params (p, q, gain_bits)";
+pub const OUT: &str = "binding 0: out f32, write [p][q]";
+pub const PARAMS: &str = "params (p, q, gain_bits)";
+
+pub fn shape(contract: &Contract) -> String {
+    contract.bindings[0].shape().map_or("none".to_owned(), ToString::to_string)
+}
+
+pub fn dispatch(contract: &Contract) -> String {
+    contract.dispatch.as_ref().map_or("none".to_owned(), |[x, y, z]| format!("{x}, {y}, {z}"))
+}
+
+pub fn requires(contract: &Contract) -> String {
+    contract.requires.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+}
 
 #[test]
 fn shapes() {
@@ -74,16 +88,14 @@ fn shapes() {
         (", rows of p floats", "none"),
         (", p floats per row", "none"),
         (", q/2 values, or a dummy when off", "none"),
-        ("[p] or [q]", "none"),
+        ("[p] or [q]", "error"),
         ("[p *]", "error"),
         ("[p", "error"),
         ("[gain]", "error"),
         ("len >=", "error"),
     ];
     let read = |text: &str| with(&format!("binding 0: out f32, write {text}"), PARAMS, "");
-    table(&cases, read, |contract| {
-        contract.bindings[0].shape().map_or("none".to_owned(), ToString::to_string)
-    });
+    table(&cases, read, shape);
 }
 
 #[test]
@@ -179,7 +191,8 @@ fn dispatches() {
         ("Dispatch: by the caller", "none"),
         ("Dispatch: one workgroup per row", "error"),
         ("Dispatch: lots of workgroups", "error"),
-        ("Dispatch: p, q, 1", "error"),
+        ("Dispatch: p, q, 1", "p, q, 1"),
+        ("Dispatch: p, q", "error"),
         ("Dispatch: (p, q, 1, 1)", "error"),
         ("Dispatch: (p, q", "error"),
         ("Dispatch: p + workgroups of 64", "error"),
@@ -190,16 +203,7 @@ fn dispatches() {
         ("Dispatch: ceil(p/4) × 32", "error"),
         ("Dispatch: p workgroups\nDispatch: q workgroups", "error"),
     ];
-    table(
-        &cases,
-        |text| with(OUT, PARAMS, text),
-        |contract| {
-            contract
-                .dispatch
-                .as_ref()
-                .map_or("none".to_owned(), |[x, y, z]| format!("{x}, {y}, {z}"))
-        },
-    );
+    table(&cases, |text| with(OUT, PARAMS, text), dispatch);
 }
 
 #[test]
@@ -213,11 +217,7 @@ fn conditions() {
         ("Requires: p", "error"),
         ("Requires: p > 0 if q is odd", "error"),
     ];
-    table(
-        &cases,
-        |text| with(OUT, PARAMS, text),
-        |contract| contract.requires.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "),
-    );
+    table(&cases, |text| with(OUT, PARAMS, text), requires);
 }
 
 #[test]

@@ -1,0 +1,6 @@
+#![deny(deprecated)]
+
+#[cera_runtime::kernel("unsized.wgsl")]
+pub struct Unsized;
+
+fn main() {}
