@@ -27,6 +27,7 @@ pub fn finding(diagnostic: &Diagnostic) -> Value {
     let main = diagnostic.labels.first().map(|label| &label.span);
     json!({
         "level": if diagnostic.severity == Severity::Error { "error" } else { "warning" },
+        "name": diagnostic.name.map(|name| name.to_string()),
         "message": diagnostic.message,
         "file": main.map(|span| span.file().path().to_string_lossy()),
         "line": main.map(|span| span.line()),

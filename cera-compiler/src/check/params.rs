@@ -134,7 +134,7 @@ impl Checker<'_> {
             (_, None) => ParamsLocation::Immediate,
         };
         let line = location.slot().and_then(|slot| header.binding(slot));
-        let tuple = self.tuple(source, line);
+        let mut tuple = self.tuple(source, line);
         if let Some(line) = line {
             self.params_type(line, source);
         }
@@ -173,6 +173,14 @@ impl Checker<'_> {
             uses: &uses,
             locals,
         };
+        // With no header, a comment after the declaration names the words only if it fits the code.
+        tuple.take_if(|tuple| {
+            header.is_empty() && {
+                let mut trial = Checker { code, header, findings: Vec::new(), has_contract: true };
+                trial.tuple_fields(&words, tuple, &mut 0);
+                !trial.findings.is_empty() || tuple.words.iter().any(|word| word.value.is_some())
+            }
+        });
         let mut end = touch.extent;
         let fields: Vec<(Field, Option<Span>)> = match (&tuple, members, record) {
             (Some(tuple), ..) => self.tuple_fields(&words, tuple, &mut end),

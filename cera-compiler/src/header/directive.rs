@@ -83,6 +83,12 @@ pub(super) fn read(line: Line<'_>, context: Context<'_>, header: &mut Header) ->
     if qualifier.is_some_and(|inside| context.is_foreign(inside.rest())) {
         return Some(false);
     }
+    // In and above functions, "Invariant:" and "requires n > 0" speak of some point in the code.
+    let is_keyword = spelling != Spelling::Synonym && line.body.after(":");
+    (is_keyword
+        || spelling == Spelling::Exact
+        || !matches!(context.standing, Standing::Function(_)))
+    .then_some(())?;
     let is_sure = spelling == Spelling::Exact && !line.may_be_prose && context.is_header();
     let mut remarks = Remarks::new(Subject::Count);
     if let Some(mut inside) =

@@ -38,7 +38,7 @@ const CONDITIONS: &[&str] = &[
     "requirements", "requirement", "preconditions", "precondition", "pre - conditions",
     "pre - condition", "prerequisites", "constraints", "constraint", "restrictions", "restriction",
     "assumptions", "assumption", "assumes", "assume", "expects", "needs", "asserts", "assert",
-    "ensure", "invariants", "invariant", "conditions", "limits", "must have", "must", "pre", "reqs",
+    "ensure", "invariants", "invariant", "limits", "must have", "must", "pre", "reqs",
     "req",
 ];
 #[rustfmt::skip]

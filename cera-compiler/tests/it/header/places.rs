@@ -46,6 +46,7 @@ fn other_comments_do_not() {
         ("3// Requires: k > 0", ""),
         ("3// Requires: nothing at all", ""),
         ("6// Requires: lane < 32", ""),
+        ("6// Invariant: n > 0", ""),
         ("0#if 0\n// Requires: k > 0\n#else\n// Requires: n > 0\n#endif", "n > 0"),
         ("4#ifdef WIDE\n// Requires: k is even\n#endif", ""),
         ("4// Requires: k > 0\n#ifndef WIDE\n// Requires: n > 0\n#endif", "k > 0; n > 0"),
@@ -69,6 +70,24 @@ fn a_shape_at_a_declaration_counts_only_where_it_is_plain() {
         ("0// Dispatch: n workgroups§2// [n] x 2", "none"),
     ];
     table(&cases, filled, shape);
+}
+
+#[test]
+fn with_no_header_a_comment_names_the_params_only_if_it_fits() {
+    let read = |text: &str| {
+        checked(&format!(
+            "@group(0) @binding(0) var<uniform> size: vec4u; // {text}
+            @compute @workgroup_size(1) fn main() {{ _ = size.x + size.y + size.z; }}"
+        ))
+    };
+    const UNNAMED: &str = "word0 word1 word2";
+    table(
+        &[("[C, R, B]", "C R B"), ("[C, R]", UNNAMED), ("[C, 1, B]", UNNAMED)],
+        read,
+        |contract| {
+            contract.param_fields().iter().map(|it| it.name.as_str()).collect::<Vec<_>>().join(" ")
+        },
+    );
 }
 
 #[test]
