@@ -119,7 +119,7 @@ impl Ceiling {
     }
 }
 
-/// For each large number that `contract` names, a condition on a launch that reaches it.
+/// For each large number that `contract` names, conditions on a launch that reaches it.
 pub fn cases(contract: &Contract, pinned: &[(String, i128)]) -> Vec<Expr> {
     let constants = Scope::new(contract, &[], &[]);
     let mut large_symbols = BTreeSet::new();
@@ -141,6 +141,8 @@ pub fn cases(contract: &Contract, pinned: &[(String, i128)]) -> Vec<Expr> {
             && op.is_comparison()
             && is_large(part, &large_symbols)
         {
+            // The rest of the header may leave out the very number, but not those beyond it.
+            cases.extend((*op != Op::Eq).then(|| part.clone()));
             // Of a strict comparison, the last value that meets it.
             let (left, right) = ((**left).clone(), (**right).clone());
             let next = |expr| Expr::binary(Op::Add, expr, Expr::Int(1));

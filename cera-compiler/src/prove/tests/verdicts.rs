@@ -217,6 +217,7 @@ fn limits_spare_each_value_that_the_header_names() {
     for (header, body) in [
         ("Requires: k < n || k == 4294967295", unguarded),
         ("Requires: k < n || k >= 0xfffffff0", unguarded),
+        ("Requires: k % 4 == 0, k < n || k > 4294967000", unguarded),
         ("Requires: k < n || k / 65536 == 65535", unguarded),
         ("Where: NONE = 4294967295\n// Requires: k < n || k == NONE", unguarded),
         ("Host: at\n// Requires: at < n || at == 4294967295, k == at", unguarded),
