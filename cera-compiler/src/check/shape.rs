@@ -110,8 +110,8 @@ impl Checker<'_> {
             self.report(two_shapes(subject, shape, other));
             return None;
         }
-        (!self.settle(&description.strays(shape, element, &subject.name), symbols))
-            .then(|| shape.clone())
+        let strays = description.strays(shape, element, &up_to_shape(subject));
+        (!self.settle(&strays, symbols)).then(|| shape.clone())
     }
 
     /// The shape in the comment after a declaration. That is no header, so it counts only where it
@@ -258,5 +258,15 @@ fn two_shapes(subject: &Subject<'_>, first: &Candidate, other: &Candidate) -> Di
     Diagnostic::error(format!("this line gives `{}` two shapes", subject.name))
         .label(other.span.clone(), "")
         .label(first.span.clone(), "the first")
-        .help(format!("write one, such as `{} {}`", subject.name, first.shape))
+        .help(format!("write one, such as `{} {}`", up_to_shape(subject), first.shape))
+}
+
+/// A binding's line as it should be written, without its shape.
+fn up_to_shape(subject: &Subject<'_>) -> String {
+    let Some(line) = subject.line else { return subject.name.clone() };
+    let ty = line.ty.as_ref().map(|ty| ty.span.text().to_owned());
+    let access = line.description.access.as_ref().map(|(access, _)| access.to_string());
+    let parts: Vec<_> = ty.into_iter().chain(access).collect();
+    let slot = super::draft::slot_text(line.group, line.index);
+    format!("{slot}: {} {}", subject.name, parts.join(", ")).trim_end().to_owned()
 }

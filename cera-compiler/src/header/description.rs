@@ -40,8 +40,9 @@ pub(crate) struct Description {
 
 impl Description {
     /// What could change `shape`, of a buffer that holds `element`, in the text around it.
-    pub fn strays(&self, shape: &Candidate, element: &Type, name: &str) -> Vec<Doubt> {
-        let line = format!("{name} {}", shape.shape);
+    /// `head` is the line as it should be written, up to the shape.
+    pub fn strays(&self, shape: &Candidate, element: &Type, head: &str) -> Vec<Doubt> {
+        let line = format!("{head} {}", shape.shape);
         let mut strays = Strays::new(&line, Some(shape));
         if let Some(text) = &self.text {
             strays.before(text.cursor(0..shape.span.range().start));

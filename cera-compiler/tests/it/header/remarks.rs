@@ -237,6 +237,8 @@ fn an_error_shows_the_line_as_it_should_be_written() {
         let findings = with(OUT, PARAMS, text).diagnostics.to_string();
         assert!(findings.contains(line), "{findings}");
     }
+    let findings = with("binding 0: out f32, write [p] x 2", PARAMS, "").diagnostics.to_string();
+    assert!(findings.contains("`binding 0: out f32, write [p]`"), "{findings}");
 }
 
 #[test]
