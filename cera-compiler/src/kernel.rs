@@ -209,7 +209,10 @@ impl Kernel {
 
     /// The IR that a launch runs. Call it within a [`stage`](Self::stage).
     pub(crate) fn lowered(&self) -> Result<&Lowered, Diagnostic> {
-        self.lowered.get_or_init(|| Lowered::new(self)).as_ref().map_err(Clone::clone)
+        self.lowered
+            .get_or_init(|| Lowered::new(&self.unit.module, self))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     /// Runs a late stage. Its errors, if they know no source, point at the entry point.

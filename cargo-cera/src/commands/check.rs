@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cera_compiler::source::SourceFile;
-use cera_compiler::{Diagnostics, Shader, build, front, header};
+use cera_compiler::{Diagnostics, Shader, back, build, front, header};
 
 use crate::report::{Reporter, count, progress};
 use crate::select::Compile;
@@ -77,9 +77,13 @@ fn check_file(
         };
         for entry in entries {
             kernels += 1;
-            findings.extend(
-                shader.kernel(entry).map_or_else(|all| all, |kernel| kernel.warnings().clone()),
-            );
+            match shader.kernel(entry) {
+                Ok(kernel) => {
+                    findings.extend(kernel.warnings().clone());
+                    findings.extend(back::rehearse(&kernel).err());
+                }
+                Err(errors) => findings.extend(errors),
+            }
         }
     }
     Ok(kernels)

@@ -1,6 +1,7 @@
 //! Back ends: a checked kernel as WGSL, SPIR-V, MSL or HLSL, and its contract as JSON.
 
 mod json;
+mod mend;
 #[cfg(feature = "targets")]
 mod native;
 mod slots;
@@ -83,5 +84,20 @@ pub fn write(kernel: &Kernel, target: Target) -> Result<Vec<u8>, Diagnostic> {
         _ => Err(Diagnostic::error(format!(
             "writing {target} needs cera-compiler's feature `targets`"
         ))),
+    })
+}
+
+/// Does all that `build`, the macro and wgpu will do with `kernel`, short of asking a driver.
+#[cfg(feature = "targets")]
+pub fn rehearse(kernel: &Kernel) -> Result<(), Diagnostic> {
+    let program = kernel.program()?;
+    // Without a value for each override, there is no pipeline to speak of.
+    if kernel.contract().overrides.iter().any(|item| item.default.is_none()) {
+        return Ok(());
+    }
+    kernel.stage(|| {
+        let module = naga::front::wgsl::parse_str(&program.plain)
+            .map_err(|error| crate::ir::failure("wgpu cannot read the shader", &error))?;
+        native::write(&module, kernel.contract(), Target::Spirv).map(drop)
     })
 }

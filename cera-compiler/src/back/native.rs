@@ -6,9 +6,9 @@ use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::ModuleInfo;
 use naga::{Module, ResourceBinding};
 
-use super::Target;
 use super::json::NATIVE_ENTRY;
 use super::slots::{HLSL_EXTRA_SPACE, Metal, Table};
+use super::{Target, mend};
 use crate::{Diagnostic, front, ir};
 
 type Written = Result<Vec<u8>, Box<dyn std::error::Error>>;
@@ -23,8 +23,8 @@ pub(super) fn write(
         return Err(Diagnostic::error(format!("{what}: the override `{}` has no default", item.name))
             .help("only wgsl keeps overrides; give it a default, or make it a define of a `Variant:` line"));
     }
-    let written = || -> Written {
-        let mut module = module.clone();
+    let mut module = mend::mended(module)?.unwrap_or_else(|| module.clone());
+    let mut written = || -> Written {
         module.entry_points[0].name = NATIVE_ENTRY.to_owned();
         let info = front::validate(&module).map_err(|error| error.into_inner())?;
         let defaults =

@@ -154,23 +154,20 @@ impl Job<'_> {
             Err(Miss::Newer(error)) => return Err(error.into()),
         };
         let is_current = |stored: &store::Output| {
-            Language::of(self.path) != Some(Language::Slang)
-                || front::slang::tool().is_none_or(|tool| tool == stored.compiled.record.tool)
+            Language::of(self.path) != Some(Language::Slang) || front::slang::is_current(stored)
         };
-        let output = match stored {
-            Some(stored) if !self.options.force && is_current(&stored) => stored,
-            stored => {
-                let mut output = front::compile(file, options)?;
-                // Another version that writes the same code is no drift.
-                if let Some(stored) = stored.filter(|_| self.options.check) {
-                    output.compiled.record.tool = stored.compiled.record.tool;
-                }
-                output
-            }
+        let (mut output, replaced) = match stored {
+            Some(stored) if !self.options.force && is_current(&stored) => (stored, None),
+            stored => (front::compile(file, options)?, stored),
         };
         let unit = front::unit_of(&output, options)?;
+        // Another version that writes the same code is no drift.
+        if let Some(stored) = replaced.filter(|_| self.options.check) {
+            output.compiled.record.tool = stored.compiled.record.tool;
+            output.compiled.record.warnings = stored.compiled.record.warnings;
+        }
         // Variants with the same defines share one file.
-        if let Some(path) = store::output_path(file, &output.compiled.record.defines)
+        if let Some(path) = output.path()
             && outcome.files.iter().all(|file| file.path != path)
         {
             outcome.files.push(File {

@@ -64,7 +64,7 @@ impl Checker<'_> {
         symbols: &mut Symbols<'_>,
     ) -> Result<BufferLayout, String> {
         let global = &self.code.module.global_variables[subject.global];
-        let contents = Contents::of(self.code.module, global.ty)?;
+        let contents = Contents::of(self.code.unit, subject.global)?;
         let (views, head, code_stride) = match &contents {
             Contents::Runtime { head, element, stride } => {
                 (views(element, *stride), head.clone(), Some(*stride))
@@ -163,6 +163,8 @@ impl Checker<'_> {
         contents: &Contents,
         shape: Option<Shape>,
     ) -> BufferLayout {
+        let in_ir = Contents::in_ir(self.code.module, global.ty);
+        let contents = in_ir.as_ref().unwrap_or(contents);
         BufferLayout {
             space: if global.space == AddressSpace::Uniform {
                 BufferSpace::Uniform

@@ -1,28 +1,25 @@
 //! The IR's types as the contract's, without the wrappers that compilers add.
 
 use cera_contract::{Field, Scalar, Struct, Type};
-use naga::{ArraySize, Handle, Module, ScalarKind, TypeInner};
+use naga::{ArraySize, GlobalVariable, Handle, Module, ScalarKind, TypeInner};
+
+pub(super) use crate::front::Contents;
+use crate::front::Unit;
 
 /// The most members that one type may have, nested ones included.
 const MAX_MEMBERS: usize = 4096;
 /// The deepest that types may nest.
 const MAX_DEPTH: usize = 32;
 
-/// The type of a whole buffer.
-#[derive(Clone, Debug)]
-pub(super) enum Contents {
-    Fixed(Type),
-    Runtime {
-        /// The fields before the array, if there are any.
-        head: Option<Struct>,
-        element: Type,
-        stride: u32,
-    },
-}
-
 impl Contents {
-    /// Reflects a buffer's type. The error says what about it is not supported.
-    pub fn of(module: &Module, ty: Handle<naga::Type>) -> Result<Self, String> {
+    /// What the source says that a buffer holds. The error says what about it is not supported.
+    pub(crate) fn of(unit: &Unit, global: Handle<GlobalVariable>) -> Result<Self, String> {
+        let reflected = Self::in_ir(&unit.module, unit.module.global_variables[global].ty)?;
+        Ok(unit.contents.get(&global).cloned().unwrap_or(reflected))
+    }
+
+    /// Reflects a buffer's type in the IR, which may be mere words.
+    pub fn in_ir(module: &Module, ty: Handle<naga::Type>) -> Result<Self, String> {
         let mut reflector = Reflector { module, members: 0 };
         let (mut inner, mut fields, mut offset) = (&module.types[ty].inner, Vec::new(), 0);
         if let TypeInner::Struct { members, .. } = inner

@@ -56,7 +56,7 @@ fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> Checked {
     let mut checker = Checker {
         code: &code,
         header,
-        findings: header.errors.clone(),
+        findings: [&header.errors[..], &unit.warnings].concat(),
         has_contract: !header.is_unreadable,
     };
     let contract = checker.contract();

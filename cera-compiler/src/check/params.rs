@@ -52,7 +52,7 @@ pub(super) fn choose(code: &Code<'_>, header: &Header) -> Option<Source> {
         if !is_buffer || code.writes(handle) {
             continue;
         }
-        let Ok(contents) = Contents::of(code.module, global.ty) else { continue };
+        let Ok(contents) = Contents::of(code.unit, handle) else { continue };
         let (name, span) = code.declaration(handle);
         let source = Source { global: handle, contents, name, span };
         let line = slot(global).and_then(|slot| header.binding(slot));
@@ -155,8 +155,13 @@ impl Checker<'_> {
         let scalars = layout::words(record.unwrap_or(&whole), limits::WORDS);
         let uses = flow::of_global(code, source.global, scalars.iter().map(|&(offset, _)| offset));
         let mut record = record;
+        // GLSL must wrap an array of words in a block. Any other array keeps its member's name.
+        let is_words = tuple.is_some()
+            || (!locals.words.is_empty()
+                && scalars.iter().all(|(_, scalar)| matches!(scalar, Scalar::U32 | Scalar::I32)));
         while let Some(inner @ (Type::Struct(_) | Type::Array { .. })) =
             record.and_then(layout::sole_member)
+            && (is_words || matches!(inner, Type::Struct(_)))
         {
             record = Some(inner);
         }

@@ -7,13 +7,13 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::ir::{Parsed, within_limits};
+use super::ir::{placed, within_limits};
 use super::scan::{Scan, scan};
-use super::{Language, Options, Unit, find_include, glsl, language, preprocess, slang};
+use super::{Language, Options, Unit, find_include, is_spirv, language, preprocess, slang, spirv};
 use crate::source::{SourceFile, Span};
 use crate::stack::guarded;
-use crate::store::{self, Compiled, Input, Miss, Output, Record, SourceLine};
-use crate::{Diagnostic, Diagnostics};
+use crate::store::{self, Compiled, Input, Miss, Output, Record, Remark, SourceLine};
+use crate::{Diagnostic, Diagnostics, Warning};
 
 /// A compiler's answer, still with this machine's paths.
 #[derive(Default)]
@@ -25,6 +25,7 @@ pub(super) struct Draft {
     pub files: Vec<PathBuf>,
     pub bindings: Vec<(u32, u32, String)>,
     pub renamed: BTreeMap<String, String>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 pub(super) fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnostics> {
@@ -49,17 +50,32 @@ pub(crate) fn compile(file: &Arc<SourceFile>, options: &Options) -> Result<Outpu
     let mut attempts = 0;
     loop {
         let started = SystemTime::now();
-        let draft = match language {
-            Language::Glsl => guarded(file, || glsl::compile(file, options))?,
-            _ => slang::compile(file, options)?,
+        let stored = |draft| record(file, options, draft, &includes);
+        let output = match language {
+            Language::Glsl => stored(compile_glsl(file, options)?)?,
+            _ => slang::compile(file, options, stored)?,
         };
-        let output = record(file, options, draft, &includes)?;
         // An include saved meanwhile would be recorded as the source of code that is older.
         attempts += 1;
         if attempts == 3 || !output.files[1..].iter().any(|it| changed_since(it.path(), started)) {
             return Ok(output);
         }
     }
+}
+
+#[cfg(feature = "glsl")]
+fn compile_glsl(file: &Arc<SourceFile>, options: &Options) -> Result<Draft, Diagnostics> {
+    guarded(file, || super::glsl::compile(file, options))
+}
+
+#[cfg(not(feature = "glsl"))]
+fn compile_glsl(file: &SourceFile, _: &Options) -> Result<Draft, Diagnostic> {
+    let path = file.path().display();
+    Err(Diagnostic::error(format!(
+        "{path} needs compiling, and this program was built without GLSL"
+    ))
+    .help("get it with `cargo install cargo-cera --features glsl`")
+    .help("that links to the system's shaderc (Debian: libshaderc-dev), or builds it with CMake"))
 }
 
 /// Whether the file at `path` was written between `time` and now.
@@ -106,7 +122,15 @@ fn record(
         .code
         .iter()
         .map(|(_, line)| line.and_then(|(file, line)| Some((places.get(file).copied()??, line))));
+    let warnings = draft.warnings.into_iter().map(|warning| {
+        let place = warning.labels.first().and_then(|label| {
+            let path = label.span.file().path();
+            Some((files.iter().position(|it| same_file(it.path(), path))?, label.span.line()))
+        });
+        Remark { message: warning.message, place }
+    });
     let record = Record {
+        warnings: warnings.collect(),
         tool: draft.tool,
         inputs,
         defines: options.checked_defines()?,
@@ -172,15 +196,19 @@ pub(crate) fn unit_of(output: &Output, options: &Options) -> Result<Unit, Diagno
     let file = &output.files[0];
     let language = language(file)?;
     guarded(file, || {
-        let (module, line_map) = match language {
-            Language::Glsl => glsl::parse(output)?,
-            _ => slang::parse(output)?,
+        let Compiled { record, code } = &output.compiled;
+        let mut parsed = match language {
+            Language::Slang if !is_spirv(code) => slang::parse(output)?,
+            _ => spirv::parse(output, language)?,
         };
         let read = output.files.iter().map(|file| file.path().to_owned());
-        let dependencies = read.chain(output.stored.clone()).collect();
-        let bindings = output.compiled.record.bindings.clone();
-        Parsed { module, line_map, bindings, dependencies }
-            .finish(file, scan_with_imports(output, language, options)?)
+        parsed.dependencies = read.chain(output.stored.clone()).collect();
+        parsed.bindings.splice(0..0, record.bindings.iter().cloned());
+        parsed.warnings.extend(record.warnings.iter().map(|Remark { message, place }| {
+            let line = place.and_then(|(input, line)| output.files.get(input)?.line_span(line));
+            placed(Diagnostic::warning(message).label(line, ""), file).named(Warning::Compiler)
+        }));
+        parsed.finish(file, scan_with_imports(output, language, options)?)
     })
 }
 

@@ -1,15 +1,15 @@
 //! The steps that every language shares, from naga's parser to a [`Unit`].
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::error::Error;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use naga::Module;
+use naga::{GlobalVariable, Handle, Module};
 
 use super::lex::lex;
 use super::scan::Scan;
-use super::{Declared, Entry, Language, LineMap, Unit, limits, validate};
+use super::{Contents, Declared, Entry, Language, LineMap, Unit, limits, tables, validate};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 
@@ -32,7 +32,17 @@ pub(super) fn parse_wgsl(
     line_map: &LineMap,
 ) -> Result<Module, Diagnostic> {
     within_limits(file, text, Language::Wgsl, line_map)?;
-    naga::front::wgsl::parse_str(&without_enable_subgroups(text)).map_err(|error| {
+    read_wgsl(file, &without_enable_subgroups(text), line_map)
+}
+
+/// Parses WGSL as naga takes it.
+pub(super) fn read_wgsl(
+    file: &SourceFile,
+    text: &str,
+    line_map: &LineMap,
+) -> Result<Module, Diagnostic> {
+    let (text, tables) = tables::take_out(text);
+    let mut module = naga::front::wgsl::parse_str(&text).map_err(|error| {
         let mut diagnostic = Diagnostic::error(error.message());
         for (span, message) in error.labels() {
             diagnostic = diagnostic.label(line_map.locate(span), message);
@@ -48,7 +58,10 @@ pub(super) fn parse_wgsl(
             ));
         }
         placed(diagnostic, file)
-    })
+    })?;
+    tables::put_back(&mut module, &tables)
+        .map_err(|message| placed(Diagnostic::error(message), file))?;
+    Ok(module)
 }
 
 /// Browsers need `enable subgroups;`, and naga refuses it but has the operations without it.
@@ -92,12 +105,21 @@ pub(super) struct Parsed {
     /// Bindings that the module may lack: group, index and name.
     pub bindings: Vec<(u32, u32, String)>,
     pub dependencies: Vec<PathBuf>,
+    pub spirv: Option<String>,
+    pub warnings: Vec<Diagnostic>,
+    pub contents: HashMap<Handle<GlobalVariable>, Contents>,
 }
 
 impl Parsed {
+    pub fn new(module: Module, line_map: LineMap) -> Self {
+        let (bindings, dependencies, warnings, contents) = Default::default();
+        Parsed { module, line_map, bindings, dependencies, spirv: None, warnings, contents }
+    }
+
     /// Validates the module, and joins it with what the source says.
     pub fn finish(self, file: &Arc<SourceFile>, mut scan: Scan) -> Result<Unit, Diagnostic> {
-        let Parsed { mut module, line_map, mut bindings, dependencies } = self;
+        let Parsed { mut module, line_map, mut bindings, dependencies, spirv, warnings, contents } =
+            self;
         number_overrides(&mut module);
         let info = validate(&module).map_err(|error| {
             let causes =
@@ -143,7 +165,20 @@ impl Parsed {
         scan.locals.retain(|local| local.function.is_some() || !overrides.contains(&local.name));
 
         let (file, locals, inactive) = (Arc::clone(file), scan.locals, scan.inactive);
-        Ok(Unit { file, module, info, declared, entries, locals, inactive, line_map, dependencies })
+        Ok(Unit {
+            file,
+            module,
+            info,
+            declared,
+            entries,
+            locals,
+            inactive,
+            line_map,
+            dependencies,
+            spirv,
+            warnings,
+            contents,
+        })
     }
 }
 

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use super::Language;
 
+/// What ends a `//` comment in WGSL.
+const WGSL_BREAKS: &[char] = &['\n', '\x0b', '\x0c', '\u{2028}', '\u{2029}'];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
     Word,
@@ -47,6 +50,11 @@ pub(super) fn lex(text: &str, language: Language) -> impl Iterator<Item = Token>
                     continue;
                 }
                 [b' ' | b'\t' | 0x0b | 0x0c, ..] => continue,
+                // Unicode's line and paragraph separators.
+                [0xe2, 0x80, 0xa8 | 0xa9, ..] if language == Language::Wgsl => {
+                    at += 2;
+                    continue;
+                }
                 [b'\\', b'\n', ..] => {
                     at += 1;
                     continue;
@@ -55,7 +63,8 @@ pub(super) fn lex(text: &str, language: Language) -> impl Iterator<Item = Token>
                     // In Slang and GLSL, as in C, a `\` carries a comment over to the next line.
                     let goes_on =
                         |end: usize| language != Language::Wgsl && bytes[end - 1] == b'\\';
-                    let mut ends = text[start..].match_indices('\n').map(|(end, _)| start + end);
+                    let breaks = if language == Language::Wgsl { WGSL_BREAKS } else { &['\n'] };
+                    let mut ends = text[start..].match_indices(breaks).map(|(end, _)| start + end);
                     at = ends.find(|&end| !goes_on(end)).unwrap_or(text.len());
                     continue;
                 }

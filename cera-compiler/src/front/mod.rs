@@ -1,6 +1,8 @@
 //! Front ends: each language's way into naga IR.
 
 mod compiled;
+mod first_reading;
+#[cfg(feature = "glsl")]
 mod glsl;
 mod ir;
 mod lex;
@@ -9,6 +11,8 @@ mod line_map;
 mod preprocess;
 mod scan;
 pub mod slang;
+mod spirv;
+mod tables;
 mod unit;
 mod wgsl;
 
@@ -18,8 +22,11 @@ use std::sync::Arc;
 
 #[cfg(feature = "slang")]
 pub(crate) use compiled::{changed_since, compile, unit_of};
+pub(crate) use first_reading::first_reading;
 pub use line_map::LineMap;
 pub(crate) use preprocess::find as find_include;
+pub(crate) use spirv::text::is_spirv;
+pub(crate) use unit::Contents;
 pub use unit::{Declared, Entry, Local, Typing, Unit};
 
 use crate::source::SourceFile;

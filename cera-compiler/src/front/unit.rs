@@ -1,9 +1,13 @@
 //! What every front end returns.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use cera_contract::{Struct, Type};
+
 use super::LineMap;
+use crate::Diagnostic;
 use crate::source::{SourceFile, Span};
 
 /// One shader file as valid naga IR, with what compiling loses.
@@ -30,6 +34,24 @@ pub struct Unit {
     pub line_map: LineMap,
     /// Every file that was read: the shader, its includes and imports, and its generated files.
     pub dependencies: Vec<PathBuf>,
+    /// The stored SPIR-V that the IR was made of, unless it was made of WGSL.
+    pub spirv: Option<String>,
+    /// What the source's own compiler warned of.
+    pub warnings: Vec<Diagnostic>,
+    /// The source's type for each buffer whose type in the IR may be another.
+    pub(crate) contents: HashMap<naga::Handle<naga::GlobalVariable>, Contents>,
+}
+
+/// The type of a whole buffer.
+#[derive(Clone, Debug)]
+pub(crate) enum Contents {
+    Fixed(Type),
+    Runtime {
+        /// The fields before the array, if there are any.
+        head: Option<Struct>,
+        element: Type,
+        stride: u32,
+    },
 }
 
 /// A binding that the source declares.

@@ -62,18 +62,9 @@ pub(crate) fn link(module: &mut Module, library: &Module) -> HashMap<String, Han
 
 fn move_calls(block: &mut Block, moved: &[Handle<Function>]) {
     for statement in block.iter_mut() {
-        match statement {
-            Statement::Call { function, .. } => *function = moved[function.index()],
-            Statement::Block(inner) => move_calls(inner, moved),
-            Statement::If { accept: a, reject: b, .. }
-            | Statement::Loop { body: a, continuing: b, .. } => {
-                move_calls(a, moved);
-                move_calls(b, moved);
-            }
-            Statement::Switch { cases, .. } => {
-                cases.iter_mut().for_each(|case| move_calls(&mut case.body, moved))
-            }
-            _ => {}
+        if let Statement::Call { function, .. } = statement {
+            *function = moved[function.index()];
         }
+        super::blocks_mut(statement).into_iter().for_each(|inner| move_calls(inner, moved));
     }
 }

@@ -4,6 +4,8 @@ mod link;
 mod operands;
 mod rewrite;
 
+use std::collections::HashSet;
+
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{
     Block, Expression, Function, Handle, Literal, Module, Scalar, Span, Statement, Type, TypeInner,
@@ -13,6 +15,11 @@ pub(crate) use link::link;
 pub(crate) use rewrite::{Body, Rewrite, rewrite};
 
 use crate::Diagnostic;
+
+/// The most elements that WGSL allows an array constructor.
+pub(crate) const MAX_ELEMENTS: usize = 2047;
+/// The elements in each row of a longer table.
+pub(crate) const ROW: usize = 1024;
 
 /// Every function of `module`, the entry points last.
 pub(crate) fn functions(module: &Module) -> impl Iterator<Item = &Function> {
@@ -52,11 +59,42 @@ pub(crate) fn blocks(statement: &Statement) -> Vec<&Block> {
     }
 }
 
+/// As [`blocks`].
+pub(crate) fn blocks_mut(statement: &mut Statement) -> Vec<&mut Block> {
+    match statement {
+        Statement::Block(block) => vec![block],
+        Statement::If { accept, reject, .. } => vec![accept, reject],
+        Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
+        Statement::Loop { body, continuing, .. } => vec![body, continuing],
+        _ => Vec::new(),
+    }
+}
+
+/// The expression that `statement` gives its value, if it has one.
+pub(crate) fn result(statement: &Statement) -> Option<Handle<Expression>> {
+    match *statement {
+        Statement::Call { result, .. } | Statement::Atomic { result, .. } => result,
+        Statement::WorkGroupUniformLoad { result, .. }
+        | Statement::SubgroupBallot { result, .. }
+        | Statement::SubgroupGather { result, .. }
+        | Statement::SubgroupCollectiveOperation { result, .. } => Some(result),
+        _ => None,
+    }
+}
+
 /// The operands of `expression`.
 pub(crate) fn operands(expression: &Expression) -> impl Iterator<Item = Handle<Expression>> {
     let mut copy = expression.clone();
     let handles: Vec<_> = operands::of_expression(&mut copy).into_iter().map(|it| *it).collect();
     handles.into_iter()
+}
+
+/// Whether naga can evaluate `expression` once overrides are set, given those that it can.
+pub(crate) fn is_constant(expression: &Expression, constant: &HashSet<Handle<Expression>>) -> bool {
+    use Expression::{Constant, Literal, Override, ZeroValue};
+    let mut operands = operands(expression).peekable();
+    matches!(expression, Literal(_) | Constant(_) | Override(_) | ZeroValue(_))
+        || (operands.peek().is_some() && operands.all(|operand| constant.contains(&operand)))
 }
 
 /// The type of each expression. It judges nothing else, so it also serves IR that is half way

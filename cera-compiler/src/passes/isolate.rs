@@ -5,9 +5,8 @@ use naga::{Module, TypeInner};
 
 use crate::{Diagnostic, Kernel, ir};
 
-/// The kernel's entry point, what it uses, and the overrides that a launch sets.
-pub(super) fn isolate(kernel: &Kernel) -> Result<Module, Diagnostic> {
-    let whole = &kernel.unit().module;
+/// The kernel's entry point in `whole`, what it uses, and the overrides that a launch sets.
+pub(super) fn isolate(whole: &Module, kernel: &Kernel) -> Result<Module, Diagnostic> {
     let mut module = Module {
         types: whole.types.clone(),
         special_types: whole.special_types.clone(),

@@ -31,8 +31,8 @@ pub(crate) struct Lowered {
 }
 
 impl Lowered {
-    pub fn new(kernel: &Kernel) -> Result<Self, Diagnostic> {
-        let mut module = isolate::isolate(kernel)?;
+    pub fn new(whole: &Module, kernel: &Kernel) -> Result<Self, Diagnostic> {
+        let mut module = isolate::isolate(whole, kernel)?;
         narrow::narrow(&mut module, kernel.contract());
         tiles::mend(&mut module)?;
         let bounded = tiles::bound(&module, kernel)?;
@@ -49,7 +49,12 @@ impl Lowered {
         self.bounded.as_ref().map_or_else(|| self.wgsl().map(str::to_owned), wgsl::write)
     }
 
-    /// [`module`](Self::module) as WGSL, which a stored proof is about.
+    /// The text by which a stored proof knows the kernel.
+    pub fn fingerprint(&self) -> Result<String, Diagnostic> {
+        wgsl::fingerprint(&self.module).map_or_else(|| self.wgsl().map(str::to_owned), Ok)
+    }
+
+    /// [`module`](Self::module) as WGSL.
     pub fn wgsl(&self) -> Result<&str, Diagnostic> {
         self.wgsl.get_or_init(|| wgsl::write(&self.module)).as_deref().map_err(Clone::clone)
     }

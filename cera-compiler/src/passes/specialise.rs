@@ -97,7 +97,11 @@ impl Pass<'_> {
             Expression::Access { base, .. } => (base, 0),
             _ => return None,
         };
-        self.module.types[self.pointee(base)?].inner.component_type(index as usize)?.handle()
+        match self.module.types[self.pointee(base)?].inner {
+            TypeInner::Array { base, .. } => Some(base),
+            TypeInner::Struct { ref members, .. } => Some(members.get(index as usize)?.ty),
+            _ => None,
+        }
     }
 
     /// `value`, loaded from `offset`, with each of its integer words replaced when that is fixed.

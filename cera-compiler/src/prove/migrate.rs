@@ -5,6 +5,10 @@
 
 use cera_contract::{Contract, Expr, Op, Resource};
 
+use crate::Kernel;
+use crate::front::{Language, first_reading};
+use crate::passes::Lowered;
+
 /// `contract` in the header's arithmetic, and the conditions on which the two agree. There are
 /// none if they are the same.
 pub(super) fn unwrapped(contract: &Contract) -> (Contract, Vec<Expr>) {
@@ -39,4 +43,15 @@ fn erased(expr: &Expr) -> Expr {
         Expr::Binary(op, a, b) => Expr::binary(*op, erased(a), erased(b)),
         leaf => leaf.clone(),
     }
+}
+
+/// The text by which a proof of the first release knows `kernel`, if that is in GLSL.
+pub(super) fn first_fingerprint(kernel: &Kernel) -> Option<String> {
+    let unit = kernel.unit();
+    let code =
+        unit.spirv.as_ref().filter(|_| Language::of(unit.file.path()) == Some(Language::Glsl))?;
+    let text = || {
+        first_reading(code).map(|module| Lowered::new(&module, kernel)?.fingerprint()).transpose()
+    };
+    kernel.stage(text).ok()?
 }

@@ -57,9 +57,13 @@ pub(crate) struct Record {
     reasons: Vec<String>,
 }
 
-/// A hash of a proof and what it is about, or `None` for a kernel that cannot be written.
-fn digest(kernel: &Kernel, contract: &Contract, proof: &Proof) -> Option<String> {
-    let text = kernel.stage(|| kernel.lowered()?.wgsl()).ok()?;
+/// The text by which a proof knows `kernel`, or `None` if it cannot be written.
+fn fingerprint(kernel: &Kernel) -> Option<String> {
+    kernel.stage(|| kernel.lowered()?.fingerprint()).ok()
+}
+
+/// A hash of a proof and what it is about.
+fn digest(text: &str, contract: &Contract, proof: &Proof) -> Option<String> {
     let contract = serde_json::to_string(contract).ok()?;
     let subject = sha256(text.as_bytes()) + &sha256(contract.as_bytes());
     Some(sha256((subject + &serde_json::to_string(proof).ok()?).as_bytes()))
@@ -70,15 +74,20 @@ impl Record {
     pub fn read(path: &Path, kernel: &Kernel) -> Option<Record> {
         let text = std::fs::read_to_string(path).ok()?;
         let record: Record = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
-        let is_about = |contract: &Contract| {
-            record.format == FORMAT
-                && digest(kernel, contract, &record.proof).as_ref() == Some(&record.digest)
+        let caveats_if_about = |text: String| {
+            let is_about = |contract: &Contract| {
+                digest(&text, contract, &record.proof).as_ref() == Some(&record.digest)
+            };
+            if is_about(kernel.contract()) {
+                return Some(Vec::new());
+            }
+            let (plain, caveats) = migrate::unwrapped(kernel.contract());
+            (!caveats.is_empty() && is_about(&plain)).then_some(caveats)
         };
-        if is_about(kernel.contract()) {
-            return Some(record);
-        }
-        let (plain, caveats) = migrate::unwrapped(kernel.contract());
-        (!caveats.is_empty() && is_about(&plain)).then_some(Record { caveats, ..record })
+        let caveats = fingerprint(kernel).and_then(caveats_if_about);
+        let caveats =
+            caveats.or_else(|| migrate::first_fingerprint(kernel).and_then(caveats_if_about))?;
+        (record.format == FORMAT).then_some(Record { caveats, ..record })
     }
 
     #[cfg(all(feature = "prove", feature = "slang"))]
@@ -88,7 +97,7 @@ impl Record {
         let reasons = report.findings.iter().map(|it| format!("{}: {}", it.property, it.reason));
         Some(Record {
             format: FORMAT,
-            digest: digest(kernel, kernel.contract(), &proof)?,
+            digest: digest(&fingerprint(kernel)?, kernel.contract(), &proof)?,
             tool,
             spares_named_values: !super::limits::cases(kernel.contract(), &[]).is_empty(),
             caveats: Vec::new(),

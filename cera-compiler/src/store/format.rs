@@ -14,7 +14,7 @@ const MARK: &str = "// cera-generated ";
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Compiled {
     pub record: Record,
-    /// WGSL for Slang; SPIR-V for GLSL, one instruction a line.
+    /// SPIR-V, one instruction a line, or the WGSL that slangc wrote.
     pub code: String,
 }
 
@@ -32,6 +32,15 @@ pub(crate) struct Record {
     pub renamed: BTreeMap<String, String>,
     /// For each line of the code: `input:line`, `line` in the same input as before, or `-`.
     pub lines: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Remark>,
+}
+
+/// One of the compiler's warnings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Remark {
+    pub message: String,
+    pub place: SourceLine,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub(crate) use format::{Compiled, FORMAT, Input, Record, SourceLine, Unreadable};
+pub(crate) use format::{Compiled, FORMAT, Input, Record, Remark, SourceLine, Unreadable};
 use sha2::{Digest, Sha256};
 
 use crate::front::{self, Language};
@@ -60,15 +60,24 @@ pub(crate) fn path(source: &SourceFile, variant: Option<&str>, suffix: &str) -> 
     source.outputs.clone().unwrap_or_else(|| source.path().with_file_name(FOLDER)).join(name)
 }
 
-/// The suffix of the stored output of a source in `language`.
-pub(crate) fn suffix(language: Option<Language>) -> &'static str {
-    if language == Some(Language::Glsl) { "spvtxt" } else { "wgsl" }
+/// The suffixes of a stored output that is WGSL, and of one that is SPIR-V.
+const WGSL: &str = "wgsl";
+const SPIRV: &str = "spvtxt";
+
+impl Output {
+    /// Where it is kept, if its defines are none or a variant's.
+    #[cfg(feature = "slang")]
+    pub fn path(&self) -> Option<PathBuf> {
+        let suffix = if front::is_spirv(&self.compiled.code) { SPIRV } else { WGSL };
+        output_path(&self.files[0], &self.compiled.record.defines, suffix)
+    }
 }
 
 /// Where the output for `defines` is kept, if they are none or a variant's.
-pub(crate) fn output_path(
+fn output_path(
     file: &Arc<SourceFile>,
     defines: &BTreeMap<String, String>,
+    suffix: &str,
 ) -> Option<PathBuf> {
     let mut name = None;
     if !defines.is_empty() {
@@ -78,7 +87,7 @@ pub(crate) fn output_path(
         };
         name = Some(variants.find(same)?.name);
     }
-    Some(path(file, name.as_deref(), suffix(Language::of(file.path()))))
+    Some(path(file, name.as_deref(), suffix))
 }
 
 /// Why there is no stored output to use.
@@ -118,6 +127,19 @@ pub(crate) fn read(path: &Path) -> std::io::Result<Result<Compiled, Unreadable>>
 
 /// The stored output of `file`, if it was made from the same sources and defines.
 pub(crate) fn open(file: &Arc<SourceFile>, options: &front::Options) -> Result<Output, Miss> {
+    let defines = options.checked_defines().map_err(Miss::OutOfDate)?;
+    let is_there = |suffix| output_path(file, &defines, suffix).is_some_and(|path| path.exists());
+    match (Language::of(file.path()), is_there(SPIRV), is_there(WGSL)) {
+        (Some(Language::Slang), false, _) => open_as(file, options, WGSL),
+        // A build that was killed may have left the other form behind.
+        (Some(Language::Slang), true, true) => {
+            open_as(file, options, SPIRV).or_else(|_| open_as(file, options, WGSL))
+        }
+        _ => open_as(file, options, SPIRV),
+    }
+}
+
+fn open_as(file: &Arc<SourceFile>, options: &front::Options, suffix: &str) -> Result<Output, Miss> {
     let source = file.path().display();
     let miss = |what: String| {
         Miss::OutOfDate(Diagnostic::error(format!("the generated output of {source} is {what}")).help(
@@ -126,7 +148,7 @@ pub(crate) fn open(file: &Arc<SourceFile>, options: &front::Options) -> Result<O
         ))
     };
     let defines = options.checked_defines().map_err(Miss::OutOfDate)?;
-    let path = output_path(file, &defines)
+    let path = output_path(file, &defines, suffix)
         .ok_or_else(|| miss("missing: no `Variant:` line has these defines".to_owned()))?;
     let shown = path.display();
     let compiled = match read(&path) {

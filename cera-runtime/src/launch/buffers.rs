@@ -70,7 +70,7 @@ fn binding_size(
         return place.wrong_size(bytes, format!("the shader's type takes {}", layout.min_size));
     }
     if let Some(stride) = layout.code_stride.map(u64::from).filter(|&stride| stride > 0) {
-        if sees_lengths && size != bytes && stride < 4 {
+        if sees_lengths && size != bytes && stride.min(layout.stride.into()) < 4 {
             let reason =
                 "only whole 4-byte words can be bound, and `arrayLength` would count padding";
             return place.wrong_size(bytes, reason);

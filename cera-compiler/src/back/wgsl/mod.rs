@@ -1,7 +1,9 @@
 //! Writes WGSL with naga's writer, mends its faults, and reads the text back to be sure.
 
+mod declare;
 mod repair;
 mod reshape;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod verify;
@@ -9,10 +11,22 @@ mod verify;
 use naga::Module;
 use naga::back::wgsl::{WriterFlags, write_string};
 
+use super::mend::mended;
 use crate::{Diagnostic, ir};
 
 /// The WGSL of `module`, which parses back to the same interface.
 pub(crate) fn write(module: &Module) -> Result<String, Diagnostic> {
+    write_unmended(mended(module)?.as_ref().unwrap_or(module))
+}
+
+/// The text by which a proof knows `module`, if that is not what [`write`] gives.
+///
+/// A mend changes nothing that a proof is about, so a new one must not void those that are stored.
+pub(crate) fn fingerprint(module: &Module) -> Option<String> {
+    mended(module).ok()?.and_then(|_| write_unmended(module).ok())
+}
+
+fn write_unmended(module: &Module) -> Result<String, Diagnostic> {
     write_copy(module, module.clone()).or_else(|error| {
         // Only now, as a proof's digest is of the text: what could be written must stay the same.
         let mut shallow = module.clone();
@@ -26,7 +40,10 @@ pub(crate) fn write(module: &Module) -> Result<String, Diagnostic> {
 
 /// Writes `writable`, which means what `module` does.
 fn write_copy(module: &Module, mut writable: Module) -> Result<String, Diagnostic> {
-    reshape::pad_arrays(&mut writable)?;
+    declare::result_structs(&mut writable)?;
+    declare::extensions(&mut writable);
+    tables::split(&mut writable)?;
+    reshape::initialise_in_entry_points(&mut writable);
     reshape::pin_named_constants(&mut writable);
     let repairs = repair::Repairs::prepare(&mut writable)?;
     let text = write_string(&writable, &ir::infer_types(&writable)?, WriterFlags::empty())

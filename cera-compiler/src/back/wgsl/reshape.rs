@@ -1,89 +1,44 @@
 //! Rewrites IR that WGSL cannot say, or that naga's writer would say with another meaning.
 
-use std::collections::HashSet;
+use naga::{Expression, Function, GlobalVariable, Handle, Module, Scalar, Statement, TypeInner};
 
-use naga::proc::Layouter;
-use naga::valid::FunctionInfo;
-use naga::{Expression, Function, Handle, Module, Scalar, Span, StructMember, Type, TypeInner};
-
-use crate::Diagnostic;
 use crate::ir::{self, Body, Rewrite};
 
-/// Wraps in a struct the elements of each array whose stride is wider than WGSL's own, as that of a
-/// `float[4]` in a std140 block is.
-pub(super) fn pad_arrays(module: &mut Module) -> Result<(), Diagnostic> {
-    let mut layouter = Layouter::default();
-    layouter
-        .update(module.to_ctx())
-        .map_err(|error| ir::failure("cannot lay out the shader's types", &error))?;
-    let is_wide = |ty: &Type| matches!(ty.inner, TypeInner::Array { base, stride, .. } if stride > layouter[base].to_stride());
-    let wide: HashSet<Handle<Type>> =
-        module.types.iter().filter(|(_, ty)| is_wide(ty)).map(|(handle, _)| handle).collect();
-    if wide.is_empty() {
-        return Ok(());
+/// Sets in each entry point the private variables that start as an expression of overrides, on
+/// which the writer panics.
+pub(super) fn initialise_in_entry_points(module: &mut Module) {
+    let arena = &module.global_expressions;
+    let mut is_writable: Vec<bool> = Vec::new();
+    for (_, expression) in arena.iter() {
+        let is_value = expression.needs_pre_emit()
+            || matches!(expression, Expression::Compose { .. } | Expression::Splat { .. });
+        is_writable
+            .push(is_value && ir::operands(expression).all(|operand| is_writable[operand.index()]));
     }
-
-    let info = ir::infer_types(module)?;
-    let rewritten = ir::typed_functions(module, &info)
-        .map(|(function, info)| {
-            ir::rewrite(function, &mut Unwrap { module, function, info, wide: &wide })
-        })
-        .collect();
-    ir::replace_functions(module, rewritten);
-    let bound = module.global_variables.iter().filter(|(_, global)| is_shared(global.space));
-    for (handle, ty) in bound.map(|(handle, global)| (handle, global.ty)).collect::<Vec<_>>() {
-        module.global_variables[handle].ty = ir::map_type(module, ty, &mut |module, inner| {
-            if let TypeInner::Array { base, stride, .. } = inner
-                && layouter.update(module.to_ctx()).is_ok()
-                && *stride > layouter[*base].to_stride()
-            {
-                let members = vec![StructMember {
-                    name: Some("value".to_owned()),
-                    ty: *base,
-                    binding: None,
-                    offset: 0,
-                }];
-                let inner = TypeInner::Struct { members, span: *stride };
-                *base = module
-                    .types
-                    .insert(Type { name: Some("Padded".to_owned()), inner }, Span::UNDEFINED);
-            }
-        });
+    let computed = module.global_variables.iter_mut().filter_map(|(handle, global)| {
+        Some((handle, global.init.take_if(|init| !is_writable[init.index()])?))
+    });
+    let mut pass = Initialise { arena, computed: computed.collect() };
+    if pass.computed.is_empty() {
+        return;
     }
-    Ok(())
+    for entry in &mut module.entry_points {
+        entry.function = ir::rewrite(&entry.function, &mut pass);
+    }
 }
 
-fn is_shared(space: naga::AddressSpace) -> bool {
-    use naga::AddressSpace::{Immediate, Storage, Uniform};
-    matches!(space, Uniform | Storage { .. } | Immediate)
+struct Initialise<'a> {
+    arena: &'a naga::Arena<Expression>,
+    computed: Vec<(Handle<GlobalVariable>, Handle<Expression>)>,
 }
 
-/// Steps into the wrapper after each index into a padded array.
-struct Unwrap<'a> {
-    module: &'a Module,
-    function: &'a Function,
-    info: &'a FunctionInfo,
-    wide: &'a HashSet<Handle<Type>>,
-}
-
-impl Rewrite for Unwrap<'_> {
-    fn expression(
-        &mut self,
-        body: &mut Body,
-        old: Handle<Expression>,
-        new: Expression,
-    ) -> Handle<Expression> {
-        let element = body.add(new);
-        if let Expression::Access { base, .. } | Expression::AccessIndex { base, .. } =
-            self.function.expressions[old]
-            && let TypeInner::Pointer { base: array, space } =
-                *self.info[base].ty.inner_with(&self.module.types)
-            && is_shared(space)
-            && self.wide.contains(&array)
-        {
-            return body.part(element, 0);
+impl Rewrite for Initialise<'_> {
+    fn begin(&mut self, body: &mut Body) {
+        for &(global, init) in &self.computed {
+            let pointer = body.add(Expression::GlobalVariable(global));
+            let value = body.import(self.arena, init);
+            body.push(Statement::Store { pointer, value });
         }
-        element
     }
 }
 

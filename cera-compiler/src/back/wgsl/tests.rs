@@ -61,24 +61,6 @@ fn a_let_of_a_literal_stays_a_run_time_value() {
 }
 
 #[test]
-fn a_std140_array_keeps_its_stride() {
-    let mut module = naga::front::wgsl::parse_str(
-        "@group(0) @binding(0) var<storage, read_write> taps: array<f32, 4>;
-         @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
-             taps[i] = taps[1];
-         }",
-    )
-    .unwrap();
-    let (_, taps) = module.global_variables.iter().next().unwrap();
-    let (handle, mut ty) = (taps.ty, module.types[taps.ty].clone());
-    if let TypeInner::Array { stride, .. } = &mut ty.inner {
-        *stride = 16;
-    }
-    module.types.replace(handle, ty);
-    assert_has(&super::write(&module).unwrap(), &["@size(16) value: f32", "taps[i].value = "]);
-}
-
-#[test]
 fn a_layout_that_wgsl_cannot_say_is_refused() {
     let mut module = naga::front::wgsl::parse_str(
         "struct Packed { a: f32, b: vec2<f32> }

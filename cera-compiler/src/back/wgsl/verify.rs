@@ -17,7 +17,6 @@ pub(super) fn same_interface(module: &Module, text: &str) -> Result<(), Diagnost
     let read = naga::front::wgsl::parse_str(text).map_err(|error| match error.message() {
         "brace nesting limit reached" => {
             Diagnostic::error("blocks nest too deeply: the limit is 127")
-                .help("each `else if` counts as a level; write a long chain as a `switch`")
         }
         _ => quote(ir::failure(WHAT, &error), error.location(text)),
     })?;

@@ -32,6 +32,7 @@ pub(super) struct Library {
     destroy_request: unsafe extern "C" fn(Handle),
     process_arguments: unsafe extern "C" fn(Handle, *const *const c_char, c_int) -> Status,
     compile: unsafe extern "C" fn(Handle) -> Status,
+    log: unsafe extern "C" fn(Handle) -> *const c_char,
     target_code: unsafe extern "C" fn(Handle, c_int, *mut *mut Blob) -> Status,
     reflection: unsafe extern "C" fn(Handle) -> Handle,
     reflection_json: unsafe extern "C" fn(Handle, Handle, *mut *mut Blob) -> Status,
@@ -52,6 +53,7 @@ impl Library {
                 destroy_request: *library.get(b"spDestroyCompileRequest\0").ok()?,
                 process_arguments: *library.get(b"spProcessCommandLineArguments\0").ok()?,
                 compile: *library.get(b"spCompile\0").ok()?,
+                log: *library.get(b"spGetDiagnosticOutput\0").ok()?,
                 target_code: *library.get(b"spGetTargetCodeBlob\0").ok()?,
                 reflection: *library.get(b"spGetReflection\0").ok()?,
                 reflection_json: *library.get(b"spReflection_ToJson\0").ok()?,
@@ -77,15 +79,24 @@ impl Library {
             let run = || {
                 succeeded((self.process_arguments)(request, pointers.as_ptr(), count))?;
                 succeeded((self.compile)(request))?;
-                let wgsl = text(|blob| (self.target_code)(request, 0, blob))?;
+                let code = bytes(|blob| (self.target_code)(request, 0, blob))?;
+                let log = Some((self.log)(request)).filter(|it| !it.is_null())?;
+                let log = CStr::from_ptr(log).to_string_lossy().into_owned();
                 let layout = non_null((self.reflection)(request))?;
-                let reflection = text(|blob| (self.reflection_json)(layout, request, blob))?;
+                let reflection = bytes(|blob| (self.reflection_json)(layout, request, blob))?;
+                let reflection =
+                    String::from_utf8_lossy(&reflection).trim_end_matches('\0').to_owned();
                 let dependencies = (0..(self.dependency_count)(request)).map(|index| {
                     let path =
                         Some((self.dependency)(request, index)).filter(|it| !it.is_null())?;
                     Some(CStr::from_ptr(path).to_str().ok()?.into())
                 });
-                Some(Raw { wgsl, reflection, dependencies: dependencies.collect::<Option<_>>()? })
+                Some(Raw {
+                    code,
+                    log,
+                    reflection,
+                    dependencies: dependencies.collect::<Option<_>>()?,
+                })
             };
             let raw = run();
             (self.destroy_request)(request);
@@ -102,12 +113,12 @@ fn succeeded(status: Status) -> Option<()> {
     (status >= 0).then_some(())
 }
 
-/// The text of the blob that `get` hands over, unless it is empty.
+/// The bytes of the blob that `get` hands over, unless it is empty.
 ///
 /// # Safety
 ///
 /// If `get` succeeds, it must have left its argument null or set it to a blob that we then own.
-unsafe fn text(get: impl FnOnce(*mut *mut Blob) -> Status) -> Option<String> {
+unsafe fn bytes(get: impl FnOnce(*mut *mut Blob) -> Status) -> Option<Vec<u8>> {
     let mut blob = null_mut();
     succeeded(get(&raw mut blob))?;
     // SAFETY: by the caller's promise a blob that is not null is live, and it keeps its `size`
@@ -115,11 +126,9 @@ unsafe fn text(get: impl FnOnce(*mut *mut Blob) -> Status) -> Option<String> {
     unsafe {
         let methods = &*blob.as_ref()?.methods;
         let (pointer, size) = ((methods.pointer)(blob), (methods.size)(blob));
-        let text = (!pointer.is_null() && size > 0).then(|| {
-            let text = String::from_utf8_lossy(std::slice::from_raw_parts(pointer, size));
-            text.trim_end_matches('\0').to_owned()
-        });
+        let bytes = (!pointer.is_null() && size > 0)
+            .then(|| std::slice::from_raw_parts(pointer, size).to_vec());
         (methods.release)(blob);
-        text
+        bytes
     }
 }

@@ -1,4 +1,4 @@
-//! Reads slangc's error messages.
+//! Reads slangc's errors and warnings.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,31 +9,37 @@ use crate::{Diagnostic, Diagnostics};
 
 /// The errors in `log`, at their places in `shader` and the files that it reads.
 pub(super) fn errors(log: &str, shader: &Arc<SourceFile>) -> Diagnostics {
-    let mut errors: Vec<Diagnostic> = Vec::new();
-    let mut in_error = false;
-    for line in log.lines() {
-        if let Some((level, message)) = title(line) {
-            // Once a real error is known, slangc's notice that it gave up adds nothing.
-            in_error = level.contains("error") && (errors.is_empty() || level != "fatal error");
-            errors.extend(in_error.then(|| Diagnostic::error(message)));
-        } else if let Some((place, message)) = old_style(line) {
-            errors.push(Diagnostic::error(message).label(span(shader, place.0, place.1, None), ""));
-        } else if let Some(error) = errors.last_mut().filter(|_| in_error) {
-            if let Some(place) = line.trim_start().strip_prefix("--> ") {
-                *error = error.clone().label(located(shader, place), "");
-            } else if let Some(note) = underline(line)
-                && let Some(label) = error.labels.last_mut().filter(|it| it.message.is_empty())
-            {
-                label.message = note.to_owned();
-            }
-        }
-    }
+    let mut errors = findings(log, "error", shader);
     // The other languages take Latin-1. slangc refuses each byte of it, and then what follows.
     if let Some(first) = errors.iter().find(|error| error.message.starts_with("invalid UTF-8")) {
         let message = "this file is in Latin-1 or a like encoding, which slangc cannot read".into();
         errors = vec![Diagnostic { message, ..first.clone() }.help("save it as UTF-8")];
     }
     errors.into_iter().map(|error| crate::front::ir::placed(error, shader)).collect()
+}
+
+/// The findings in `log` of one level: `error` or `warning`.
+pub(super) fn findings(log: &str, wanted: &str, shader: &Arc<SourceFile>) -> Vec<Diagnostic> {
+    let mut found: Vec<Diagnostic> = Vec::new();
+    let mut is_wanted = false;
+    for line in log.lines() {
+        if let Some((level, message)) = title(line) {
+            // Once a real error is known, slangc's notice that it gave up adds nothing.
+            is_wanted = level.contains(wanted) && (found.is_empty() || level != "fatal error");
+            found.extend(is_wanted.then(|| Diagnostic::error(message)));
+        } else if let Some((place, message)) = old_style(line, wanted) {
+            found.push(Diagnostic::error(message).label(span(shader, place.0, place.1, None), ""));
+        } else if let Some(last) = found.last_mut().filter(|_| is_wanted) {
+            if let Some(place) = line.trim_start().strip_prefix("--> ") {
+                *last = last.clone().label(located(shader, place), "");
+            } else if let Some(note) = underline(line)
+                && let Some(label) = last.labels.last_mut().filter(|it| it.message.is_empty())
+            {
+                label.message = note.to_owned();
+            }
+        }
+    }
+    found
 }
 
 /// `error[E30015]: undefined identifier`
@@ -45,8 +51,8 @@ fn title(line: &str) -> Option<(&str, &str)> {
 }
 
 /// `a.slang(3): error 30015: undefined identifier`, as releases before 2026 write it.
-fn old_style(line: &str) -> Option<((&str, usize), &str)> {
-    let (place, rest) = line.split_once("): error ")?;
+fn old_style<'a>(line: &'a str, level: &str) -> Option<((&'a str, usize), &'a str)> {
+    let (place, rest) = line.split_once(&format!("): {level} "))?;
     let (path, number) = place.rsplit_once('(')?;
     Some(((path, number.parse().ok()?), rest.split_once(": ")?.1))
 }

@@ -1,10 +1,12 @@
-//! Slang, through slangc's WGSL.
+//! Slang, through slangc's WGSL where that keeps the meaning, and otherwise through its SPIR-V.
 
 #[cfg(feature = "slang")]
 mod library;
 #[cfg(feature = "slang")]
 mod messages;
 mod names;
+#[cfg(feature = "slang")]
+mod route;
 #[cfg(feature = "slang")]
 mod slangc;
 #[cfg(feature = "slang")]
@@ -13,16 +15,17 @@ mod tidy;
 mod worker;
 
 #[cfg(feature = "slang")]
+pub(super) use route::compile;
+#[cfg(feature = "slang")]
+pub(crate) use route::is_current;
+#[cfg(feature = "slang")]
 pub use slangc::SLANGC;
-#[cfg(feature = "slang")]
-pub(super) use slangc::compile;
-#[cfg(feature = "slang")]
-pub(crate) use slangc::tool;
 #[cfg(feature = "slang")]
 pub use worker::serve_if_worker;
 
+pub(super) use self::names::bare_struct_name;
 use super::compiled::source_lines;
-use super::ir::parse_wgsl;
+use super::ir::{Parsed, parse_wgsl};
 use super::line_map::{LineMap, Origin};
 use crate::Diagnostic;
 use crate::store::Output;
@@ -31,7 +34,8 @@ use crate::store::Output;
 pub(super) fn compile(
     file: &crate::source::SourceFile,
     _: &super::Options,
-) -> Result<super::compiled::Draft, Diagnostic> {
+    _: impl Fn(super::compiled::Draft) -> Result<Output, Diagnostic>,
+) -> Result<Output, Diagnostic> {
     let path = file.path().display();
     Err(Diagnostic::error(format!(
         "{path} has no fresh output, and this program cannot compile Slang"
@@ -39,8 +43,8 @@ pub(super) fn compile(
     .help("run `cargo cera build`, or turn on cera-compiler's feature `slang`"))
 }
 
-/// The IR of slangc's output, with the source's names.
-pub(super) fn parse(output: &Output) -> Result<(naga::Module, LineMap), Diagnostic> {
+/// The IR of slangc's WGSL, with the source's names.
+pub(super) fn parse(output: &Output) -> Result<Parsed, Diagnostic> {
     let code = &output.compiled.code;
     let mut line_map = LineMap::default();
     let mut start = 0;
@@ -51,5 +55,5 @@ pub(super) fn parse(output: &Output) -> Result<(naga::Module, LineMap), Diagnost
     let mut module = parse_wgsl(&output.files[0], code, &line_map)
         .map_err(|error| error.help("this is about the WGSL that slangc made of the source"))?;
     names::restore(&mut module, output);
-    Ok((module, line_map))
+    Ok(Parsed::new(module, line_map))
 }

@@ -35,6 +35,12 @@ impl Names<'_> {
     }
 }
 
+/// A struct's name without the layout that slangc has added to it, if it has added one.
+pub(in crate::front) fn bare_struct_name(name: &str) -> Option<&str> {
+    let bare = LAYOUTS.iter().find_map(|layout| name.strip_suffix(layout))?;
+    Some(bare.strip_prefix("SLANG_ParameterGroup_").unwrap_or(bare))
+}
+
 fn squeezed(word: &str) -> String {
     let parts: Vec<&str> = word.split('_').filter(|part| !part.is_empty()).collect();
     format!("{}{}", if word.starts_with('_') { "_" } else { "" }, parts.join("_"))
@@ -86,11 +92,8 @@ fn restore_structs(module: &mut Module, names: &Names, words: &HashSet<&str>) {
         .filter(|(_, ty)| matches!(ty.inner, TypeInner::Struct { .. }))
         .filter_map(|(handle, ty)| {
             let full = names.source(ty.name.as_ref()?)?;
-            let bare = LAYOUTS.iter().find_map(|layout| full.strip_suffix(layout));
-            let bare = bare.filter(|_| !words.contains(full.as_str())).map(|bare| {
-                let bare = bare.strip_prefix("SLANG_ParameterGroup_").unwrap_or(bare);
-                names.0.get(bare).copied().unwrap_or(bare).to_owned()
-            });
+            let bare = bare_struct_name(&full).filter(|_| !words.contains(full.as_str()));
+            let bare = bare.map(|bare| names.0.get(bare).copied().unwrap_or(bare).to_owned());
             Some((handle, bare, full))
         })
         .collect();

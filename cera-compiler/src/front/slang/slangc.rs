@@ -72,10 +72,19 @@ pub(crate) fn tool() -> Option<&'static str> {
     TOOL.get_or_init(|| ask().map(|version| format!("slangc {version}"))).as_deref()
 }
 
-pub(in crate::front) fn compile(
+/// What slangc is asked to write.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Target {
+    Wgsl,
+    Spirv,
+}
+
+/// The inner error is slangc's verdict on the source. The outer one says that it gave none.
+pub(super) fn compile(
     file: &Arc<SourceFile>,
     options: &Options,
-) -> Result<Draft, Diagnostics> {
+    target: Target,
+) -> Result<Result<Draft, Diagnostics>, Diagnostic> {
     // One attempt to download serves all files and threads.
     static PROGRAM: OnceLock<Result<PathBuf, Diagnostic>> = OnceLock::new();
     let slangc = PROGRAM.get_or_init(|| SLANGC.get()).as_ref().map_err(Clone::clone)?;
@@ -89,9 +98,13 @@ pub(in crate::front) fn compile(
     // An absolute path cannot be taken for a flag.
     let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let shader = absolute(file.path());
-    // The layout is slangc's default, but not its library's.
-    let flags = "-target wgsl -line-directive-mode standard -matrix-layout-column-major";
+    let (flags, output) = match target {
+        Target::Wgsl => ("-target wgsl -line-directive-mode standard", "out.wgsl"),
+        Target::Spirv => ("-target spirv -O0 -g1 -fvk-use-entrypoint-name", "out.spv"),
+    };
     let mut args: Vec<OsString> = flags.split(' ').map(Into::into).collect();
+    // This is slangc's default, but not its library's.
+    args.push("-matrix-layout-column-major".into());
     for dir in &options.include_dirs {
         args.extend(["-I".into(), absolute(dir).into()]);
     }
@@ -102,14 +115,14 @@ pub(in crate::front) fn compile(
 
     let raw = match worker::compile(slangc, &args, timeout()) {
         worker::Answer::Compiled(raw) => raw,
-        worker::Answer::Hung => return Err(hung().into()),
+        worker::Answer::Hung => return Err(hung()),
         worker::Answer::AskSlangc => {
             let dir = tempfile::tempdir()
                 .map_err(|error| failed(format!("has no temporary folder ({error}) to work")))?;
-            let [wgsl, reflection, depfile] =
-                ["out.wgsl", "out.json", "out.d"].map(|it| dir.path().join(it));
+            let [code, reflection, depfile] =
+                [output, "out.json", "out.d"].map(|it| dir.path().join(it));
             let mut command = Command::new(slangc);
-            command.args(&args).arg("-o").arg(&wgsl);
+            command.args(&args).arg("-o").arg(&code);
             command.arg("-reflection-json").arg(&reflection).arg("-depfile").arg(&depfile);
             let finished = run(&mut command, dir.path(), timeout()).map_err(|error| {
                 Diagnostic::error(format!("cannot run slangc at {}: {error}", slangc.display()))
@@ -117,19 +130,30 @@ pub(in crate::front) fn compile(
             })?;
             let (status, log) = finished.ok_or_else(hung)?;
             if !status.success() {
-                return Err(explain(file, options, &log, failed(format!("failed ({status})"))));
+                return Ok(Err(explain(file, options, &log, failed(format!("failed ({status})")))));
             }
             let read = |path: &Path| {
                 let bytes = fs::read(path).ok().filter(|bytes| !bytes.is_empty());
-                let bytes = bytes.ok_or_else(|| failed("wrote no output".to_owned()))?;
-                Ok::<_, Diagnostic>(String::from_utf8_lossy(&bytes).into_owned())
+                bytes.ok_or_else(|| failed("wrote no output".to_owned()))
             };
-            let (wgsl, reflection) = (read(&wgsl)?, read(&reflection)?);
-            Raw { wgsl, reflection, dependencies: prerequisites(&read(&depfile)?) }
+            let text = |path| read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+            let (code, reflection) = (read(&code)?, text(&reflection)?);
+            Raw { code, log, reflection, dependencies: prerequisites(&text(&depfile)?) }
         }
     };
     let draft = tidy::draft(shader, &raw, tool().unwrap_or("slangc").to_owned());
-    Ok(draft.ok_or_else(|| failed("wrote output that makes no sense".to_owned()))?)
+    let draft = draft.filter(|_| raw.spirv().is_some() == (target == Target::Spirv));
+    let mut draft = draft.ok_or_else(|| failed("wrote output that makes no sense".to_owned()))?;
+    draft.warnings = messages::findings(&raw.log, "warning", file);
+    // The label has the particulars: `use of uninitialized variable 'sum'`.
+    for warning in &mut draft.warnings {
+        if let Some(label) =
+            warning.labels.first().filter(|it| it.message.len() > warning.message.len())
+        {
+            warning.message = label.message.clone();
+        }
+    }
+    Ok(Ok(draft))
 }
 
 /// The errors in a failed run's `log`, or else `failure` with the log's end.

@@ -13,11 +13,22 @@ use crate::front::lex::lex;
 /// What one compilation gives, from slangc or from its library.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Raw {
-    /// With `#line` directives.
-    pub wgsl: String,
+    /// SPIR-V, or WGSL with `#line` directives.
+    pub code: Vec<u8>,
+    /// What the compiler printed.
+    pub log: String,
     /// As JSON.
     pub reflection: String,
     pub dependencies: Vec<PathBuf>,
+}
+
+impl Raw {
+    /// The code's words, if it is SPIR-V.
+    pub fn spirv(&self) -> Option<Vec<u32>> {
+        let words: Vec<u32> =
+            self.code.as_chunks().0.iter().map(|&it| u32::from_le_bytes(it)).collect();
+        (words.first() == Some(&spirv::MAGIC_NUMBER)).then_some(words)
+    }
 }
 
 /// There is none if the reflection cannot be read, or lists entry points of code with no function.
@@ -28,9 +39,22 @@ pub(super) fn draft(shader: PathBuf, raw: &Raw, tool: String) -> Option<Draft> {
     let list = |key: &str| reflection[key].as_array().map_or(&[][..], Vec::as_slice);
     draft.bindings = list("parameters").iter().filter_map(binding).collect();
 
+    if let Some(binary) = raw.spirv() {
+        let mut files: HashMap<String, usize> = HashMap::new();
+        draft.code = crate::front::spirv::text::write(&binary, |path| {
+            Some(*files.entry(path.to_owned()).or_insert_with(|| {
+                draft.files.push(path.into());
+                draft.files.len() - 1
+            }))
+        });
+        return Some(draft);
+    }
+
+    let wgsl = String::from_utf8_lossy(&raw.code);
+    let wgsl = wgsl.trim_end_matches('\0');
     let mut uses: HashMap<&str, usize> = HashMap::new();
-    for token in lex(&raw.wgsl, Language::Wgsl) {
-        *uses.entry(token.text(&raw.wgsl)).or_default() += 1;
+    for token in lex(wgsl, Language::Wgsl) {
+        *uses.entry(token.text(wgsl)).or_default() += 1;
     }
     if !list("entryPoints").is_empty() && !uses.contains_key("fn") {
         return None;
@@ -47,7 +71,7 @@ pub(super) fn draft(shader: PathBuf, raw: &Raw, tool: String) -> Option<Draft> {
 
     let mut files: HashMap<&str, usize> = HashMap::new();
     let (mut file, mut number) = (None, 0);
-    for line in raw.wgsl.lines() {
+    for line in wgsl.lines() {
         if let Some(directive) = line.strip_prefix("#line ") {
             let (first, path) = directive.split_once(' ').unwrap_or((directive, ""));
             number = first.parse().unwrap_or(0);

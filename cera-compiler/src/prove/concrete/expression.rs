@@ -260,6 +260,8 @@ impl<'a> Machine<'a> {
             }
             None => self.trial.plan.params.len() as u64,
         };
+        // The last word of a buffer of bytes or halves is bound whole.
+        let bytes = if stride == 4 { bytes.next_multiple_of(4) } else { bytes };
         (bytes.saturating_sub(pointer.offset) / u64::from(stride)).into()
     }
 

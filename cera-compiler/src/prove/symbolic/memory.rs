@@ -149,7 +149,10 @@ impl<'a> Executor<'a, '_> {
             TypeInner::Struct { members, .. } => members.last().map_or(0, |member| member.offset),
             _ => 0,
         };
-        let bytes = self.bytes(global) - i128::from(start);
+        // The last word of a buffer of bytes or halves is bound whole.
+        let is_packed =
+            stride == 4 && self.layout(global).is_some_and(|(it, _)| it.stride % 4 != 0);
+        let bytes = self.bytes(global) - i128::from(start) + if is_packed { 3 } else { 0 };
         // `len * 4 / 16` is `len / 4`.
         let shared = bytes
             .terms()

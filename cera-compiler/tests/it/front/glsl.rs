@@ -11,6 +11,7 @@ fn without_the_feature_the_error_says_how_to_get_it() {
 
 #[cfg(feature = "glsl")]
 mod with_shaderc {
+    use cera_compiler::Kernel;
     use cera_compiler::naga::{ArraySize, Expression, Handle, Override, TypeInner};
 
     use super::super::{declared, locals, place, stores};
@@ -63,12 +64,19 @@ void main() {
         let tree = Tree::new(&[
             ("a.comp", "#version 450\n#include \"b.glsl\"\nvoid main() {}"),
             ("b.glsl", "\n  int f() { return missing; }"),
-            (
-                "c.comp",
-                "#version 450\nlayout(constant_id = 0) const int K = 1;\nshared int t[K * 2];\nvoid main() { t[0] = 1; }",
-            ),
         ]);
         assert_eq!(place(&tree.error("a.comp")), "b.glsl:2:3");
-        assert!(tree.error("c.comp").message.contains("expression of specialisation constants"));
+    }
+
+    #[test]
+    fn its_warnings_are_the_kernels_unless_they_are_allowed() {
+        let source = "#version 450\n// Dispatch: 1 workgroup\n#extension GL_EXT_nothing : warn\nvoid main() {}";
+        let allowed = source.replace("warn", "warn // cera: allow(compiler) it is optional");
+        let tree = Tree::new(&[("a.comp", source), ("b.comp", &allowed)]);
+        let warnings =
+            |name| Kernel::open(&tree.path(name), &Default::default()).unwrap().warnings().clone();
+        let [warning] = &warnings("a.comp")[..] else { panic!() };
+        assert!(warning.message.contains("GL_EXT_nothing"), "{warning}");
+        assert_eq!((place(warning), warnings("b.comp").len()), ("a.comp:3:1".to_owned(), 0));
     }
 }

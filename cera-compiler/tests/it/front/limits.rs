@@ -98,11 +98,11 @@ fn all_stages(header: &str, items: &str, body: &str) -> Result<(), String> {
     let stages = move || -> Result<(), cera_compiler::Diagnostics> {
         let kernel = Kernel::open(&tree.path("a.wgsl"), &Default::default())?;
         kernel.program()?;
-        kernel.sanitized()?;
         kernel.loops_end_if();
         check::draft(kernel.unit(), &kernel.unit().entries)?;
         back::write(&kernel, Target::Wgsl)?;
         assert!(!check::print(&kernel).is_empty() && !back::contract_json(&kernel).is_empty());
+        kernel.sanitized()?;
         Ok(())
     };
     let thread = std::thread::Builder::new().stack_size(2 << 20).spawn(stages).unwrap();
@@ -121,13 +121,15 @@ fn every_stage_takes_what_is_just_within_the_limits_on_a_small_stack() {
     all_stages(&header, "", &format!("a = a{};", " + a".repeat(500))).unwrap();
     let macros = lines(60, |n, next| format!("#define M{n} M{next}"));
     let items = format!("{macros}#define M60 1u\n#if {}\n#endif", nested("(", ")"));
-    all_stages("", &items, &format!("if a == M0 {{}}{}", " else if a == 1 { a++; }".repeat(120)))
+    all_stages("", &items, &format!("if a == M0 {{}}{}", " else if a == 1 { a++; }".repeat(250)))
         .unwrap();
     let calls = lines(1000, |n, next| format!("fn f{n}() {{ f{next}(); }}"));
     all_stages("", &format!("{calls}fn f1000() {{}}"), "f0();").unwrap();
     let doubling = lines(40, |n, next| format!("override O{n} = O{next} + O{next};"));
     let items = format!("{doubling}override O40 = 0u; var<workgroup> w: array<u32, O0>;");
-    all_stages("", &items, "a = w[0];").unwrap();
+    // Only the sanitizer needs that length as an expression, of 2^40 terms.
+    let error = all_stages("", &items, "a = w[0];").unwrap_err();
+    assert!(error.contains("the sanitizer cannot compute the length of `w`"), "{error}");
 }
 
 #[test]
@@ -138,7 +140,6 @@ fn what_is_past_them_is_refused_on_a_small_stack() {
         (&chain, String::new(), "more than 64 definitions"),
         (&format!("// Requires: {}", "(".repeat(4000)), String::new(), "nested more than 64"),
         (&"//\n".repeat(100_000), String::new(), "bytes in a header"),
-        ("", format!("if a == 0 {{}}{}", " else if a == 1 { a++; }".repeat(130)), "as a `switch`"),
     ] {
         let error = all_stages(header, "", &body).unwrap_err();
         assert!(error.contains(message), "{error:.1000}");

@@ -1,6 +1,8 @@
 //! Slang, through the real slangc.
 
+use cera_compiler::front::Options;
 use cera_compiler::naga::{AddressSpace, TypeInner};
+use cera_compiler::{Kernel, build};
 
 use super::{Tree, declared, locals, place, stores};
 
@@ -65,4 +67,31 @@ fn slangcs_errors_point_at_the_source() {
     assert_eq!(place(&tree.error("a.slang")), "a.slang:3:10");
     assert_eq!(place(&tree.error("b.slang")), "bad.slang:2:18");
     assert!(tree.error("module.slang").message.contains("no compute entry point"));
+}
+
+#[test]
+fn its_warnings_are_stored_and_its_spirv_replaces_its_wgsl_where_it_must() {
+    let source = "// binding 0: y  u32, read-write  [1]\n// Dispatch: 1 workgroup
+        RWStructuredBuffer<uint> y;
+        [shader(\"compute\")] [numthreads(1, 1, 1)] void main() { uint unset; y[0] += unset; }";
+    let tree = Tree::new(&[]);
+    let front = Options { use_generated: true, ..Options::default() };
+    let (stored, mut options) =
+        (cera_compiler::Options { front, ..Default::default() }, build::Options::default());
+    options.no_prove = true;
+    let atomic = source.replace("y[0] += unset", "InterlockedAdd(y[0], unset)");
+    for (source, kept, gone) in
+        [(source, "wgsl", "spvtxt"), (&atomic, "spvtxt", "wgsl"), (source, "wgsl", "spvtxt")]
+    {
+        tree.write("a.slang", source);
+        assert!(!build::build(&tree.path(""), &options).diagnostics.has_errors());
+        let exists = |suffix| tree.path(&format!("generated/a.slang.{suffix}")).exists();
+        assert!(exists(kept) && !exists(gone), "{kept}");
+        let kernel = Kernel::open(&tree.path("a.slang"), &stored).unwrap();
+        let [warning] = &kernel.warnings()[..] else { panic!("{}", kernel.warnings()) };
+        assert!(
+            warning.message.contains("'unset'") && place(warning).starts_with("a.slang:4:"),
+            "{warning}"
+        );
+    }
 }

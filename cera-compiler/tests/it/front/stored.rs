@@ -59,19 +59,34 @@ fn anything_but_a_fresh_output_is_one_error_that_names_the_command() {
     }
 }
 
+/// A copy of a fixture that has one `source` and all that `build` wrote of it.
+fn built(fixture: &str, source: &str) -> Tree {
+    let tree = Tree::new(&[]);
+    let dir = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures/format-1")
+        .join(fixture);
+    let outputs = std::fs::read_dir(dir.join("generated")).unwrap().map(|it| it.unwrap().path());
+    for path in outputs.chain([dir.join(source)]) {
+        let name = path.strip_prefix(&dir).unwrap().to_str().unwrap();
+        tree.write(name, std::fs::read(&path).unwrap());
+    }
+    tree
+}
+
+#[test]
+fn a_proof_of_glsl_as_the_first_release_read_it_opens() {
+    let options = cera_compiler::Options { front: stored(), ..Default::default() };
+    let tree = built("proved-glsl", "halve.comp");
+    let kernel = cera_compiler::Kernel::open(&tree.path("halve.comp"), &options).unwrap();
+    assert!(kernel.stored_proof().unwrap().terminates());
+}
+
 #[test]
 #[cfg(feature = "slang")]
 fn a_proof_and_a_manifest_of_format_1_open() {
     use cera_compiler::{Kernel, build};
 
-    let tree = Tree::new(&[]);
-    let dir =
-        std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/proved");
-    let outputs = std::fs::read_dir(dir.join("generated")).unwrap().map(|it| it.unwrap().path());
-    for path in outputs.chain([dir.join("total.wgsl")]) {
-        let name = path.strip_prefix(&dir).unwrap().to_str().unwrap();
-        tree.write(name, std::fs::read(&path).unwrap());
-    }
+    let tree = built("proved", "total.wgsl");
     let kernel = Kernel::open(&tree.path("total.wgsl"), &Default::default()).unwrap();
     assert!(kernel.stored_proof().unwrap().terminates());
 
@@ -84,9 +99,8 @@ fn a_proof_and_a_manifest_of_format_1_open() {
 fn malformed_spirv_under_a_right_checksum_is_an_error() {
     use sha2::{Digest, Sha256};
 
-    let long = format!("\n17{} ;", " 1".repeat(70_000));
-    for (from, to) in [(" 17 64 1 1 ", " 17 "), (" 46 0 ;", " 4294967295 0 ;"), ("\n17 1 ;", &long)]
-    {
+    let cycle = "\n44 1 45 45 ;\n17 1 ;";
+    for (from, to) in [("\n253 ;", "\n249 99 ;"), ("\n248 ", "\n248 1 "), ("\n17 1 ;", cycle)] {
         let (tree, name) = (fixture(), "generated/scale.comp.spvtxt");
         let body = tree.read(name).splitn(3, '\n').last().unwrap().replace(from, to);
         let sum: String = Sha256::digest(&body).iter().map(|byte| format!("{byte:02x}")).collect();

@@ -11,7 +11,6 @@ use naga::{ArraySize, Expression, Handle, Module, Override, TypeInner};
 use spirv::{BuiltIn, Decoration, Op};
 
 use super::Instruction;
-use crate::Diagnostic;
 
 /// While naga reads it, an array whose length is the constant `id` has this length plus `id`.
 const STAND_IN_LENGTH: u32 = 0x7a_0000;
@@ -60,7 +59,7 @@ impl Constants<'_> {
 }
 
 fn new(op: Op, operands: &[u32]) -> Instruction {
-    Instruction { op, operands: operands.to_vec(), line: None }
+    Instruction { op, operands: operands.to_vec() }
 }
 
 impl Specialisation {
@@ -68,7 +67,7 @@ impl Specialisation {
     pub fn lower(
         instructions: Vec<Instruction>,
         next_id: &mut u32,
-    ) -> Result<(Self, Vec<Instruction>), Diagnostic> {
+    ) -> Option<(Self, Vec<Instruction>)> {
         let mut this = Specialisation::default();
         let mut constants = Constants::default();
         let (mut named, mut size) = (HashSet::new(), None);
@@ -137,16 +136,8 @@ impl Specialisation {
                     let constant_id = constants.constant_ids.get(&length).copied();
                     this.lengths.extend(constant_id);
                     let value = constant_id.map(|id| STAND_IN_LENGTH.saturating_add(id));
-                    let (Some(value), Some(constant)) =
-                        (value.or(constants.literal(length)), constants.defined.get(&length))
-                    else {
-                        return Err(Diagnostic::error(
-                            "an array's length is an expression of specialisation constants",
-                        )
-                        .help(
-                            "give the length a `constant_id` of its own, or use a `Variant:` line",
-                        ));
-                    };
+                    let value = value.or(constants.literal(length))?;
+                    let constant = constants.defined.get(&length)?;
                     lowered.push(new(Op::Constant, &[constant.operands[0], *next_id, value]));
                     lowered.push(new(Op::TypeArray, &[id, element, *next_id]));
                     *next_id += 1;
@@ -156,11 +147,11 @@ impl Specialisation {
             }
             lowered.push(it.clone());
         }
-        Ok((this, lowered))
+        Some((this, lowered))
     }
 
     /// Sets the workgroup size and the array lengths in the IR of what [`lower`](Self::lower) gave.
-    pub fn restore(self, module: &mut Module) -> Result<(), String> {
+    pub fn restore(self, module: &mut Module) -> Option<()> {
         for (axis, constant_id) in self.workgroup_size.into_iter().enumerate() {
             let Some(constant_id) = constant_id else { continue };
             let handle = find(module, constant_id)?;
@@ -185,7 +176,7 @@ impl Specialisation {
                 module.types.replace(handle, ty);
             }
         }
-        Ok(())
+        Some(())
     }
 }
 
@@ -200,7 +191,7 @@ fn is_specialised(op: Op) -> bool {
     )
 }
 
-fn find(module: &Module, constant_id: u32) -> Result<Handle<Override>, String> {
+fn find(module: &Module, constant_id: u32) -> Option<Handle<Override>> {
     let found = module.overrides.iter().find(|(_, it)| it.id.map(u32::from) == Some(constant_id));
-    found.map(|(handle, _)| handle).ok_or(format!("no constant has the id {constant_id}"))
+    found.map(|(handle, _)| handle)
 }

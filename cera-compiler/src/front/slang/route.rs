@@ -1,0 +1,113 @@
+//! Chooses which of slangc's outputs is kept.
+//!
+//! Its SPIR-V says what the source means. Its WGSL is shorter and can be read, but for some code it
+//! means something else, or is no WGSL. So that is kept only if naga takes it, if each built-in in
+//! it is one that is tested to give the SPIR-V's results, and if no fence or layout was lost.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use naga::keywords::wgsl::BUILTIN_IDENTIFIERS;
+use spirv::Op;
+
+use super::slangc::{self, Target};
+use crate::front::compiled::{Draft, unit_of};
+use crate::front::lex::lex;
+use crate::front::{Contents, Language, Options, Unit, is_spirv, spirv::text};
+use crate::source::SourceFile;
+use crate::store::Output;
+use crate::{Diagnostic, Diagnostics};
+
+/// The built-in functions and texture types that the oracle's tests have in slangc's WGSL.
+const TESTED: &str = "
+    abs acos acosh all any arrayLength asin asinh atan atan2 atanh atomicAdd atomicAnd
+    atomicCompareExchangeWeak atomicExchange atomicLoad atomicMax atomicMin atomicOr atomicStore
+    atomicSub atomicXor ceil clamp cos cosh countOneBits cross degrees determinant distance dot
+    dot4I8Packed dot4U8Packed exp exp2 faceForward firstLeadingBit firstTrailingBit floor
+    fma fract frexp ldexp length log log2 max min mix modf normalize
+    pack2x16float pack2x16snorm pack2x16unorm pack4x8snorm pack4x8unorm pack4xI8Clamp pack4xU8 pow
+    quadSwapDiagonal quadSwapX quadSwapY radians reflect refract reverseBits round saturate select
+    sign sin sinh smoothstep sqrt step storageBarrier subgroupAdd subgroupAll subgroupAnd subgroupAny
+    subgroupBallot subgroupBroadcastFirst subgroupExclusiveAdd subgroupExclusiveMul subgroupMax
+    subgroupMin subgroupMul subgroupOr subgroupXor tan tanh textureBarrier textureDimensions
+    textureGather textureLoad textureNumLevels textureSampleGrad textureSampleLevel textureStore
+    texture_2d texture_storage_2d transpose trunc unpack2x16float unpack2x16snorm unpack2x16unorm
+    unpack4x8snorm unpack4x8unorm unpack4xI8 unpack4xU8 workgroupBarrier";
+/// Slang's fences. slangc's WGSL has a barrier for each.
+const FENCES: [&str; 3] = ["AllMemoryBarrier", "DeviceMemoryBarrier", "GroupMemoryBarrier"];
+/// The scalars of an element whose places are compared.
+const COMPARED: usize = 4096;
+
+/// Compiles `file`. `stored` gives a draft the form in which it is kept.
+pub(in crate::front) fn compile(
+    file: &Arc<SourceFile>,
+    options: &Options,
+    stored: impl Fn(Draft) -> Result<Output, Diagnostic>,
+) -> Result<Output, Diagnostics> {
+    let spirv = match slangc::compile(file, options, Target::Spirv)? {
+        Ok(draft) => stored(draft)?,
+        // The source may be written for the WGSL target alone.
+        Err(errors) => {
+            let wgsl =
+                slangc::compile(file, options, Target::Wgsl)?.ok().map(stored).transpose()?;
+            return wgsl.filter(|wgsl| unit_of(wgsl, options).is_ok()).ok_or(errors);
+        }
+    };
+    if text::read(&spirv).is_some_and(|code| code.iter().all(|it| it.op != Op::MemoryBarrier))
+        && let Ok(draft) = slangc::compile(file, options, Target::Wgsl)?
+        && let wgsl = stored(draft)?
+        && is_tested(&wgsl.compiled.code)
+        && let Ok(unit) = unit_of(&wgsl, options)
+        && unit_of(&spirv, options).ok().is_none_or(|meant| same_layouts(&meant, &unit))
+    {
+        return Ok(wgsl);
+    }
+    Ok(spirv)
+}
+
+/// Whether the storage buffers of both have their scalars in the same places. slangc's WGSL passes
+/// over a `ScalarDataLayout`.
+fn same_layouts(meant: &Unit, unit: &Unit) -> bool {
+    let layouts = |unit: &Unit| -> HashMap<_, _> {
+        let globals = unit.module.global_variables.iter();
+        let buffers =
+            globals.filter(|(_, it)| matches!(it.space, naga::AddressSpace::Storage { .. }));
+        let layouts = buffers.filter_map(|(handle, global)| {
+            let Contents::Runtime { element, stride, .. } = Contents::of(unit, handle).ok()? else {
+                return None;
+            };
+            let offsets: Vec<u32> =
+                element.scalars().take(COMPARED).map(|leaf| leaf.offset).collect();
+            Some((global.name.clone(), (stride, offsets)))
+        });
+        layouts.collect()
+    };
+    let (meant, got) = (layouts(meant), layouts(unit));
+    meant.iter().all(|(name, layout)| got.get(name).is_none_or(|got| got == layout))
+}
+
+fn is_tested(wgsl: &str) -> bool {
+    let words: Vec<&str> = lex(wgsl, Language::Wgsl).map(|token| token.text(wgsl)).collect();
+    let is_conversion = |word: &str| word == "bool" || word[1..].parse::<u8>().is_ok();
+    let named = words.windows(2).filter(|it| it[1] == "(" || it[0].starts_with("texture_"));
+    let named: HashSet<&str> = named.map(|it| it[0]).collect();
+    let mut built_in =
+        BUILTIN_IDENTIFIERS.iter().filter(|word| named.contains(**word) && !is_conversion(word));
+    built_in.all(|word| TESTED.split_whitespace().any(|tested| tested == *word))
+}
+
+/// Whether compiling again would give `stored`, as far as that can be told without doing so.
+///
+/// Stored WGSL does not say whether it was compared with the SPIR-V. So a source that names a fence
+/// or a layout is compiled again.
+pub(crate) fn is_current(stored: &Output) -> bool {
+    let is_doubtful = |file: &Arc<SourceFile>| {
+        let mut words = lex(file.text(), Language::Slang).map(|token| token.text(file.text()));
+        words.any(|word| FENCES.contains(&word) || word.ends_with("DataLayout"))
+    };
+    let code = &stored.compiled.code;
+    slangc::tool().is_none_or(|tool| {
+        tool == stored.compiled.record.tool
+            && (is_spirv(code) || (is_tested(code) && !stored.files.iter().any(is_doubtful)))
+    })
+}

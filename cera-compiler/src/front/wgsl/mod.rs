@@ -1,0 +1,51 @@
+//! WGSL, through our preprocessor. It needs no build step.
+
+mod align;
+
+use std::sync::Arc;
+
+use self::align::Attributes;
+use super::ir::{Parsed, parse_wgsl, placed};
+use super::lex::lex;
+use super::line_map::Origin;
+use super::scan::scan;
+use super::{Language, Options, Unit, preprocess};
+use crate::Diagnostic;
+use crate::source::SourceFile;
+
+/// The built-in functions of the standard that naga lacks, and what they do.
+const MISSING: [(&str, &str); 1] =
+    [("subgroupElect", "() -> bool { return subgroupExclusiveAdd(1u) == 0u; }")];
+
+pub(super) fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnostic> {
+    let preprocess::Output { text, mut line_map, active, includes } =
+        preprocess::expand(file, Language::Wgsl, options)?;
+    let (attributes, constants) = Attributes::find(&text);
+    let added = missing_functions(&text) + &constants;
+    let mut module = if added.is_empty() {
+        parse_wgsl(file, &text, &line_map)?
+    } else {
+        line_map.push(text.len() + 1, Origin::Line(None));
+        let whole = parse_wgsl(file, &format!("{text}\n{added}"), &line_map);
+        // A text that stops short has its error at its own end, not in what we add.
+        whole.map_err(|error| match error.labels[..] {
+            [] => parse_wgsl(file, &text, &line_map).err().unwrap_or(error),
+            _ => error,
+        })?
+    };
+    attributes.apply(&mut module).map_err(|message| placed(Diagnostic::error(message), file))?;
+    let dependencies = std::iter::once(file.path().to_owned()).chain(includes).collect();
+    Parsed { dependencies, ..Parsed::new(module, line_map) }
+        .finish(file, scan(&active, Language::Wgsl))
+}
+
+/// Those that `text` calls and does not define.
+fn missing_functions(text: &str) -> String {
+    let is_needed = |name: &str| {
+        let words: Vec<&str> = lex(text, Language::Wgsl).map(|token| token.text(text)).collect();
+        let has = |pair: [&str; 2]| words.windows(2).any(|it| it == pair);
+        has([name, "("]) && !has(["fn", name])
+    };
+    let needed = MISSING.iter().filter(|(name, _)| text.contains(name) && is_needed(name));
+    needed.map(|(name, function)| format!("fn {name}{function}\n")).collect()
+}
