@@ -38,8 +38,10 @@ pub(super) fn compile(file: &Arc<SourceFile>, options: &Options) -> Result<Draft
     };
     let compiled = run().map_err(|error| errors(&error, &files.borrow()))?;
     let (files, log) = (files.borrow(), compiled.get_warning_messages());
+    // shaderc has no call for its version. glslang puts its own into the SPIR-V's header.
+    let generator = compiled.as_binary().get(2).map_or(0, |word| word & 0xffff);
     Ok(Draft {
-        tool: "shaderc".to_owned(),
+        tool: format!("shaderc, glslang generator {generator}"),
         code: spirv::text::write(compiled.as_binary(), |name| name.parse().ok()),
         files: files.iter().map(|file| file.path().to_owned()).collect(),
         warnings: findings(&log, "warning", &files).collect(),
