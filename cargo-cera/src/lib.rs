@@ -46,7 +46,9 @@ pub fn main(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
         Err(usage) => return show_usage(&usage, &args),
     };
     let mut reporter = Reporter::new(cli.message_format);
-    if let Err(error) = cli.command.run(&mut reporter) {
+    if let Err(error) = report::log::start() {
+        reporter.finding(&error);
+    } else if let Err(error) = cli.command.run(&mut reporter) {
         reporter.failure(error);
     }
     reporter.exit_code()

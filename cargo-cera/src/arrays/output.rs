@@ -1,18 +1,15 @@
 //! The files that a run writes: each whole, or none of them.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Seek, Write};
+use std::fs::File;
+use std::io::{BufReader, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use tempfile::NamedTempFile;
+use anyhow::{Context, Result, ensure};
+use cera_files::{Draft, is_special, resolve};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use super::{Format, Place};
-
-/// As many as Linux follows.
-const MAX_LINKS: usize = 40;
 
 /// Where each buffer goes. `T` names a buffer.
 pub struct Outputs<T>(Vec<Target<T>>);
@@ -32,9 +29,9 @@ impl<T> Outputs<T> {
     pub fn new(outputs: Vec<(T, &str, Place)>, inputs: &[(&str, &Place)]) -> Result<Self> {
         let mut targets: Vec<Target<T>> = Vec::new();
         for (buffer, name, Place { path: shown, mut format }) in outputs {
-            let path = resolved(&shown).with_context(|| failed(&shown))?;
+            let path = resolve(&shown).with_context(|| failed(&shown))?;
             let mut inputs =
-                inputs.iter().filter(|it| resolved(&it.1.path).is_ok_and(|it| it == path));
+                inputs.iter().filter(|it| resolve(&it.1.path).is_ok_and(|it| it == path));
             let is_updated = inputs.clone().next().is_some();
             if format == Format::Npz(None) {
                 format = match inputs.find(|input| input.0 == name) {
@@ -69,31 +66,24 @@ impl<T> Outputs<T> {
         staged.sort_by_key(|(_, target)| !is_special(&target.path));
         staged
             .into_iter()
-            .try_for_each(|(file, it)| it.commit(file).with_context(|| failed(&it.shown)))
+            .try_for_each(|(file, it)| file.commit().with_context(|| failed(&it.shown)))
     }
 }
 
 type Produce<'a, T> = dyn Fn(&T, &Format, &mut dyn Write) -> Result<()> + 'a;
 
 impl<T> Target<T> {
-    fn stage(&self, produce: &Produce<T>) -> Result<NamedTempFile> {
-        let mut staged = match self.path.parent().filter(|_| !is_special(&self.path)) {
-            Some(folder) => {
-                tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?
+    fn stage(&self, produce: &Produce<T>) -> Result<Draft> {
+        Draft::following(&self.path, |file| {
+            let mut file = BufWriter::new(file);
+            match &self.parts[..] {
+                [(buffer, format @ (Format::Raw | Format::Npy))] => {
+                    produce(buffer, format, &mut file)?
+                }
+                _ => self.archive(&mut file, produce)?,
             }
-            None => NamedTempFile::new()?,
-        };
-        // First, so that what is private is at no time readable by others.
-        if let Some(old) = fs::metadata(&self.path).ok().filter(fs::Metadata::is_file) {
-            staged.as_file().set_permissions(old.permissions())?;
-        }
-        let mut file = BufWriter::new(staged.as_file_mut());
-        match &self.parts[..] {
-            [(buffer, format @ (Format::Raw | Format::Npy))] => produce(buffer, format, &mut file)?,
-            _ => self.archive(&mut file, produce)?,
-        }
-        file.into_inner().map_err(io::IntoInnerError::into_error)?;
-        Ok(staged)
+            Ok(file.flush()?)
+        })
     }
 
     fn archive(&self, file: impl Write + Seek, produce: &Produce<T>) -> Result<()> {
@@ -116,53 +106,15 @@ impl<T> Target<T> {
         archive.finish()?;
         Ok(())
     }
-
-    fn commit(&self, mut staged: NamedTempFile) -> Result<()> {
-        if is_special(&self.path) {
-            staged.rewind()?;
-            io::copy(&mut staged, &mut File::create(&self.path)?)?;
-        } else {
-            staged.persist(&self.path)?;
-        }
-        Ok(())
-    }
 }
 
 fn failed(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
-/// Whether it is a pipe or a device, which a rename would replace with a plain file.
-fn is_special(path: &Path) -> bool {
-    path.exists() && !path.is_file()
-}
-
-/// The one spelling of the file at `path`, whether or not it is there yet.
-fn resolved(path: &Path) -> Result<PathBuf> {
-    ensure!(!path.is_dir(), "it is a folder");
-    if is_special(path) {
-        return Ok(path.to_owned());
-    }
-    let path = followed(path)?;
-    let folder = path.parent().unwrap_or(&path);
-    ensure!(folder.is_dir(), "there is no folder {}", folder.display());
-    Ok(folder.canonicalize()?.join(path.file_name().unwrap_or_default()))
-}
-
-/// Where the links at `path` end, whether or not a file is there yet.
-fn followed(path: &Path) -> Result<PathBuf> {
-    let mut path = std::path::absolute(path)?;
-    for _ in 0..MAX_LINKS {
-        match fs::read_link(&path) {
-            Ok(next) => path = path.parent().unwrap_or(&path).join(next),
-            Err(_) => return Ok(path),
-        }
-    }
-    bail!("its links form a cycle")
-}
-
 #[cfg(all(test, unix))]
 mod tests {
+    use std::fs;
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     use super::*;

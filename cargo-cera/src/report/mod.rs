@@ -1,6 +1,7 @@
 //! Everything that the commands print, and the exit code that follows from it.
 
 mod json;
+pub mod log;
 pub mod progress;
 mod strays;
 

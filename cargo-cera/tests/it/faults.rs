@@ -78,7 +78,8 @@ fn files_that_a_killed_build_had_put_in_place_are_known_as_ours() {
     let project = project();
     let one = built(&project, 1, "1.0");
     built(&project, 3, "2.0");
-    fs::rename(project.path(MANIFEST), project.path("generated/.cera-partial-manifest-x")).unwrap();
+    fs::rename(project.path(MANIFEST), project.path("generated/.cera-partial-cera-manifest-x"))
+        .unwrap();
     set_sources(&project, 1, "1.0");
     project.build(&[], 0);
     assert_eq!(project.generated(), one);

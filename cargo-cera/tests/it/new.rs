@@ -75,7 +75,7 @@ fn flags_say_where_cera_comes_from() {
     assert_eq!(source, "git+https://example.org/cera?rev=v1");
     folder.cera("new b --registry --rev v1", 2);
 
-    for name in ["runtime", "macros", "compiler", "contract"] {
+    for name in ["runtime", "macros", "compiler", "contract", "files"] {
         for file in ["Cargo.toml", "Cargo.toml.orig"] {
             folder
                 .write(&format!("un'packed/cera-{name}-{}/{file}", env!("CARGO_PKG_VERSION")), "");
@@ -84,6 +84,6 @@ fn flags_say_where_cera_comes_from() {
     folder.cera("new b --path un'packed", 0);
     let manifest: toml::Table = toml::from_slice(&folder.read("b/Cargo.toml").unwrap()).unwrap();
     let patches = manifest["patch"]["crates-io"].as_table().unwrap();
-    assert_eq!(patches.len(), 3);
+    assert_eq!(patches.len(), 4);
     assert!(patches.values().all(|patch| folder.path(patch["path"].as_str().unwrap()).is_dir()));
 }

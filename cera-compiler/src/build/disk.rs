@@ -4,17 +4,16 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use cera_files::Draft;
+
 use super::Report;
-use super::manifest::MANIFEST;
 use super::tree::Listing;
 use crate::back::Target;
 use crate::{Diagnostic, store};
 
-/// Starts the name of a file that is still being written.
-pub(super) const PARTIAL: &str = ".cera-partial-";
-/// The same for a manifest. It is whole before any file is put in place, so after a kill it tells
-/// which of them are ours.
-pub(super) const PARTIAL_MANIFEST: &str = ".cera-partial-manifest-";
+/// Starts the name of a manifest's [`Draft`]. That is whole before any file is put in place, so
+/// after a kill it tells which of them are ours.
+pub(super) const PARTIAL_MANIFEST: &str = ".cera-partial-cera-manifest-";
 
 /// Waits for other builds of these folders. They stay locked until the result is dropped.
 ///
@@ -87,7 +86,9 @@ impl Changes {
         halves.into_iter().for_each(discard);
         let mut staged = Vec::new();
         for (path, bytes) in &self.write {
-            staged.push(self.stage(path, bytes).map_err(|error| failed("write", path, error))?);
+            let draft = fs::create_dir_all(&self.dir)
+                .and_then(|()| Draft::new(path, |file| file.write_all(bytes)));
+            staged.push(draft.map_err(|error| failed("write", path, error))?);
         }
         // Removing comes first: after a rename that changed only case, both may be one file.
         for path in self.remove.iter().filter(|path| path.exists()) {
@@ -95,7 +96,7 @@ impl Changes {
             report.removed.push(path.clone());
         }
         for (file, (path, _)) in staged.into_iter().zip(self.write) {
-            file.persist(&path).map_err(|error| failed("write", &path, error.error))?;
+            file.commit().map_err(|error| failed("write", &path, error))?;
             report.written.push(path);
         }
         manifests.into_iter().for_each(discard);
@@ -104,16 +105,5 @@ impl Changes {
             let _ = fs::remove_dir(&self.dir);
         }
         Ok(())
-    }
-
-    fn stage(&self, path: &Path, bytes: &[u8]) -> io::Result<tempfile::TempPath> {
-        fs::create_dir_all(&self.dir)?;
-        // Made by hand, as tempfile's own files are for their owner alone.
-        let create = |path: &Path| fs::File::create_new(path);
-        let prefix = if path.ends_with(MANIFEST) { PARTIAL_MANIFEST } else { PARTIAL };
-        let mut file = tempfile::Builder::new().prefix(prefix).make_in(&self.dir, create)?;
-        file.as_file_mut().write_all(bytes)?;
-        file.as_file().sync_all()?;
-        Ok(file.into_temp_path())
     }
 }

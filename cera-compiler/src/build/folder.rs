@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::Options;
-use super::disk::{Changes, PARTIAL, name, read};
+use super::disk::{Changes, name, read};
 use super::manifest::{History, MANIFEST, Manifest};
 use super::source::Outcome;
 use super::tree::{self, Listing};
@@ -67,7 +67,7 @@ impl<'a> Folder<'a> {
             .collect();
         for path in self.present.iter().filter(|path| !exact.contains(path) && path.is_file()) {
             let (name, path) = (name(path), path.clone());
-            if name.starts_with(PARTIAL) {
+            if name.starts_with(cera_files::DRAFT_PREFIX) {
                 changes.partial.push(path);
             } else if name.match_indices(['.', '@']).any(|(end, _)| failed.contains(&name[..end])) {
                 let sum = self.listed_digest(&path).or_else(|| self.history.digests(&name).pop());

@@ -8,7 +8,8 @@ use cera_compiler::Diagnostic;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const RUNTIME: &str = "cera-runtime";
 /// The crates that the runtime depends on.
-pub const BELOW_RUNTIME: [&str; 3] = ["cera-compiler", "cera-contract", "cera-macros"];
+pub const BELOW_RUNTIME: [&str; 4] =
+    ["cera-compiler", "cera-contract", "cera-files", "cera-macros"];
 
 /// With none of these, it is where this program came from.
 #[derive(clap::Args)]
