@@ -1,4 +1,4 @@
-"""Measures how `cargo cera build` grows with each dimension of its input, for docs/limits.md.
+"""Measures how `cargo cera build` grows with each dimension of its input, for docs/benchmarks.md.
 
 Usage: python3 scripts/scaling.py target/debug/cargo-cera [DIMENSION...]
 """

@@ -1,4 +1,4 @@
-//! Times cera's launches and kernels beside plain wgpu and PyTorch. `docs/performance.md` has the
+//! Times cera's launches and kernels beside plain wgpu and PyTorch. `docs/benchmarks.md` has the
 //! method, and `cargo xtask bench` builds and runs this.
 
 mod cases;
@@ -45,7 +45,7 @@ struct Args {
     /// Measures nothing, and shows a report that `--json` printed.
     #[arg(long, value_name = "FILE", conflicts_with_all = ["filter", "quick"])]
     from: Option<PathBuf>,
-    /// Also rewrites the tables of `performance.md` in this folder, and `performance.svg`.
+    /// Also rewrites the tables of `benchmarks.md` in this folder, and `benchmarks.svg`.
     #[arg(long, value_name = "DIR", conflicts_with_all = ["filter", "quick"])]
     docs: Option<PathBuf>,
 }
@@ -113,7 +113,7 @@ fn measure(args: &Args) -> Result<Report> {
 fn write_docs(folder: &Path, report: &Report) -> Result<()> {
     const START: &str = "<!-- results -->";
     const END: &str = "<!-- end of results -->";
-    let path = folder.join("performance.md");
+    let path = folder.join("benchmarks.md");
     let page =
         fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let parts =
@@ -121,7 +121,7 @@ fn write_docs(folder: &Path, report: &Report) -> Result<()> {
     let (head, tail) =
         parts.with_context(|| format!("{} lacks `{START}` or `{END}`", path.display()))?;
     let page = format!("{head}{START}\n\n{}\n{END}{tail}", tables::render(report));
-    for (path, text) in [(path, page), (folder.join("performance.svg"), chart::render(report))] {
+    for (path, text) in [(path, page), (folder.join("benchmarks.svg"), chart::render(report))] {
         fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(())

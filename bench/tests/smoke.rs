@@ -35,11 +35,11 @@ fn a_quick_run_is_checked_reported_and_drawn() {
     let path = |name| folder.path().join(name).to_str().unwrap().to_owned();
     fs::write(path("report.json"), json).unwrap();
     let page = "before\n<!-- results -->\nstale\n<!-- end of results -->\nafter\n";
-    fs::write(path("performance.md"), page).unwrap();
+    fs::write(path("benchmarks.md"), page).unwrap();
     let tables = printed(&["--from", &path("report.json"), "--docs", &path(".")]);
     let expected = page.replace("stale\n", &format!("\n{tables}"));
-    assert_eq!(fs::read_to_string(path("performance.md")).unwrap(), expected);
-    assert!(fs::read_to_string(path("performance.svg")).unwrap().contains(">overlap-add</text>"));
+    assert_eq!(fs::read_to_string(path("benchmarks.md")).unwrap(), expected);
+    assert!(fs::read_to_string(path("benchmarks.svg")).unwrap().contains(">overlap-add</text>"));
 }
 
 #[test]

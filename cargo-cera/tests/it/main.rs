@@ -10,6 +10,7 @@ mod check;
 mod doctor;
 mod faults;
 mod files;
+mod manual;
 mod new;
 mod output;
 mod prove;

@@ -43,7 +43,7 @@ impl Context<'_> {
             quote!(&[#(#conditions),*])
         });
         // The `unsafe` below vouches for these conditions, which the compiler has derived from
-        // the kernel whose texts stand beside them. docs/fast-path.md has the argument.
+        // the kernel whose texts stand beside them. docs/architecture.md has the argument.
         //
         // A macro cannot name its inputs to cargo on stable Rust, but these built-in ones do.
         let files = self.valid.files.iter().filter_map(|path| std::path::absolute(path).ok());
