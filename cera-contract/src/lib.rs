@@ -26,6 +26,7 @@ mod sanitized;
 mod scalars;
 mod scope;
 mod types;
+mod verdict;
 
 pub use arguments::{Argument, ArgumentKind};
 pub use binding::{
@@ -40,3 +41,4 @@ pub use sanitized::{Sanitized, Site, state};
 pub use scalars::{Leaf, Step};
 pub use scope::Scope;
 pub use types::{Field, Scalar, Struct, Type};
+pub use verdict::Verdict;

@@ -1,8 +1,8 @@
 //! `cargo cera prove`.
 
 use anyhow::Result;
-use cera_compiler::prove::{self, Property, Report};
-use cera_compiler::{Diagnostic, Severity};
+use cera_compiler::prove::{self, Property, Report, Request};
+use cera_compiler::{Diagnostic, Kernel, Severity};
 use serde_json::{Map, Value, json};
 
 use crate::report::{Reporter, output, progress};
@@ -33,23 +33,21 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let arguments = Arguments::new(kernel.contract(), &args.selection.set)?;
     reporter.findings(&arguments.unused);
 
-    let mut options = prove::Options::default();
-    options.pinned = arguments.integers;
-    options.suggest = true;
-    options.budget = args.budget;
     let spinner = progress::spinner(format!("proving {name}"));
     let kernel = &kernel;
     let report = progress::with_proofs(reporter, move |sender| {
-        options.progress = Some(sender);
-        prove::prove(kernel, &options)
+        let (pinned, budget) = (arguments.integers, args.budget);
+        prove::prove(kernel, &Request { pinned, suggest: true, budget, progress: Some(sender) })
     })?;
     drop(spinner);
     for finding in &report.findings {
-        reporter
-            .finding(&Diagnostic { severity: Severity::Error, ..report.diagnostic(name, finding) });
+        reporter.finding(&Diagnostic {
+            severity: Severity::Error,
+            ..prove::diagnostic(kernel, &report, finding)
+        });
     }
     let text = if args.json {
-        serde_json::to_string_pretty(&to_json(name, &report))?
+        serde_json::to_string_pretty(&to_json(kernel, &report))?
     } else {
         to_text(name, &report)
     };
@@ -64,18 +62,18 @@ fn to_text(name: &str, report: &Report) -> String {
     lines.join("\n")
 }
 
-fn to_json(name: &str, report: &Report) -> Value {
+fn to_json(kernel: &Kernel, report: &Report) -> Value {
     fn object<T: Copy + Into<i128>>(pairs: &[(String, T)]) -> Map<String, Value> {
         let number =
             |value: i128| serde_json::Number::from_i128(value).map_or(Value::Null, Value::Number);
         pairs.iter().map(|(name, value)| (name.clone(), number((*value).into()))).collect()
     }
     let findings = report.findings.iter().map(|finding| {
-        let (span, example) = (finding.span.as_ref(), finding.counterexample.as_ref());
+        let (span, example) = (prove::locate(kernel, finding), finding.counterexample.as_ref());
         json!({
             "property": finding.property.to_string(),
             "reason": finding.reason,
-            "file": span.map(|span| span.file().path().display().to_string()),
+            "file": span.as_ref().map(|span| span.file().path().display().to_string()),
             "line": span.map(|span| span.line()),
             "counterexample": example.map(|example| object(&example.values)),
             "lens": example.map(|example| object(&example.lens)),
@@ -84,7 +82,7 @@ fn to_json(name: &str, report: &Report) -> Value {
     });
     let properties = Property::ALL.map(|it| (it.to_string(), json!(report.verdict_on(it))));
     json!({
-        "kernel": name,
+        "kernel": kernel.contract().name,
         "verdict": report.verdict(),
         "properties": Map::from_iter(properties),
         "counterexample": report.counterexample().map(|example| object(&example.values)),

@@ -40,6 +40,7 @@ pub struct Options {
     /// stored verdict of "unknown" is tried again.
     pub budget: Option<f64>,
     /// Is told how far each proof has come.
+    #[cfg(feature = "prove")]
     pub progress: Option<std::sync::mpsc::Sender<crate::prove::Progress>>,
     /// Languages to write each kernel in, with its JSON contract. A folder remembers them.
     pub targets: Vec<Target>,

@@ -28,7 +28,7 @@ fn prove(
     findings: &mut Diagnostics,
 ) -> Option<Record> {
     use crate::Severity;
-    use crate::prove::{self, Proof, Verdict, limits, z3};
+    use crate::prove::{self, Proof, Verdict, z3};
 
     let tool = |solver: Option<&str>| {
         let tools = [Some(concat!("cera ", env!("CARGO_PKG_VERSION"))), solver];
@@ -45,7 +45,7 @@ fn prove(
         !verdicts(&stored.proof).contains(&Verdict::Refuted)
             && !(options.budget.is_some() && verdicts(&stored.proof).contains(&Verdict::Unknown))
             && stored.caveats.is_empty()
-            && (stored.spares_named_values || limits::cases(kernel.contract(), &[]).is_empty())
+            && (stored.spares_named_values || !cera_prove::names_large_values(kernel.contract()))
             && (stored.tool == tool(None) || by_current_tools())
     };
     if !options.force && stored.is_some_and(will_do) {
@@ -54,11 +54,11 @@ fn prove(
     let (budget, progress) = (options.budget, options.progress.clone());
     match prove::prove(
         kernel,
-        &prove::Options { suggest: true, budget, progress, pinned: Vec::new() },
+        &prove::Request { suggest: true, budget, progress, pinned: Vec::new() },
     ) {
         Ok(report) => {
             let refutations = report.findings.iter().filter(|it| it.counterexample.is_some());
-            findings.extend(refutations.map(|it| report.diagnostic(&kernel.contract().name, it)));
+            findings.extend(refutations.map(|it| prove::diagnostic(kernel, &report, it)));
             let record = Record::new(kernel, &report, tool(report.solver.as_deref()))?;
             // Another version that reaches the same verdicts is no drift: both records are true.
             let same = stored.is_some_and(|it| verdicts(&it.proof) == verdicts(&record.proof));

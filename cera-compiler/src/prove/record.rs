@@ -99,7 +99,7 @@ impl Record {
             format: FORMAT,
             digest: digest(&fingerprint(kernel)?, kernel.contract(), &proof)?,
             tool,
-            spares_named_values: !super::limits::cases(kernel.contract(), &[]).is_empty(),
+            spares_named_values: cera_prove::names_large_values(kernel.contract()),
             caveats: Vec::new(),
             proof,
             reasons: reasons.collect(),

@@ -78,7 +78,7 @@ pub fn current_version() -> Option<&'static str> {
     CURRENT.get_or_init(ask).as_deref()
 }
 
-pub fn cannot_run(path: &Path, error: &io::Error) -> Diagnostic {
+fn cannot_run(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("cannot run the solver {}: {error}", path.display()))
         .help("`Z3` must name a z3 program that runs here, or be unset to have one fetched")
 }

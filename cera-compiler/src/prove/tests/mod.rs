@@ -4,7 +4,7 @@ mod verdicts;
 
 use std::path::{Path, PathBuf};
 
-use super::{Options, Report, prove};
+use super::{Report, Request, prove};
 use crate::source::SourceFile;
 use crate::{Diagnostics, Kernel, Shader};
 
@@ -19,7 +19,7 @@ fn compile(path: &Path, text: &str) -> Result<Kernel, Diagnostics> {
     shader.kernel(shader.entry(first)?)
 }
 
-fn report(text: &str, options: &Options) -> Report {
+fn report(text: &str, request: &Request) -> Report {
     let kernel = compile(Path::new("case.wgsl"), text).unwrap_or_else(|error| panic!("{error}"));
-    prove(&kernel, options).unwrap()
+    prove(&kernel, request).unwrap()
 }

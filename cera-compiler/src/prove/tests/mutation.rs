@@ -7,16 +7,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use cera_contract::Expr;
+use cera_interp::Random;
 
 use super::{compile, kernels};
 use crate::Kernel;
-use crate::prove::concrete::{Random, Search};
-use crate::prove::subject::{Site, Subject};
-use crate::prove::{Options, Property, Verdict, prove};
+use crate::prove::prover::with_code;
+use crate::prove::{Property, Request, Verdict, prove};
 
 const SAMPLE: usize = 24;
-const HUGE: [i128; 8] =
-    [65_535, 65_536, 65_537, 1 << 24, (1 << 30) - 1, 1 << 30, (1 << 31) - 1, (1 << 32) - 1];
 
 /// Bounds off by one, wrong arithmetic, and loops that may not end.
 const EDITS: [(&str, &str); 22] = [
@@ -107,25 +105,20 @@ fn mutants() -> Vec<Mutant> {
 }
 
 /// A fault that the interpreter finds within the limits, of a property for which `counts` holds.
-fn fault(kernel: &Kernel, limits: &[Expr], counts: &dyn Fn(Property) -> bool) -> Option<String> {
-    let subject = Subject::new(kernel, &[]).unwrap();
-    let wanted = |site: Site| counts(site.property);
-    let mut search = Search { subject: &subject, wanted: &wanted, limits, fuel: 0 };
-    let mut random = Random(7);
-    for large in [&search.landmarks()[..], &[1, 2, 3], &HUGE] {
-        search.fuel = 200_000;
-        if let Some((trial, fault)) = search.explore(&mut random, large) {
-            return Some(format!("{fault:?} in {trial:?}"));
-        }
-    }
-    None
+fn fault(
+    kernel: &Kernel,
+    limits: &[Expr],
+    counts: &(dyn Fn(Property) -> bool + Sync),
+) -> Option<String> {
+    let found = with_code(kernel, |code| cera_prove::find_fault(code, limits, counts)).unwrap();
+    found.map(|(trial, fault)| format!("{fault:?} in {trial:?}"))
 }
 
 #[test]
 fn no_proved_mutant_faults() {
     let count = std::env::var("CERA_MUTANTS").map_or(SAMPLE, |count| count.parse().unwrap());
     let (mut mutants, mut random) = (mutants(), Random(0));
-    mutants.sort_by_cached_key(|_| random.next());
+    mutants.sort_by_cached_key(|_| random.bits());
     let compiled = mutants.iter().filter_map(|mutant| {
         let source = std::fs::read_to_string(&mutant.path).unwrap();
         let mut lines: Vec<&str> = source.lines().collect();
@@ -135,7 +128,7 @@ fn no_proved_mutant_faults() {
 
     let mut tally: BTreeMap<Verdict, usize> = BTreeMap::new();
     for (Mutant { path, line, text }, kernel) in compiled.take(count) {
-        let report = prove(&kernel, &Options::default()).unwrap();
+        let report = prove(&kernel, &Request::default()).unwrap();
         let place =
             format!("{}:{}: {}", path.file_name().unwrap().display(), line + 1, text.trim());
         println!("{:8} {place}", report.verdict());

@@ -1,7 +1,9 @@
 //! The verdict on each kind of index, division and loop.
 
-use super::{Options, kernels, report};
-use crate::prove::{Property, Verdict};
+use std::path::Path;
+
+use super::{Request, compile, kernels, report};
+use crate::prove::{Property, Verdict, locate};
 
 /// A kernel with the directives `header`, in which `i` is the invocation and `n` and `k` are params.
 fn case(header: &str, body: &str) -> String {
@@ -37,7 +39,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
 /// Each case is the verdicts on bounds, division and termination by their initials, and a body.
 fn expect(cases: &[(&str, &str)]) {
     let wrong = cases.iter().filter_map(|(expected, body)| {
-        let report = report(&case("", body), &Options::default());
+        let report = report(&case("", body), &Request::default());
         let initial = |property| report.verdict_on(property).to_string()[..1].to_owned();
         let found = Property::ALL.map(initial).concat();
         (found != *expected).then(|| format!("{found}, not {expected}: {body}"))
@@ -163,7 +165,7 @@ fn termination_does_not_lean_on_bounds() {
 fn whole_kernels_are_proved() {
     for entry in kernels().read_dir().unwrap() {
         let path = entry.unwrap().path();
-        let report = report(&std::fs::read_to_string(&path).unwrap(), &Options::default());
+        let report = report(&std::fs::read_to_string(&path).unwrap(), &Request::default());
         assert_eq!(report.verdict(), Verdict::Proved, "{}: {report:#?}", path.display());
     }
 }
@@ -172,9 +174,10 @@ fn whole_kernels_are_proved() {
 fn a_missing_condition_is_shown_and_suggested() {
     let text =
         include_str!("kernels/grouped_conv.wgsl").replace("Requires: c_out % groups == 0", "");
-    let report = report(&text, &Options { suggest: true, ..Options::default() });
+    let report = report(&text, &Request { suggest: true, ..Request::default() });
     let finding = &report.findings[0];
-    assert!(finding.span.as_ref().unwrap().text().starts_with("signal["), "{finding:?}");
+    let kernel = compile(Path::new("case.wgsl"), &text).unwrap();
+    assert!(locate(&kernel, finding).unwrap().text().starts_with("signal["), "{finding:?}");
     assert!(finding.reason.starts_with("with c_in=2, c_out=3, t_in=1,"), "{}", finding.reason);
     assert!(
         finding.reason.ends_with("groups=2, invocation 2 reads signal[2] of 2"),
@@ -187,17 +190,17 @@ fn a_missing_condition_is_shown_and_suggested() {
 #[test]
 fn a_buffer_with_no_length_is_unknown() {
     let text = case("", "v = x[i];").replace("x       f32, read   [n]", "x f32, read");
-    let unstated = report(&text, &Options::default());
+    let unstated = report(&text, &Request::default());
     assert_eq!(unstated.findings[0].reason, "the header states no length for x");
     assert_eq!(unstated.verdict(), Verdict::Unknown);
     let stated = text.replace("// Dispatch", "// Requires: len(x) >= n\n// Dispatch");
-    assert_eq!(report(&stated, &Options::default()).verdict(), Verdict::Proved);
+    assert_eq!(report(&stated, &Request::default()).verdict(), Verdict::Proved);
 }
 
 #[test]
 fn limits_name_what_the_proof_needs() {
     let text = case("", "v = f32(i / k) + f32(s);");
-    let pinned = report(&text, &Options { pinned: vec![("k".into(), 3)], ..Options::default() });
+    let pinned = report(&text, &Request { pinned: vec![("k".into(), 3)], ..Request::default() });
     assert_eq!(pinned.verdict(), Verdict::Proved);
     let limits: Vec<String> = pinned.limits.iter().map(ToString::to_string).collect();
     assert_eq!(limits[..3], ["n < 2147483648", "k == 3", "len(x) < 2147483648"]);
@@ -206,7 +209,7 @@ fn limits_name_what_the_proof_needs() {
 #[test]
 fn a_header_that_allows_no_launch_proves_nothing() {
     for header in ["Requires: k > 3, k < 2", "Requires: n > 5000000000"] {
-        let report = report(&case(header, "v = x[i + 1u];"), &Options::default());
+        let report = report(&case(header, "v = x[i + 1u];"), &Request::default());
         assert_eq!(report.verdict_on(Property::Termination), Verdict::Unknown, "{header}");
     }
 }
@@ -225,11 +228,11 @@ fn limits_spare_each_value_that_the_header_names() {
         ("Requires: n > 3000000000", "v = x[i + 1u];"),
         ("Requires: k <= 4000000000", "if i32(k) < i32(n) { v = x[k]; }"),
     ] {
-        let report = report(&case(header, body), &Options::default());
+        let report = report(&case(header, body), &Request::default());
         assert_eq!(report.verdict_on(Property::Bounds), Verdict::Refuted, "{header}");
     }
     let guarded = case("Requires: k < n || k == 4294967295", "if k != 0xffffffffu { v = x[k]; }");
-    let report = report(&guarded, &Options::default());
+    let report = report(&guarded, &Request::default());
     assert_eq!(report.verdict(), Verdict::Proved);
     let limited: Vec<&str> = report.limits.iter().flat_map(|limit| limit.symbols()).collect();
     assert!(limited.contains(&"n") && !limited.contains(&"k"), "{limited:?}");
@@ -244,7 +247,7 @@ fn what_the_code_computes_for_the_header_has_the_codes_arithmetic() {
              @compute @workgroup_size({size})
              fn main(@builtin(local_invocation_index) i: u32) {{ y[i] = 1u; }}"
         );
-        report(&text, &Options::default()).verdict()
+        report(&text, &Request::default()).verdict()
     };
     let (signed, unsigned) = ("override A: i32;", "override A: u32; override B: u32;");
     assert_eq!(verdict("8 + A/2", signed, "8 + A/2"), Verdict::Refuted);
@@ -265,7 +268,7 @@ fn a_hash_takes_little_of_the_budget() {
         (0.02, "v = x[h.x];", Verdict::Refuted),
     ] {
         let text = case("", &format!("var h = vec2(i, k); {hash} {end}"));
-        let report = report(&text, &Options { budget: Some(budget), ..Options::default() });
+        let report = report(&text, &Request { budget: Some(budget), ..Request::default() });
         assert_eq!(report.verdict(), expected, "{end}: {report:?}");
     }
 }
@@ -273,8 +276,8 @@ fn a_hash_takes_little_of_the_budget() {
 #[test]
 fn a_spent_budget_is_named_and_its_progress_is_told() {
     let (sender, receiver) = std::sync::mpsc::channel();
-    let options = Options { budget: Some(1e-5), progress: Some(sender), ..Options::default() };
-    let report = report(include_str!("kernels/grouped_conv.wgsl"), &options);
+    let request = Request { budget: Some(1e-5), progress: Some(sender), ..Request::default() };
+    let report = report(include_str!("kernels/grouped_conv.wgsl"), &request);
     assert_eq!(report.verdict(), Verdict::Unknown);
     assert!(report.findings[0].reason.contains("budget"), "{report:?}");
     let told: Vec<Option<u8>> = receiver.try_iter().map(|it| it.percent).collect();

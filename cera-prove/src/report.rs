@@ -1,10 +1,8 @@
 //! What the prover says of a kernel.
 
-use cera_contract::Expr;
-
-use super::{Property, Verdict};
-use crate::Diagnostic;
-use crate::source::Span;
+use cera_contract::{Expr, Verdict};
+use cera_interp::Property;
+use naga::Span;
 
 /// The verdicts on one kernel.
 #[derive(Clone, Debug)]
@@ -28,8 +26,8 @@ pub struct Finding {
     pub property: Property,
     /// The counterexample in words, or what stands in the way of a proof.
     pub reason: String,
-    /// The index, division or loop.
-    pub span: Option<Span>,
+    /// The index, division or loop, in the module.
+    pub span: Span,
     /// The launch that breaks the property, if it is refuted.
     pub counterexample: Option<Counterexample>,
 }
@@ -49,7 +47,8 @@ pub struct Counterexample {
 }
 
 impl Finding {
-    fn verdict(&self) -> Verdict {
+    /// Refuted if it has a counterexample, and otherwise unknown.
+    pub fn verdict(&self) -> Verdict {
         if self.counterexample.is_some() { Verdict::Refuted } else { Verdict::Unknown }
     }
 }
@@ -70,17 +69,20 @@ impl Report {
     pub fn counterexample(&self) -> Option<&Counterexample> {
         self.findings.iter().find_map(|finding| finding.counterexample.as_ref())
     }
+}
 
-    /// `finding` as a warning about the kernel called `kernel`.
-    pub fn diagnostic(&self, kernel: &str, finding: &Finding) -> Diagnostic {
-        let Finding { property, reason, span, counterexample } = finding;
-        let message = format!("{kernel}: {property} {}: {reason}", finding.verdict());
-        let diagnostic = Diagnostic::warning(message).label(span.clone(), "");
-        match self.suggestion.as_ref().filter(|_| counterexample.is_some()) {
-            Some(condition) => {
-                diagnostic.help(format!("it is proved once the header has `Requires: {condition}`"))
-            }
-            None => diagnostic,
-        }
+/// Why there are no verdicts.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    /// What is wrong.
+    pub message: String,
+    /// What to do about it.
+    pub help: Vec<String>,
+}
+
+impl Error {
+    pub(crate) fn new(message: String) -> Self {
+        Error { message, help: Vec::new() }
     }
 }

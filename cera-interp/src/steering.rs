@@ -1,5 +1,7 @@
-//! A backward slice: the values that an index, a divisor or the exit of a loop depends on.
+//! The variables that can change the course of an invocation. A loop never ends if all of them
+//! come back to values that they have had, whatever the others do.
 //!
+//! They are a backward slice from each index, divisor and exit of a loop.
 //! One walk over each function makes a graph whose edges lead from a node to what it is computed
 //! from. The slice is what the obligations reach. It tells neither calls, lanes nor the stores to
 //! one variable apart.
@@ -14,11 +16,9 @@ use std::collections::{HashMap, HashSet};
 
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{
-    AddressSpace, BinaryOperator, Block, Expression, Function, GlobalVariable, Handle,
+    AddressSpace, BinaryOperator, Block, Expression, Function, GlobalVariable, Handle, Literal,
     LocalVariable, Module, ScalarKind, Statement,
 };
-
-use crate::ir;
 
 /// A function, or `None` for the entry point.
 pub type Owner = Option<Handle<Function>>;
@@ -35,21 +35,15 @@ pub enum Node {
     Obligations,
 }
 
-/// Whether the slice goes on through a float. The prover gives each any value, so it need not.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Floats {
-    Followed,
-    Opaque,
-}
+pub struct Steering(HashSet<Node>);
 
-pub struct Slice(HashSet<Node>);
-
-impl Slice {
-    pub fn new(module: &Module, info: &ModuleInfo, floats: Floats) -> Self {
+impl Steering {
+    pub fn new(module: &Module, info: &ModuleInfo) -> Self {
         let mut edges = HashMap::new();
-        let owners = module.functions.iter().map(|(handle, _)| Some(handle)).chain([None]);
-        for (owner, (function, info)) in owners.zip(ir::typed_functions(module, info)) {
-            let mut walk = Walk { module, owner, function, info, floats, edges: &mut edges };
+        let callees = module.functions.iter().map(|(it, code)| (Some(it), code, &info[it]));
+        let entry = (None, &module.entry_points[0].function, info.get_entry_point(0));
+        for (owner, function, info) in callees.chain([entry]) {
+            let mut walk = Walk { module, owner, function, info, edges: &mut edges };
             walk.values();
             walk.block(&function.body, &[]);
         }
@@ -58,7 +52,7 @@ impl Slice {
             reached.insert(node);
             pending.extend(edges.remove(&node).into_iter().flatten());
         }
-        Slice(reached)
+        Steering(reached)
     }
 
     pub fn has(&self, node: Node) -> bool {
@@ -71,7 +65,6 @@ struct Walk<'a> {
     owner: Owner,
     function: &'a Function,
     info: &'a FunctionInfo,
-    floats: Floats,
     edges: &'a mut HashMap<Node, Vec<Node>>,
 }
 
@@ -122,10 +115,7 @@ impl Walk<'_> {
         }
         for (value, expression) in function.expressions.iter() {
             let node = Node::Value(self.owner, value);
-            if self.floats == Floats::Opaque && self.kind(value) == Some(ScalarKind::Float) {
-                continue;
-            }
-            self.needs(node, ir::operands(expression));
+            self.needs(node, operands(expression));
             if let Some(variable) = self.variable(value) {
                 self.link(node, variable);
             }
@@ -143,7 +133,7 @@ impl Walk<'_> {
                 right,
             } => {
                 // Only a division by -1 can overflow.
-                let divisor = ir::integer(self.module, &self.function.expressions[right]);
+                let divisor = integer(self.module, &self.function.expressions[right]);
                 match self.kind(value)? {
                     ScalarKind::Sint if divisor.is_none_or(|by| by == -1) => {
                         Some(vec![left, right])
@@ -170,10 +160,13 @@ impl Walk<'_> {
                     self.block(inner, guards);
                     None
                 }
-                Statement::If { condition: guard, .. }
-                | Statement::Switch { selector: guard, .. } => {
-                    let guards = guarded(&[guard]);
-                    ir::blocks(statement).into_iter().for_each(|inner| self.block(inner, &guards));
+                Statement::If { condition, ref accept, ref reject } => {
+                    self.block(accept, &guarded(&[condition]));
+                    self.block(reject, &guarded(&[condition]));
+                    None
+                }
+                Statement::Switch { selector, ref cases } => {
+                    cases.iter().for_each(|case| self.block(&case.body, &guarded(&[selector])));
                     None
                 }
                 Statement::Store { pointer, value } => {
@@ -223,5 +216,40 @@ impl Walk<'_> {
         if let Some(result) = result {
             self.link(Node::Value(self.owner, result), Node::Result(Some(callee)));
         }
+    }
+}
+
+/// The operands of `expression`. One that the interpreter cannot compute steers nothing, so it has
+/// none.
+fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
+    use Expression as E;
+    match *expression {
+        E::Compose { ref components, .. } => components.clone(),
+        E::AccessIndex { base: a, .. }
+        | E::Splat { value: a, .. }
+        | E::Swizzle { vector: a, .. }
+        | E::Load { pointer: a }
+        | E::Unary { expr: a, .. }
+        | E::Relational { argument: a, .. }
+        | E::As { expr: a, .. }
+        | E::Bitcast { expr: a, .. }
+        | E::ArrayLength(a) => vec![a],
+        E::Access { base: a, index: b } | E::Binary { left: a, right: b, .. } => vec![a, b],
+        E::Select { condition, accept, reject } => vec![condition, accept, reject],
+        E::Math { arg, arg1, arg2, arg3, .. } => {
+            [Some(arg), arg1, arg2, arg3].into_iter().flatten().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// The value of `expression`, if it is a constant `i32`.
+fn integer(module: &Module, expression: &Expression) -> Option<i32> {
+    match *expression {
+        Expression::Literal(Literal::I32(value)) => Some(value),
+        Expression::Constant(item) => {
+            integer(module, &module.global_expressions[module.constants[item].init])
+        }
+        _ => None,
     }
 }

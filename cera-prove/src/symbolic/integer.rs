@@ -4,8 +4,8 @@ use naga::{BinaryOperator as Op, Scalar, ScalarKind, Span};
 
 use super::value::{Int, Value, modulus, range_of};
 use super::{Executor, Obligation};
-use crate::prove::Property;
-use crate::prove::logic::{Cond, Definition, Effort, Poly, Range, Source};
+use crate::logic::{Cond, Definition, Effort, Poly, Range, Source};
+use cera_interp::Property;
 
 impl Executor<'_, '_> {
     /// The integer that `poly` wraps around to.

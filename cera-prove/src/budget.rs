@@ -3,7 +3,15 @@
 
 use std::sync::mpsc::Sender;
 
-use super::Progress;
+/// How far the proof of one kernel has come.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The kernel's name and its file.
+    pub kernel: String,
+    /// How much of its budget is spent, or `None` once the proof has ended.
+    pub percent: Option<u8>,
+}
 
 /// The kinds of work. Each has its own allowance.
 #[derive(Clone, Copy)]

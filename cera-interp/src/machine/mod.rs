@@ -1,52 +1,16 @@
-//! Runs one invocation of one launch on real numbers, and reports its first fault.
-//!
-//! It shares no arithmetic with the symbolic side, and a launch comes from `Scope::plan` itself.
-//! So it can vouch for a counterexample, and it can test the prover.
+//! Runs statements: calls, branches and loops.
 
 mod expression;
-mod search;
-mod value;
 
-use cera_contract::Plan;
 use naga::valid::FunctionInfo;
 use naga::{
     Arena, Block, BuiltIn, Expression, Function, Handle, Span, Statement, SwitchValue, TypeInner,
 };
 
-pub use search::{Random, Search};
-
-use super::Property;
-use super::slice::{Node, Owner};
-use super::subject::{Site, Subject};
-use value::{Root, Value};
-
-/// A valid launch, one of its invocations, and what memory holds.
-#[derive(Clone, Debug)]
-pub struct Trial {
-    pub arguments: Vec<u8>,
-    pub lens: Vec<u64>,
-    pub plan: Plan,
-    /// The global invocation id.
-    pub id: [u32; 3],
-    /// Seeds the contents of memory. With 0 it holds zeros.
-    pub data: u64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
-    pub site: Site,
-    /// What the invocation does: `reads input[2] of 2`.
-    pub what: String,
-}
-
-/// Why a run ended early.
-#[derive(Debug)]
-pub enum End {
-    Fault(Fault),
-    OutOfFuel,
-    /// Its course depends on something that the interpreter cannot compute.
-    Lost,
-}
+use crate::program::Program;
+use crate::steering::{Node, Owner};
+use crate::trial::{End, Fault, Property, Site, Trial};
+use crate::value::{self, Root, Value};
 
 enum Flow {
     Next,
@@ -64,15 +28,15 @@ struct Frame<'a> {
 }
 
 impl<'a> Frame<'a> {
-    fn ty(&self, subject: &'a Subject, handle: Handle<Expression>) -> &'a TypeInner {
+    fn ty(&self, program: &'a Program, handle: Handle<Expression>) -> &'a TypeInner {
         let resolution =
-            self.function.map_or_else(|| &subject.info[handle], |pair| &pair.1[handle].ty);
-        resolution.inner_with(&subject.module.types)
+            self.function.map_or_else(|| &program.info[handle], |pair| &pair.1[handle].ty);
+        resolution.inner_with(&program.module.types)
     }
 }
 
 struct Machine<'a> {
-    subject: &'a Subject<'a>,
+    program: &'a Program<'a>,
     trial: &'a Trial,
     wanted: &'a dyn Fn(Site) -> bool,
     fuel: &'a mut usize,
@@ -83,16 +47,15 @@ struct Machine<'a> {
     effects: usize,
 }
 
-/// Runs `trial` until it ends, or faults at a site that is `wanted`. Each step costs one of `fuel`.
 pub fn run(
-    subject: &Subject,
+    program: &Program,
     trial: &Trial,
     wanted: &dyn Fn(Site) -> bool,
     fuel: &mut usize,
 ) -> Result<(), End> {
-    let module = subject.module;
+    let module = program.module;
     let mut machine =
-        Machine { subject, trial, wanted, fuel, cells: Vec::new(), steers: Vec::new(), effects: 0 };
+        Machine { program, trial, wanted, fuel, cells: Vec::new(), steers: Vec::new(), effects: 0 };
     for (handle, global) in module.global_variables.iter() {
         let value = match (global.init, global.space) {
             (Some(init), _) => machine.constant(init)?,
@@ -102,7 +65,7 @@ pub fn run(
             _ => Value::Unknown,
         };
         machine.cells.push(value);
-        machine.steers.push(subject.steering.has(Node::Private(handle)));
+        machine.steers.push(program.steering.has(Node::Private(handle)));
     }
     let function = &module.entry_points[0].function;
     let inputs =
@@ -128,7 +91,7 @@ impl<'a> Machine<'a> {
         let index = (local[2] * size[1] + local[1]) * size[0] + local[0];
         let int = |value: u32| Value::Int(value.into());
         let vector = |lanes: [u32; 3]| Value::Parts(lanes.map(int).into());
-        match (binding, &self.subject.module.types[ty].inner) {
+        match (binding, &self.program.module.types[ty].inner) {
             (None, TypeInner::Struct { members, .. }) => Value::Parts(
                 members
                     .iter()
@@ -153,8 +116,8 @@ impl<'a> Machine<'a> {
     }
 
     fn call(&mut self, owner: Owner, arguments: Vec<Value>) -> Result<Value, End> {
-        let (function, info) = self.subject.function(owner);
-        let (module, cells) = (self.subject.module, self.cells.len());
+        let (function, info) = self.program.function(owner);
+        let (module, cells) = (self.program.module, self.cells.len());
         let (expressions, values) = (&function.expressions, vec![None; function.expressions.len()]);
         let mut frame =
             Frame { expressions, function: Some((function, info)), arguments, values, cells };
@@ -164,7 +127,7 @@ impl<'a> Machine<'a> {
                 None => value::zero(module, &module.types[local.ty].inner),
             };
             self.cells.push(value);
-            self.steers.push(self.subject.steering.has(Node::Local(owner, handle)));
+            self.steers.push(self.program.steering.has(Node::Local(owner, handle)));
         }
         let flow = self.block(&mut frame, &function.body)?;
         self.cells.truncate(cells);
@@ -195,7 +158,7 @@ impl<'a> Machine<'a> {
         statement: &'a Statement,
         span: Span,
     ) -> Result<Flow, End> {
-        let subject = self.subject;
+        let program = self.program;
         let mut produced = None;
         match *statement {
             Statement::Emit(ref range) => {
@@ -258,11 +221,11 @@ impl<'a> Machine<'a> {
                 let offset = self.follow(frame, pointer, "updates")?.offset;
                 self.effects += 1;
                 produced =
-                    result.map(|result| (result, self.data(frame.ty(subject, result), offset)));
+                    result.map(|result| (result, self.data(frame.ty(program, result), offset)));
             }
             Statement::WorkGroupUniformLoad { pointer, result } => {
                 self.effects += 1;
-                produced = Some((result, self.load(frame, pointer, frame.ty(subject, result))?));
+                produced = Some((result, self.load(frame, pointer, frame.ty(program, result))?));
             }
             Statement::SubgroupBallot { result, .. }
             | Statement::SubgroupGather { result, .. }

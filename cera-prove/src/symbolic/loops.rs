@@ -10,7 +10,7 @@ use super::statement::Exits;
 use super::value::{State, Value};
 use super::writes::Writes;
 use super::{Executor, Frame, MOST_STEPS};
-use crate::prove::logic::Source;
+use crate::logic::Source;
 
 /// The most iterations that are unrolled: enough to halve any `u32` down to 0.
 const MOST_UNROLLED: usize = 34;

@@ -1,29 +1,12 @@
 //! Makes valid launches, and looks among them for one that faults.
 
 use cera_contract::{Argument, Expr, Scalar, Scope, Type};
+use cera_interp::{End, Fault, Random, Site, Trial};
 
-use super::{End, Fault, Trial};
-use crate::prove::subject::{Site, Subject};
+use crate::subject::Subject;
 
 /// The most steps of one invocation.
 const STEPS: usize = 100_000;
-
-/// SplitMix64. Its numbers are part of a verdict's repeatability, so they must never change.
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let bits = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        bits ^ bits >> 31
-    }
-
-    /// One of `items`, which is not empty.
-    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[(self.next() % items.len() as u64) as usize]
-    }
-}
 
 pub struct Search<'a> {
     pub subject: &'a Subject<'a>,
@@ -39,7 +22,7 @@ impl Search<'_> {
     /// The launch with these values of the slots, if it is valid. Without `lens`, each buffer is
     /// as short as the contract allows.
     pub fn launch(&self, values: &[i128], lens: Option<Vec<u64>>) -> Option<Trial> {
-        let contract = &self.subject.contract;
+        let contract = self.subject.contract;
         let arguments = self.arguments(values);
         let lens = lens.unwrap_or_else(|| self.shortest(&arguments));
         let scope = Scope::new(contract, &arguments, &lens);
@@ -70,8 +53,8 @@ impl Search<'_> {
 
     /// The values of the slots in `trial`.
     pub fn values(&self, trial: &Trial) -> Vec<i128> {
-        let read = |slot: &crate::prove::slots::Slot| {
-            let derived = slot.is_derived(&self.subject.contract);
+        let read = |slot: &crate::slots::Slot| {
+            let derived = slot.is_derived(self.subject.contract);
             let bytes = if derived { &trial.plan.params } else { &trial.arguments };
             slot.scalar.read_integer(bytes.get(slot.offset as usize..)?)
         };
@@ -79,7 +62,7 @@ impl Search<'_> {
     }
 
     fn shortest(&self, arguments: &[u8]) -> Vec<u64> {
-        let contract = &self.subject.contract;
+        let contract = self.subject.contract;
         let mut lens = vec![1; contract.bindings.len()];
         // A second round serves lengths that are stated in terms of later ones.
         for index in (0..lens.len()).chain(0..lens.len()) {
@@ -104,7 +87,7 @@ impl Search<'_> {
     pub fn run(&mut self, trial: &Trial) -> Result<(), End> {
         let given = self.fuel.min(STEPS);
         let mut left = given;
-        let end = super::run(self.subject, trial, self.wanted, &mut left);
+        let end = self.subject.interpreter.run(trial, self.wanted, &mut left);
         // Setting a run up is work too.
         self.fuel = self.fuel.saturating_sub(given - left + 20);
         end
@@ -129,7 +112,7 @@ impl Search<'_> {
 
     /// The numbers in the header and the code, and their neighbours: where behaviour changes.
     pub fn landmarks(&self) -> Vec<i128> {
-        let (contract, module) = (&self.subject.contract, self.subject.module);
+        let (contract, module) = (self.subject.contract, self.subject.module);
         let header = contract
             .requires
             .iter()
@@ -150,11 +133,11 @@ impl Search<'_> {
 
     /// A valid launch with small values, a few of which come from `large`.
     pub fn draw(&mut self, random: &mut Random, large: &[i128]) -> Option<Trial> {
-        let (contract, slots) = (&self.subject.contract, &self.subject.slots);
+        let (contract, slots) = (self.subject.contract, &self.subject.slots);
         let value = |random: &mut Random, index: usize, odds: u64| {
             let small: &[i128] = &[0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 8, -1];
             let (lo, hi) = slots[index].range();
-            let pool = if random.next().is_multiple_of(odds) { large } else { small };
+            let pool = if random.bits().is_multiple_of(odds) { large } else { small };
             random.pick(pool).clamp(lo, hi)
         };
         let mut values: Vec<i128> = (0..slots.len())
@@ -174,7 +157,7 @@ impl Search<'_> {
                 unmet.is_some_and(|it| it.symbols().any(|name| name == slots[*index].name))
             };
             let mut suspects: Vec<usize> = (0..slots.len()).filter(named).collect();
-            if suspects.is_empty() || random.next().is_multiple_of(4) {
+            if suspects.is_empty() || random.bits().is_multiple_of(4) {
                 suspects = (0..slots.len()).collect();
             }
             let index = Some(&suspects).filter(|it| !it.is_empty()).map(|it| random.pick(it))?;
@@ -193,10 +176,10 @@ impl Search<'_> {
                 [0, 1, 2].map(|axis| {
                     let size = i128::from(trial.plan.workgroup_size[axis]);
                     let count = size * i128::from(trial.plan.dispatch[axis]);
-                    let id = match if round < 2 { round } else { random.next() % 8 } {
+                    let id = match if round < 2 { round } else { random.bits() % 8 } {
                         0 => 0,
                         1 => count - 1,
-                        2 => random.next().into(),
+                        2 => random.bits().into(),
                         3 => count - size + random.pick(&edges).rem_euclid(size),
                         _ => random.pick(&edges),
                     };
@@ -213,7 +196,7 @@ impl Search<'_> {
     pub fn explore(&mut self, random: &mut Random, large: &[i128]) -> Option<(Trial, Fault)> {
         while self.fuel > 0 {
             let Some(mut trial) = self.draw(random, large) else { continue };
-            trial.data = random.next() % 4;
+            trial.data = random.bits() % 4;
             for id in self.invocations(&trial, random) {
                 trial.id = id;
                 match self.run(&trial) {

@@ -2,24 +2,23 @@
 
 use cera_contract::{Binding, Contract};
 use naga::valid::{FunctionInfo, ModuleInfo};
-use naga::{Function, GlobalVariable, Handle, Module, Span};
+use naga::{Function, GlobalVariable, Handle, Module};
 
-use super::Property;
-use super::slice::{Floats, Owner, Slice};
-use super::slots::{Slot, slots};
-use crate::{Diagnostic, Kernel, ir};
+use crate::ir;
+use crate::report::Error;
+use crate::slice::{Owner, Slice};
+use crate::slots::{Slot, slots};
+use cera_interp::Interpreter;
 
 /// The IR that runs, and the contract that its launches meet.
 pub struct Subject<'a> {
-    pub kernel: &'a Kernel,
     pub module: &'a Module,
-    pub info: ModuleInfo,
-    pub contract: Contract,
+    pub info: &'a ModuleInfo,
+    pub contract: &'a Contract,
     pub slots: Vec<Slot>,
     /// What the prover has to follow.
     pub slice: Slice,
-    /// All that can change the course of an invocation.
-    pub steering: Slice,
+    pub interpreter: Interpreter<'a>,
     /// Values that some slots are fixed to.
     pub pinned: Vec<(String, i128)>,
     /// The global that holds the params.
@@ -27,25 +26,26 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(kernel: &'a Kernel, pinned: &[(String, i128)]) -> Result<Self, Diagnostic> {
-        let module = &kernel.lowered()?.module;
-        let contract = kernel.contract().clone();
-        let slots = slots(&contract);
+    pub fn new(
+        module: &'a Module,
+        info: &'a ModuleInfo,
+        contract: &'a Contract,
+        pinned: &[(String, i128)],
+    ) -> Result<Self, Error> {
+        let slots = slots(contract);
         for (name, value) in pinned {
-            let settable = |slot: &&Slot| slot.name == *name && !slot.is_derived(&contract);
+            let settable = |slot: &&Slot| slot.name == *name && !slot.is_derived(contract);
             let range = slots.iter().find(settable).map(Slot::range);
             if !range.is_some_and(|(lo, hi)| (lo..=hi).contains(value)) {
                 let message =
                     format!("{} has no integer `{name}` that can be {value}", contract.name);
-                return Err(Diagnostic::error(message));
+                return Err(Error::new(message));
             }
         }
         let params = contract.params.as_ref();
-        let info = ir::infer_types(module)?;
         Ok(Subject {
-            kernel,
-            slice: Slice::new(module, &info, Floats::Opaque),
-            steering: Slice::new(module, &info, Floats::Followed),
+            slice: Slice::new(module, info),
+            interpreter: Interpreter::new(module, info, contract),
             info,
             params: params.and_then(|params| ir::global_at(module, params.location.slot())),
             module,
@@ -86,15 +86,4 @@ impl<'a> Subject<'a> {
         let (_, offset) = self.contract.override_slots().find(|(item, _)| Some(item.id) == id)?;
         self.slots.iter().position(|slot| slot.offset == offset)
     }
-
-    pub fn locate(&self, site: Site) -> Option<crate::source::Span> {
-        self.kernel.unit().line_map.locate(site.span)
-    }
-}
-
-/// An index, a division or a loop.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Site {
-    pub property: Property,
-    pub span: Span,
 }

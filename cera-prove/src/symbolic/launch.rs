@@ -6,9 +6,9 @@ use std::collections::{HashMap, HashSet};
 
 use cera_contract::{ArgumentKind, Expr, Op, Scalar};
 
-use crate::prove::limits::{Ceiling, Limit};
-use crate::prove::logic::{self, Cond, Poly, Range, Source, Terms};
-use crate::prove::subject::Subject;
+use crate::limits::{Ceiling, Limit};
+use crate::logic::{self, Cond, Poly, Range, Source, Terms};
+use crate::subject::Subject;
 
 const WORD: Range = Range { lo: 0, hi: u32::MAX as i128 };
 
@@ -48,7 +48,7 @@ impl Launch {
         ceiling: &Ceiling,
         terms: &mut Terms,
     ) -> (Self, Vec<Cond>) {
-        let contract = &subject.contract;
+        let contract = subject.contract;
         let requires = contract.requires.iter().chain(extra).flat_map(conjuncts).collect();
         let (leaves, resolving, axioms, fitting) = Default::default();
         let mut builder =
@@ -188,7 +188,7 @@ impl Builder<'_> {
         if let Some(known) = self.leaves.get(leaf) {
             return known.clone();
         }
-        let contract = &self.subject.contract;
+        let contract = self.subject.contract;
         let (definition, range) = match leaf {
             Expr::Symbol(name) => {
                 let slot = self.subject.slots.iter().find(|slot| slot.name == *name);

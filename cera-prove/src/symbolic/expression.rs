@@ -7,8 +7,8 @@ use naga::{
 
 use super::value::{Int, Place, Root, Value};
 use super::{Executor, Frame};
-use crate::prove::logic::{Cond, Poly, Range, Source};
-use crate::prove::slice::Node;
+use crate::logic::{Cond, Poly, Range, Source};
+use crate::slice::Node;
 
 impl<'a> Executor<'a, '_> {
     /// The value of an expression that was emitted, or that needs no emitting.

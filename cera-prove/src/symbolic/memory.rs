@@ -9,8 +9,8 @@ use naga::{
 use super::value::{Int, Place, Root, Step, Value, range_of};
 use super::{Doubt, Executor, Frame, Obligation};
 use crate::ir;
-use crate::prove::Property;
-use crate::prove::logic::{Cond, Effort, Poly, Range, Source};
+use crate::logic::{Cond, Effort, Poly, Range, Source};
+use cera_interp::Property;
 
 impl<'a> Executor<'a, '_> {
     pub(super) fn root(&self, global: Handle<GlobalVariable>) -> Root {

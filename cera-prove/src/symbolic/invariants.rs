@@ -12,8 +12,8 @@ use super::statement::Fork;
 use super::value::{Int, State, Value, modulus, range_of};
 use super::writes::Writes;
 use super::{Executor, Obligation};
-use crate::prove::Property;
-use crate::prove::logic::{Atom, Cond, Context, Definition, Effort, Poly, Range, Source};
+use crate::logic::{Atom, Cond, Context, Definition, Effort, Poly, Range, Source};
+use cera_interp::Property;
 
 /// The most guesses about one loop.
 const MOST_GUESSES: usize = 64;

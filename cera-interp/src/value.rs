@@ -5,7 +5,7 @@ use naga::{
     ScalarKind, TypeInner,
 };
 
-use super::Fault;
+use crate::trial::Fault;
 
 /// Longer arrays are not held element by element.
 const MOST_ELEMENTS: u32 = 4096;
@@ -59,6 +59,28 @@ pub fn from_bits(bits: u64, ty: Scalar) -> Value {
     }
 }
 
+/// The offset and type of part `index` of a value of type `ty`.
+pub fn part(module: &Module, ty: &TypeInner, index: u32) -> Option<(u32, TypeInner)> {
+    match *ty {
+        _ if ty.components().is_some_and(|len| index >= len) => None,
+        TypeInner::Vector { scalar, .. } => {
+            Some((index.checked_mul(scalar.width.into())?, TypeInner::Scalar(scalar)))
+        }
+        TypeInner::Matrix { rows, scalar, .. } => {
+            let stride = u32::from(rows).next_power_of_two() * u32::from(scalar.width);
+            Some((index.checked_mul(stride)?, TypeInner::Vector { size: rows, scalar }))
+        }
+        TypeInner::Array { base, stride, .. } => {
+            Some((index.checked_mul(stride)?, module.types[base].inner.clone()))
+        }
+        TypeInner::Struct { ref members, .. } => {
+            let member = members.get(index as usize)?;
+            Some((member.offset, module.types[member.ty].inner.clone()))
+        }
+        _ => None,
+    }
+}
+
 /// A value of type `ty` at `offset`, whose scalars come from `scalar`.
 pub fn build(
     module: &Module,
@@ -75,11 +97,11 @@ pub fn build(
         _ if ty.size(module.to_ctx()) > 16 * MOST_ELEMENTS => None,
         _ => ty.components(),
     };
-    let part = |index| {
-        let (at, part) = crate::ir::part(module, ty, index)?;
+    let one = |index| {
+        let (at, part) = part(module, ty, index)?;
         Some(build(module, &part, offset + u64::from(at), scalar))
     };
-    count.and_then(|count| (0..count).map(part).collect()).map_or(Value::Unknown, Value::Parts)
+    count.and_then(|count| (0..count).map(one).collect()).map_or(Value::Unknown, Value::Parts)
 }
 
 pub fn zero(module: &Module, ty: &TypeInner) -> Value {

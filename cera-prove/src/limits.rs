@@ -9,9 +9,9 @@ use std::collections::BTreeSet;
 
 use cera_contract::{Contract, Expr, Op, Scope};
 
-use super::logic::{Cond, Effort, Logic, Solver, Terms};
-use super::subject::Subject;
-use super::symbolic::Launch;
+use crate::logic::{Cond, Effort, Logic, Solver, Terms};
+use crate::subject::Subject;
+use crate::symbolic::Launch;
 
 /// A comparison with a number of this size can single out a value that a ceiling cuts off, as
 /// `id / 65536 == 65535` does.
@@ -84,7 +84,7 @@ impl Ceiling {
 
     /// Whether they would rule a case out, were `condition` added to the header.
     pub fn would_cut(&self, subject: &Subject, condition: &Expr, solver: &mut Solver) -> bool {
-        cases(&subject.contract, &subject.pinned).into_iter().any(|case| {
+        cases(subject.contract, &subject.pinned).into_iter().any(|case| {
             let both = [case, condition.clone()];
             self.rules_out(subject, &both, solver)
                 && !Ceiling::NONE.rules_out(subject, &both, solver)
@@ -93,7 +93,7 @@ impl Ceiling {
 
     /// As many of these limits as leave each of the header's cases possible.
     pub fn sparing_cases(self, subject: &Subject, solver: &mut Solver) -> Self {
-        let cases = cases(&subject.contract, &subject.pinned);
+        let cases = cases(subject.contract, &subject.pinned);
         let has_cases = !cases.is_empty();
         let kept = self.sparing(cases, subject, solver);
         // With no solver left to ask, a limit that rules a case out would go unnoticed.
@@ -119,8 +119,13 @@ impl Ceiling {
     }
 }
 
+/// Whether `contract` names a value that the usual limits would cut off.
+pub fn names_large_values(contract: &Contract) -> bool {
+    !cases(contract, &[]).is_empty()
+}
+
 /// For each large number that `contract` names, conditions on a launch that reaches it.
-pub fn cases(contract: &Contract, pinned: &[(String, i128)]) -> Vec<Expr> {
+fn cases(contract: &Contract, pinned: &[(String, i128)]) -> Vec<Expr> {
     let constants = Scope::new(contract, &[], &[]);
     let mut large_symbols = BTreeSet::new();
     let reaches = |expr: &Expr, size: u128| {

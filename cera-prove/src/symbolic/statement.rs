@@ -4,8 +4,8 @@ use naga::{Block, Span, Statement, SwitchCase, SwitchValue, TypeInner};
 
 use super::value::{State, Value};
 use super::{Executor, Frame};
-use crate::prove::logic::{Atom, Cond, Source};
-use crate::prove::slice::{Node, Owner};
+use crate::logic::{Atom, Cond, Source};
+use crate::slice::{Node, Owner};
 
 /// The states that have left the current block, and wait for the statement that they go to.
 #[derive(Default)]

@@ -15,7 +15,7 @@ use std::collections::{BTreeSet, HashMap};
 
 pub use poly::{Atom, Poly};
 pub use range::Range;
-pub use solver::Solver;
+pub use solver::{FindSolver, Solver, SolverProgram};
 pub use terms::{Cond, Definition, Source, Terms};
 
 use super::budget::{Budget, Work};

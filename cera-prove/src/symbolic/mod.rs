@@ -19,12 +19,12 @@ use naga::{AddressSpace, Arena, Expression, Function, GlobalVariable, Handle, Sp
 
 pub use launch::Launch;
 
-use super::Property;
 use super::budget::SPENT;
 use super::limits::Ceiling;
 use super::logic::{Atom, Cond, Context, Effort, Logic, Poly, Solver, Terms};
 use super::slice::{Node, Owner};
-use super::subject::{Site, Subject};
+use super::subject::Subject;
+use cera_interp::{Property, Site};
 use value::{State, Value};
 
 /// The most expressions and statements that one run follows.

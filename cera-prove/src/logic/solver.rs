@@ -1,19 +1,30 @@
 //! z3, driven over a pipe.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::Diagnostic;
-use crate::prove::budget::{Budget, Work};
-use crate::prove::z3;
+use crate::budget::{Budget, Work};
+use crate::report::Error;
 
 /// Queries are limited by work. This only catches a solver that hangs, and is never a verdict.
 const PATIENCE: Duration = Duration::from_secs(300);
 const END: &str = "end-of-answer";
+
+/// A z3 that is there to be run.
+#[derive(Clone, Debug)]
+pub struct SolverProgram {
+    /// Its file.
+    pub path: PathBuf,
+    /// What a [`Report`](crate::Report) calls it: `z3 5.5.0`.
+    pub version: String,
+}
+
+/// Gives the solver. It is called at the first query, as it may have to fetch one.
+pub type FindSolver = fn() -> Result<SolverProgram, Error>;
 
 pub(super) enum Answer {
     Unsat,
@@ -25,14 +36,15 @@ pub(super) enum Answer {
 /// A solver that starts when it is first asked. Many kernels never need it.
 pub struct Solver {
     pub budget: Budget,
+    find: FindSolver,
     process: Option<Process>,
     /// Once set, every answer is `Unknown`, and the run's verdicts must be thrown away.
-    failure: Option<Diagnostic>,
+    failure: Option<Error>,
 }
 
 impl Solver {
-    pub fn new(budget: Budget) -> Self {
-        Solver { budget, process: None, failure: None }
+    pub fn new(find: FindSolver, budget: Budget) -> Self {
+        Solver { budget, find, process: None, failure: None }
     }
 
     /// The name and version of the solver, if it was started.
@@ -41,7 +53,7 @@ impl Solver {
     }
 
     /// Whether every answer so far was the solver's own.
-    pub fn health(&self) -> Result<(), Diagnostic> {
+    pub fn health(&self) -> Result<(), Error> {
         self.failure.clone().map_or(Ok(()), Err)
     }
 
@@ -55,15 +67,10 @@ impl Solver {
         })
     }
 
-    fn try_check(
-        &mut self,
-        script: &str,
-        work: u32,
-        wanted: &[String],
-    ) -> Result<Answer, Diagnostic> {
+    fn try_check(&mut self, script: &str, work: u32, wanted: &[String]) -> Result<Answer, Error> {
         let process = match &mut self.process {
             Some(process) => process,
-            none => none.insert(Process::start(&z3::find()?)?),
+            none => none.insert(Process::start((self.find)()?)?),
         };
         let check = format!("(set-option :rlimit {work})\n(check-sat)\n(set-option :rlimit 0)");
         let answer = match process.ask(format!("(push)\n{script}{check}"))?.as_str() {
@@ -112,14 +119,15 @@ struct Process {
 }
 
 impl Process {
-    fn start(path: &Path) -> Result<Self, Diagnostic> {
-        let version = z3::version(path)?;
+    fn start(SolverProgram { path, version }: SolverProgram) -> Result<Self, Error> {
         let spawn = || {
-            let (mut command, log) = (Command::new(path), tempfile::tempfile()?);
+            let (mut command, log) = (Command::new(&path), tempfile::tempfile()?);
             command.args(["-in", "-smt2"]).stdin(Stdio::piped()).stdout(Stdio::piped());
             Ok((command.stderr(log.try_clone()?).spawn()?, log))
         };
-        let (mut child, log) = spawn().map_err(|error| z3::cannot_run(path, &error))?;
+        let (mut child, log) = spawn().map_err(|error: io::Error| {
+            Error::new(format!("cannot run the solver {}: {error}", path.display()))
+        })?;
         // Threads do the blocking reads and writes, so that a wait can have an end.
         let ((input, scripts), (lines, output)) = (mpsc::channel::<String>(), mpsc::channel());
         if let (Some(mut stdin), Some(stdout)) = (child.stdin.take(), child.stdout.take()) {
@@ -129,8 +137,7 @@ impl Process {
             let reader = BufReader::new(stdout).lines().map_while(Result::ok);
             std::thread::spawn(move || { reader }.try_for_each(|line| lines.send(line)));
         }
-        let process =
-            Process { path: path.to_owned(), version, work: 0, log, child, input, output };
+        let process = Process { path, version, work: 0, log, child, input, output };
         process.send("(set-option :smt.random_seed 0)\n".to_owned());
         Ok(process)
     }
@@ -140,7 +147,7 @@ impl Process {
         let _ = self.input.send(text);
     }
 
-    fn ask(&mut self, text: String) -> Result<String, Diagnostic> {
+    fn ask(&mut self, text: String) -> Result<String, Error> {
         self.send(format!("{text}\n(echo \"{END}\")\n"));
         let mut lines = Vec::new();
         loop {
@@ -150,7 +157,7 @@ impl Process {
                 Ok(_) => return Err(self.failure("its answer has no end")),
                 Err(mpsc::RecvTimeoutError::Timeout) => return Err(self.failure("it hangs")),
                 Err(_) => {
-                    let status = crate::fetch::wait(&mut self.child);
+                    let status = self.wait();
                     let status = status.map_or_else(|error| error.to_string(), |it| it.to_string());
                     let said = lines.first().map(|line| format!(", after `{line}`"));
                     let why = format!("it ended without an answer ({status})");
@@ -160,10 +167,25 @@ impl Process {
         }
     }
 
-    fn failure(&mut self, why: &str) -> Diagnostic {
-        let error = Diagnostic::error(format!("the solver {} failed: {why}", self.path.display()));
-        let said = crate::fetch::printed(&mut self.log).unwrap_or_default();
-        if said.is_empty() { error } else { error.help(format!("it said: {said}")) }
+    /// How it ended. It has closed its output, and is ended by force if it lingers.
+    fn wait(&mut self) -> io::Result<ExitStatus> {
+        let started = Instant::now();
+        while self.child.try_wait()?.is_none() && started.elapsed() < Duration::from_secs(10) {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        self.child.kill()?;
+        self.child.wait()
+    }
+
+    fn failure(&mut self, why: &str) -> Error {
+        let mut said = Vec::new();
+        // The failure is worth reporting with or without its last words.
+        let _ = self.log.rewind().and_then(|()| (&self.log).take(1024).read_to_end(&mut said));
+        let said = String::from_utf8_lossy(said.trim_ascii());
+        Error {
+            message: format!("the solver {} failed: {why}", self.path.display()),
+            help: Vec::from_iter((!said.is_empty()).then(|| format!("it said: {said}"))),
+        }
     }
 }
 

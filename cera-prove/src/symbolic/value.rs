@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use naga::{ArraySize, GlobalVariable, Handle, Module, Scalar, ScalarKind, Span, TypeInner};
 
-use crate::prove::logic::{Cond, Context, Poly, Range, Source, Terms};
+use crate::logic::{Cond, Context, Poly, Range, Source, Terms};
 
 /// An array of more integers than this is not followed.
 const MOST_LEAVES: usize = 64;

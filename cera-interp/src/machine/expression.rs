@@ -5,10 +5,10 @@ use naga::{
     Scalar, ScalarKind, Span, TypeInner, UnaryOperator,
 };
 
-use super::value::{self, Pointer, Root, Value};
-use super::{End, Fault, Frame, Machine};
-use crate::prove::Property;
-use crate::prove::subject::Site;
+use super::{Frame, Machine};
+use crate::random::Random;
+use crate::trial::{End, Fault, Property, Site};
+use crate::value::{self, Pointer, Root, Value};
 
 impl<'a> Machine<'a> {
     pub(super) fn value(
@@ -23,7 +23,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn constant(&mut self, handle: Handle<Expression>) -> Result<Value, End> {
-        let expressions = &self.subject.module.global_expressions;
+        let expressions = &self.program.module.global_expressions;
         let frame = Frame {
             expressions,
             function: None,
@@ -35,10 +35,10 @@ impl<'a> Machine<'a> {
     }
 
     fn override_value(&mut self, handle: Handle<naga::Override>) -> Result<Value, End> {
-        let subject = self.subject;
-        let item = &subject.module.overrides[handle];
-        let slot = subject.contract.override_slots().find(|(listed, _)| Some(listed.id) == item.id);
-        match (slot, item.init, subject.module.types[item.ty].inner.scalar()) {
+        let program = self.program;
+        let item = &program.module.overrides[handle];
+        let slot = program.contract.override_slots().find(|(listed, _)| Some(listed.id) == item.id);
+        match (slot, item.init, program.module.types[item.ty].inner.scalar()) {
             (Some((_, offset)), _, Some(ty)) => Ok(read(&self.trial.arguments, offset.into(), ty)),
             (None, Some(init), _) => self.constant(init),
             _ => Ok(Value::Unknown),
@@ -51,7 +51,7 @@ impl<'a> Machine<'a> {
         handle: Handle<Expression>,
     ) -> Result<Value, End> {
         self.spend()?;
-        let (module, ty) = (self.subject.module, frame.ty(self.subject, handle));
+        let (module, ty) = (self.program.module, frame.ty(self.program, handle));
         let span = frame.expressions.get_span(handle);
         let pointer =
             |root| Value::Pointer(Pointer { root, path: Vec::new(), offset: 0, stray: None });
@@ -81,7 +81,7 @@ impl<'a> Machine<'a> {
             Expression::Compose { ref components, .. } => {
                 let mut parts = Vec::new();
                 for &component in components {
-                    let lanes = match (ty, frame.ty(self.subject, component)) {
+                    let lanes = match (ty, frame.ty(self.program, component)) {
                         (TypeInner::Vector { .. }, TypeInner::Vector { size, .. }) => {
                             Some(*size as usize)
                         }
@@ -178,7 +178,7 @@ impl<'a> Machine<'a> {
                 .reduce(|a, b| value::binary(BinaryOperator::Add, &a, &b, scalar))
                 .unwrap_or(Value::Unknown));
         }
-        let fits = |handle: &Handle<Expression>| match frame.ty(self.subject, *handle) {
+        let fits = |handle: &Handle<Expression>| match frame.ty(self.program, *handle) {
             TypeInner::Scalar(_) => {
                 !matches!(expression, Expression::Bitcast { .. })
                     || matches!(ty, TypeInner::Scalar(_))
@@ -243,18 +243,18 @@ impl<'a> Machine<'a> {
 
     /// The type of `base`, or of what it points to.
     fn indexed(&self, frame: &Frame<'a>, base: Handle<Expression>) -> TypeInner {
-        let ty = frame.ty(self.subject, base);
+        let ty = frame.ty(self.program, base);
         let pointee = ty.pointer_base_type();
         pointee
             .as_ref()
-            .map_or(ty, |pointee| pointee.inner_with(&self.subject.module.types))
+            .map_or(ty, |pointee| pointee.inner_with(&self.program.module.types))
             .clone()
     }
 
     /// The length of the runtime array that starts at `pointer`.
     fn elements(&self, pointer: &Pointer, stride: u32) -> i128 {
         let Root::Global(global) = pointer.root else { return 0 };
-        let bytes = match self.subject.binding(global) {
+        let bytes = match self.program.binding(global) {
             Some((index, binding)) => {
                 binding.buffer().map_or(0, |layout| layout.byte_size(self.trial.lens[index]))
             }
@@ -300,8 +300,9 @@ impl<'a> Machine<'a> {
         };
         pointer.offset += match of {
             TypeInner::Array { stride, .. } => index as u64 * u64::from(stride),
-            _ => crate::ir::part(self.subject.module, &of, index as u32)
-                .map_or(0, |part| part.0.into()),
+            _ => {
+                value::part(self.program.module, &of, index as u32).map_or(0, |part| part.0.into())
+            }
         };
         pointer.path.push(index);
         pointer.stray = pointer.stray.or(stray.map(Box::new));
@@ -313,7 +314,7 @@ impl<'a> Machine<'a> {
         let function = frame.function.map(|pair| pair.0);
         let name = match frame.expressions[handle] {
             Expression::GlobalVariable(global) => {
-                return self.subject.global_name(global).to_owned();
+                return self.program.global_name(global).to_owned();
             }
             Expression::AccessIndex { base, index } => {
                 return match self.indexed(frame, base) {
@@ -323,7 +324,7 @@ impl<'a> Machine<'a> {
             }
             Expression::Access { base, .. } => return format!("{}[…]", self.name(frame, base)),
             Expression::Load { pointer } => return self.name(frame, pointer),
-            Expression::Constant(item) => self.subject.module.constants[item].name.clone(),
+            Expression::Constant(item) => self.program.module.constants[item].name.clone(),
             Expression::LocalVariable(local) => {
                 function.and_then(|it| it.local_variables[local].name.clone())
             }
@@ -352,14 +353,14 @@ impl<'a> Machine<'a> {
         handle: Handle<Expression>,
         ty: &TypeInner,
     ) -> Result<Value, End> {
-        let (pointer, module) = (self.follow(frame, handle, "reads")?, self.subject.module);
+        let (pointer, module) = (self.follow(frame, handle, "reads")?, self.program.module);
         Ok(match pointer.root {
             Root::Cell(cell) => pointer
                 .path
                 .iter()
                 .fold(&self.cells[cell], |value, &index| lane(value, index))
                 .clone(),
-            Root::Global(global) if self.subject.params == Some(global) => {
+            Root::Global(global) if self.program.params == Some(global) => {
                 value::build(module, ty, pointer.offset, &|offset, ty| {
                     read(&self.trial.plan.params, offset, ty)
                 })
@@ -371,8 +372,8 @@ impl<'a> Machine<'a> {
     /// What memory holds at `address`: zeros, small numbers or any bits, as the trial says.
     pub(super) fn data(&self, ty: &TypeInner, address: u64) -> Value {
         let seed = self.trial.data;
-        value::build(self.subject.module, ty, address, &|address, ty| {
-            let bits = if seed == 0 { 0 } else { super::Random(seed << 48 ^ address).next() };
+        value::build(self.program.module, ty, address, &|address, ty| {
+            let bits = if seed == 0 { 0 } else { Random(seed << 48 ^ address).bits() };
             match ty.kind {
                 ScalarKind::Float => Value::Float(f64::from(bits as i8) / 16.0),
                 _ => value::from_bits(if seed % 2 == 1 { bits % 4 } else { bits }, ty),

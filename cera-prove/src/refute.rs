@@ -1,12 +1,13 @@
 //! Turns an open obligation into a launch that really faults, and suggests a cure.
 
 use cera_contract::{ArgumentKind, Expr, Op, Scope};
+use cera_interp::{Fault, Property, Random, Site, Trial};
 
-use super::concrete::{Fault, Random, Search, Trial};
-use super::logic::{Cond, Effort, Poly, Range, Solver};
-use super::subject::{Site, Subject};
-use super::symbolic::{Analysis, Task};
-use super::{Counterexample, Property};
+use crate::logic::{Cond, Effort, Poly, Range, Solver};
+use crate::report::Counterexample;
+use crate::search::Search;
+use crate::subject::Subject;
+use crate::symbolic::{Analysis, Task};
 
 /// The interpreter's steps for a blind search, and again for replays and for shrinking.
 const FUEL: usize = 300_000;
@@ -38,7 +39,7 @@ pub fn refute(
         }
         let free = subject.slots.iter().zip(&launch.slots);
         let free = free.filter(|(slot, _)| {
-            subject.pin(&slot.name).is_none() && !slot.is_derived(&subject.contract)
+            subject.pin(&slot.name).is_none() && !slot.is_derived(subject.contract)
         });
         let small: Vec<Cond> =
             free.map(|(_, value)| logic.terms.within(value, Range::new(-size, size))).collect();
@@ -61,7 +62,7 @@ pub fn refute(
 pub fn describe(subject: &Subject, trial: &Trial, fault: &Fault) -> Counterexample {
     let search = Search { subject, wanted: &|_| true, limits: &[], fuel: 0 };
     let slots = subject.slots.iter().zip(search.values(trial));
-    let values = slots.filter(|(slot, _)| !slot.is_derived(&subject.contract));
+    let values = slots.filter(|(slot, _)| !slot.is_derived(subject.contract));
     let buffers =
         subject.contract.bindings.iter().zip(&trial.lens).filter(|pair| pair.0.buffer().is_some());
     let flat = trial.plan.dispatch[1..] == [1, 1] && trial.plan.workgroup_size[1..] == [1, 1];
@@ -87,7 +88,7 @@ pub fn describe(subject: &Subject, trial: &Trial, fault: &Fault) -> Counterexamp
 /// A simple `Requires:` condition that rules `trial` out, and with which everything is proved.
 pub fn suggest(task: Task, trial: &Trial, solver: &mut Solver) -> Option<Expr> {
     let subject = task.subject;
-    let scope = Scope::new(&subject.contract, &trial.arguments, &trial.lens);
+    let scope = Scope::new(subject.contract, &trial.arguments, &trial.lens);
     let anywhere = Search { subject, wanted: &|_| true, limits: &[], fuel: FUEL / 6 };
     let (landmarks, mut fuel, mut proofs) = (anywhere.landmarks(), 3 * FUEL, MOST_SUGGESTIONS);
     for candidate in candidates(subject).into_iter().filter(|it| it.eval(&scope) == Ok(0)) {

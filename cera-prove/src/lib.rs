@@ -1,0 +1,28 @@
+//! Proves that a kernel stays within its buffers, never divides by zero, and ends.
+//!
+//! `symbolic` runs the IR on symbols and asks `logic` to prove each index, division and loop.
+//! `refute` looks for a launch that breaks what is left open, and `cera-interp` runs it to be sure.
+//!
+//! This crate is a part of cera's compiler. Its interface may change in any release.
+
+#![forbid(unsafe_code)]
+
+mod budget;
+mod ir;
+mod limits;
+mod logic;
+mod prover;
+mod refute;
+mod report;
+mod search;
+mod slice;
+mod slots;
+mod subject;
+mod symbolic;
+
+pub use budget::Progress;
+pub use cera_interp::Property;
+pub use limits::names_large_values;
+pub use logic::{FindSolver, SolverProgram};
+pub use prover::{Code, Request, find_fault, prove};
+pub use report::{Counterexample, Error, Finding, Report};
