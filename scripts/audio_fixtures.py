@@ -43,4 +43,4 @@ def write_tones(folder: Path) -> None:
 
 if __name__ == "__main__":
     write_speech(ROOT / "tests" / "fixtures")
-    write_tones(ROOT / "cera-kernels" / "tests" / "fixtures")
+    write_tones(ROOT / "apps" / "cera-audio" / "tests" / "fixtures")

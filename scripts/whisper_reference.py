@@ -4,7 +4,7 @@ The distance from its fp32 run is printed and not judged, as that run has roundi
 
 Needs `pip install torch transformers`, espeak-ng and sox, and the example that runs our side:
 
-    cargo build -p cera-kernels --example whisper_stages
+    cargo build -p cera-audio --example whisper_stages
     python scripts/whisper_reference.py target/debug/examples/whisper_stages
 
 With `--model seeded` it makes up both a model of whisper-tiny's size and a clip, so it needs no

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use cera_kernels::whisper::Whisper;
-use cera_kernels::{Clip, Runner};
+use cera_audio::Clip;
+use cera_audio::whisper::Whisper;
+use cera_kernels::Runner;
 use cera_runtime::{GpuOptions, bytemuck};
 use serde::Deserialize;
 use serde_json::json;

@@ -2,10 +2,10 @@
 
 use cera_runtime::{Buffer, Gpu};
 
-use crate::audio::pieces_of;
 use crate::filter::{Blocking, joined};
 use crate::kernels::*;
-use crate::{AudioReader, Framing, Result, Runner, Spectrum, Stft};
+use crate::pipeline::pieces_of;
+use crate::{Framing, Result, Runner, Spectrum, Stft};
 
 /// The frame lengths to choose from, which all have a fast FFT.
 const FRAMES: [u32; 8] = [128, 256, 384, 512, 768, 1024, 1536, 2048];
@@ -44,7 +44,6 @@ const LEAST_GAIN: f32 = 0.05;
 /// ```
 pub struct Denoiser {
     stft: Stft,
-    rate: u32,
 }
 
 impl Denoiser {
@@ -52,38 +51,19 @@ impl Denoiser {
     pub fn new(gpu: &Gpu, rate: u32) -> Result<Self> {
         let fits = |n_fft: &u32| f64::from(*n_fft) <= FRAME_SECONDS * f64::from(rate);
         let n_fft = FRAMES.into_iter().rfind(fits).unwrap_or(FRAMES[0]);
-        Ok(Self { stft: Stft::new(gpu, Framing { n_fft, hop: n_fft / OVERLAP })?, rate })
+        Ok(Self { stft: Stft::new(gpu, Framing { n_fft, hop: n_fft / OVERLAP })? })
     }
 
     /// The signal with less noise. It has the same length and alignment.
     pub fn denoise(&self, run: &Runner, samples: &[f32]) -> Result<Vec<f32>> {
-        joined(self.stream(run, pieces_of(samples))?, samples.len())
+        joined(self.pieces(run, pieces_of(samples))?, samples.len())
     }
 
-    /// Denoises a file as it is read, in memory that does not grow with its length. Joined, the
+    /// Denoises a signal as it is read, in memory that does not grow with its length. Joined, the
     /// pieces are what [`denoise`](Self::denoise) gives. The iterator ends after an error.
     ///
-    /// Audio of another rate is resampled to the denoiser's.
-    ///
-    /// ```no_run
-    /// use cera_kernels::{AudioReader, Denoiser, Runner, write_wav};
-    ///
-    /// let (gpu, audio) = (cera_runtime::Gpu::new()?, AudioReader::open("noisy.flac")?);
-    /// let (rate, run) = (audio.rate(), Runner::new(&gpu));
-    /// write_wav("clean.wav", rate, Denoiser::new(&gpu, rate)?.pieces(&run, audio)?)?;
-    /// # Ok::<(), cera_kernels::Error>(())
-    /// ```
+    /// `read(n)` gives the next `n` samples, at the denoiser's rate, or fewer at the end.
     pub fn pieces<'a>(
-        &'a self,
-        run: &'a Runner,
-        audio: AudioReader,
-    ) -> Result<impl Iterator<Item = Result<Vec<f32>>>> {
-        let mut audio =
-            if audio.rate() == self.rate { audio } else { audio.resampled(self.rate)? };
-        self.stream(run, move |count| audio.read(count))
-    }
-
-    fn stream<'a>(
         &'a self,
         run: &'a Runner,
         read: impl FnMut(usize) -> Result<Vec<f32>>,

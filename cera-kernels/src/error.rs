@@ -1,4 +1,4 @@
-//! The one error type of the pipelines.
+//! The one error type of the pipelines, and of the files and models that feed them.
 
 use std::io;
 use std::path::PathBuf;
@@ -48,30 +48,4 @@ pub enum Error {
     /// The runtime refused a buffer or a launch.
     #[error(transparent)]
     Gpu(#[from] cera_runtime::Error),
-}
-
-/// Refuses a setting outside `range`.
-pub(crate) fn check_range(
-    name: &str,
-    value: u32,
-    range: std::ops::RangeInclusive<u32>,
-) -> Result<()> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    let (least, most) = range.into_inner();
-    Err(Error::Setting(format!("{name} is {value}, and must be from {least} to {most}")))
-}
-
-/// What `next` gives, up to its first `None` or error.
-#[cfg(not(target_family = "wasm"))]
-pub(crate) fn until_failure<T>(
-    mut next: impl FnMut() -> Result<Option<T>>,
-) -> impl Iterator<Item = Result<T>> {
-    let mut is_over = false;
-    std::iter::from_fn(move || {
-        let item = if is_over { None } else { next().transpose() };
-        is_over = !matches!(item, Some(Ok(_)));
-        item
-    })
 }

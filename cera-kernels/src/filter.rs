@@ -14,8 +14,7 @@ use std::ops::Range;
 
 use cera_runtime::Buffer;
 
-use crate::audio::pieces_of;
-use crate::error::until_failure;
+use crate::pipeline::{pieces_of, until_failure};
 use crate::{Error, Framing, Result, Runner, Spectrum, Stft, tables};
 
 /// The least sum of squared window values that synthesis divides by.
@@ -62,8 +61,7 @@ impl Stft {
 
     /// [`filter`](Self::filter) for a signal of any length, in the memory of one block.
     ///
-    /// `read(n)` gives the next `n` samples, or fewer at the end, as
-    /// [`AudioReader::read`](crate::AudioReader::read) does. The iterator ends after an error.
+    /// `read(n)` gives the next `n` samples, or fewer at the end. The iterator ends after an error.
     pub fn filter_pieces<'a>(
         &'a self,
         run: &'a Runner,

@@ -2,7 +2,7 @@
 //!
 //! [`kernels`] has a launcher for each shader. [`Stft`], [`Mel`] and [`Encoder`] chain them. Each
 //! has methods that take a whole clip of any length, and [`Stft`] and [`Mel`] also offer their
-//! stages on GPU buffers, to build other pipelines from.
+//! stages on GPU buffers, to build other pipelines from. Audio files and Whisper are in `cera-audio`.
 //!
 //! ```
 //! use cera_kernels::{Mel, MelSettings, Runner};
@@ -21,26 +21,22 @@
 
 #![forbid(unsafe_code)]
 
-mod audio;
 #[cfg(not(target_family = "wasm"))]
 mod denoise;
 #[cfg(not(target_family = "wasm"))]
 mod encoder;
 mod error;
-mod file;
 #[cfg(not(target_family = "wasm"))]
 mod filter;
 pub mod kernels;
 mod mel;
 pub mod ops;
+pub mod pipeline;
 mod runner;
 mod spectrogram;
 mod stft;
 pub mod tables;
-#[cfg(not(target_family = "wasm"))]
-pub mod whisper;
 
-pub use audio::{AudioReader, Clip, write_wav};
 #[cfg(not(target_family = "wasm"))]
 pub use denoise::Denoiser;
 #[cfg(not(target_family = "wasm"))]

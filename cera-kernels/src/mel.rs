@@ -2,8 +2,8 @@
 
 use cera_runtime::{Buffer, Gpu};
 
-use crate::error::check_range;
 use crate::kernels::{MelProject, MelProjectParams};
+use crate::pipeline::check_range;
 use crate::{Error, Framing, Result, Runner, Spectrogram, Spectrum, Stft, ops, tables};
 
 /// The settings of a log-mel spectrogram.

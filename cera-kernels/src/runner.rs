@@ -84,9 +84,3 @@ impl<'a> Runner<'a> {
         (0..count).step_by(step).map(move |start| start..count.min(start + step))
     }
 }
-
-/// Narrows a size to a kernel's param.
-pub(crate) fn word(size: usize) -> Result<u32> {
-    u32::try_from(size)
-        .map_err(|_| crate::Error::Setting(format!("a size of {size} does not fit in 32 bits")))
-}

@@ -1,13 +1,13 @@
 //! A log-mel spectrogram on the host, and its `.npy` and PNG forms.
 
-use std::io;
+use std::io::{self, Write};
 use std::ops::Range;
 use std::path::Path;
 
+use cera_files::Draft;
 use npyz::WriterBuilder;
 
-use crate::Result;
-use crate::file::write_whole;
+use crate::{Error, Result};
 
 /// The picture's range below its loudest cell: 80 dB, in natural logarithms of power.
 const RANGE: f32 = 8.0 * std::f32::consts::LN_10;
@@ -114,6 +114,12 @@ impl Spectrogram {
         writer.finish()?;
         Ok(bytes)
     }
+}
+
+fn write_whole(path: &Path, bytes: io::Result<Vec<u8>>) -> Result<()> {
+    Draft::following(path, |file| file.write_all(&bytes?))
+        .and_then(Draft::commit)
+        .map_err(|source| Error::Write { path: path.to_owned(), source })
 }
 
 fn colour(level: u8) -> [u8; 3] {

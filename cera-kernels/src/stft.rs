@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use cera_runtime::{Buffer, Gpu, Input};
 
-use crate::error::check_range;
 use crate::kernels::*;
-use crate::runner::word;
+use crate::pipeline::check_range;
+use crate::pipeline::word;
 use crate::{Result, Runner, ops, tables};
 
 /// The longest frame whose FFT fits in the 16 KiB of workgroup memory that every device has.

@@ -16,7 +16,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.wait import WebDriverWait
 
 Floats = NDArray[np.floating]
-FIXTURES = ROOT / "cera-kernels/tests/fixtures"
+FIXTURES = ROOT / "apps/cera-audio/tests/fixtures"
 # Rounding in the FFT swamps what lies further below the loudest value than the picture's 80 dB.
 RANGE = 8 * np.log(10)
 

@@ -1,1 +1,6 @@
-//! Tests that cross crates: the runtime on a GPU, and parity with f64 references.
+//! What the parity tests here share with those of `cera-audio`.
+
+#![allow(missing_docs)]
+
+pub mod reference;
+pub mod support;

@@ -4,7 +4,7 @@ use cera_runtime::{Buffer, Gpu};
 
 use super::EncoderWeights;
 use crate::kernels::*;
-use crate::runner::word;
+use crate::pipeline::word;
 use crate::{Error, Result, ops};
 
 /// `[channels][bands][steps]` on the GPU.

@@ -11,7 +11,7 @@ use self::layers::{Layer, Planes, Rows};
 use self::weights::SUBSAMPLING;
 pub use self::weights::{EncoderSize, EncoderWeights};
 use crate::kernels::{NormalizeRows, NormalizeRowsParams, RowMoments, RowMomentsParams};
-use crate::runner::word;
+use crate::pipeline::word;
 use crate::{Error, Mel, Result, Runner};
 
 /// What both normalisations add to a variance.

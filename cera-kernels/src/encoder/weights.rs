@@ -7,7 +7,7 @@ use std::{fmt, fs};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use crate::error::check_range;
+use crate::pipeline::check_range;
 use crate::{Error, Result};
 
 /// The stem halves both axes three times.

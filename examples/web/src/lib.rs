@@ -6,7 +6,8 @@
 
 use std::io::{self, BufReader, Read};
 
-use cera_kernels::{AudioReader, Mel, MelSettings, Runner};
+use cera_audio::AudioReader;
+use cera_kernels::{Mel, MelSettings, Runner};
 use cera_runtime::Gpu;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::js_sys::{Error, Function, Uint8Array};

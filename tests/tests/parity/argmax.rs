@@ -1,9 +1,8 @@
 //! `argmax_f32` and `argmax_rows`, which must agree with the reference exactly.
 
 use cera_kernels::kernels::{ArgmaxF32, ArgmaxF32Params, ArgmaxRows, ArgmaxRowsParams};
-
-use crate::reference::network::argmax;
-use crate::support::*;
+use cera_tests::reference::network::argmax;
+use cera_tests::support::*;
 
 /// Returns the answer, once both kernels and the reference agree on it.
 fn winner(values: &[f32]) -> Outcome<u32> {

@@ -1,11 +1,9 @@
 //! The pipelines from end to end.
 
-use cera_kernels::{
-    Clip, Encoder, EncoderSize, EncoderWeights, Framing, Mel, MelSettings, Runner, Stft,
-};
+use cera_kernels::{Encoder, EncoderSize, EncoderWeights, Framing, Mel, MelSettings, Runner, Stft};
 
-use crate::reference::{network, signal};
-use crate::support::*;
+use cera_tests::reference::{network, signal};
+use cera_tests::support::*;
 
 /// The logarithm magnifies the rounding of a band that lies 100 dB below its frame's peak.
 const LOG_MEL_TOLERANCE: f64 = 5e-3;
@@ -20,10 +18,15 @@ const LIBROSA: [(u32, u32, u32, &[u8]); 4] = [
     (441, 441, 23, include_bytes!("../../fixtures/speech_441_441_23.npy")),
 ];
 
+pub struct Clip {
+    pub samples: Vec<f32>,
+    pub rate: u32,
+}
+
 pub fn speech() -> Outcome<Clip> {
-    let file = tempfile::NamedTempFile::new()?;
-    std::fs::write(&file, SPEECH)?;
-    Ok(Clip::read(&file)?)
+    let mut file = hound::WavReader::new(SPEECH)?;
+    let samples = file.samples::<i16>().map(|sample| Ok(f32::from(sample?) / 32768.0));
+    Ok(Clip { samples: samples.collect::<Outcome<_>>()?, rate: file.spec().sample_rate })
 }
 
 fn mel(rate: u32, n_fft: u32, hop: u32, n_mel: u32) -> Outcome<Mel> {

@@ -1,9 +1,8 @@
 //! `conv2d_direct` in each of its forms.
 
 use cera_kernels::kernels::{Conv2dDirect, Conv2dDirectParams};
-
-use crate::reference::network::{Axis, conv};
-use crate::support::*;
+use cera_tests::reference::network::{Axis, conv};
+use cera_tests::support::*;
 
 pub fn params([in_ch, out_ch, groups]: [u32; 3], h: Axis, w: Axis) -> Conv2dDirectParams {
     Conv2dDirectParams {

@@ -1,10 +1,10 @@
 //! Spectral gating: its kernels, and how much noise it removes.
 
 use cera_kernels::kernels::*;
-use cera_kernels::{AudioReader, Clip, Denoiser, Framing, Runner, Stft};
+use cera_kernels::pipeline::pieces_of;
+use cera_kernels::{Denoiser, Framing, Runner, Stft};
 use cera_runtime::GpuOptions;
-
-use crate::support::{Outcome, assert_close, both, gpu, noise, poisoned};
+use cera_tests::support::{Outcome, assert_close, both, gpu, noise, poisoned};
 
 fn positive(seed: u64, len: usize) -> Vec<f32> {
     noise(seed, len).iter().map(|value| value + 1.1).collect()
@@ -152,20 +152,18 @@ fn noise_that_leaves_most_bins_empty_is_cut_too() -> Outcome {
 }
 
 #[test]
-fn a_file_streams_to_the_same_samples_in_the_same_memory() -> Outcome {
+fn a_signal_streams_to_the_same_samples_in_the_same_memory() -> Outcome {
     // At this rate a block is 65,536 samples. The last of these is four times as loud as the first.
     let (rate, block) = (1000, 65_536);
     let hiss = noise(1, 4 * block + 1001).into_iter().enumerate();
     let samples =
         Vec::from_iter(hiss.map(|(index, hiss)| hiss * (1 + index / block).min(4) as f32));
-    let file = tempfile::NamedTempFile::new()?;
-    Clip { samples: samples.clone(), rate }.write_wav(&file)?;
 
     // The sanitizer's shadows would count too.
     let gpu = GpuOptions::new().sanitize(false).open()?;
     let (denoiser, run) = (Denoiser::new(&gpu, rate)?, Runner::new(&gpu).with_block_bytes(1));
     let (mut streamed, mut peaks) = (Vec::new(), Vec::new());
-    for piece in denoiser.pieces(&run, AudioReader::open(&file)?)? {
+    for piece in denoiser.pieces(&run, pieces_of(&samples))? {
         streamed.extend(piece?);
         peaks.push(gpu.memory().peak);
     }

@@ -1,9 +1,8 @@
 //! The kernels that work on the rows of a matrix.
 
 use cera_kernels::kernels::*;
-
-use crate::reference::{network, transpose};
-use crate::support::*;
+use cera_tests::reference::{network, transpose};
+use cera_tests::support::*;
 
 fn shapes() -> impl Iterator<Item = (u32, u32)> {
     ODD_SIZES.into_iter().zip(ODD_SIZES.into_iter().rev()).chain([(1, 1)])

@@ -2,9 +2,8 @@
 
 use cera_kernels::kernels::*;
 use cera_kernels::tables;
-
-use crate::reference::signal::{self, Dft};
-use crate::support::*;
+use cera_tests::reference::signal::{self, Dft};
+use cera_tests::support::*;
 
 /// Halved, these have every radix, prime factors that have none, and the longest length.
 const FFT_SIZES: [u32; 12] = [2, 4, 6, 14, 286, 400, 510, 512, 514, 882, 1280, 2048];

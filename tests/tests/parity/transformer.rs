@@ -1,9 +1,10 @@
 //! The kernels of the transformer: products, attention, and the handling of tokens.
 
 use cera_kernels::kernels::*;
-
-use crate::reference::transformer::{self as reference, HEAD};
-use crate::support::{Outcome, assert_close, assert_within, both, gpu, noise, poisoned, widen};
+use cera_tests::reference::transformer::{self as reference, HEAD};
+use cera_tests::support::{
+    Outcome, assert_close, assert_within, both, gpu, noise, poisoned, widen,
+};
 
 const EPS: f32 = 1e-5;
 
@@ -197,7 +198,7 @@ fn attention_of_one_query() -> Outcome {
 
 #[test]
 fn add_assign() -> Outcome {
-    for n in crate::support::ODD_SIZES {
+    for n in cera_tests::support::ODD_SIZES {
         let ((x, xs), (y, ys)) = (&random(1, n)?, &mut random(2, n)?);
         gpu().launch(AddAssign { x, y, params: AddAssignParams { n } })?;
         assert_close(&format!("add_assign {n}"), y, &sum(xs, ys));

@@ -8,10 +8,9 @@ use std::sync::LazyLock;
 use cera_kernels::kernels::*;
 use cera_kernels::ops::{self, Argmax, CORE, MatmulF16, MatmulF16Params, Op};
 use cera_runtime::{Buffer, Gpu, GpuOptions, f16, wgpu};
-
-use crate::reference::network::{self, Axis};
-use crate::reference::signal;
-use crate::support::*;
+use cera_tests::reference::network::{self, Axis};
+use cera_tests::reference::signal;
+use cera_tests::support::*;
 
 const TILES: [&str; 4] = ["tile32", "tile64", "tile96", "tile128"];
 

@@ -1,8 +1,0 @@
-//! Files and the command line. The kernels' numbers are checked by the workspace's parity tests.
-
-mod cli;
-mod hub;
-mod reading;
-mod transcribe;
-mod wav;
-mod weights;
