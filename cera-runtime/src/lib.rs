@@ -35,21 +35,21 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+// Each knows only those before it: error, device, memory, launch, optimise and debug, gpu.
+mod debug;
+mod device;
 mod error;
 mod gpu;
 mod launch;
 mod memory;
-mod reload;
-mod sanitize;
-mod sequence;
-mod specialise;
-mod timing;
-mod tune;
+mod optimise;
 
 pub use bytemuck::{self, Pod};
 pub use cera_contract as contract;
 pub use cera_macros::kernel;
-pub use error::{Error, Misuse, Result};
+pub use debug::reload::Reload;
+pub use device::{KernelTime, Profile};
+pub use error::{Error, Fault, FaultKind, Misuse, Result};
 pub use gpu::{Gpu, GpuOptions};
 pub use half::f16;
 pub use launch::{Bound, Call, Kernel, Launch, Route};
@@ -57,8 +57,5 @@ pub use memory::{
     Buffer, Contents, Headed, Input, Memory, Output, Padded, Padding, SLICE_ALIGNMENT, Slice,
     SliceMut,
 };
-pub use reload::Reload;
-pub use sanitize::{Fault, FaultKind};
-pub use sequence::Sequence;
-pub use timing::{KernelTime, Profile};
+pub use optimise::sequence::Sequence;
 pub use wgpu;

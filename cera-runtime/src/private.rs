@@ -6,10 +6,8 @@ use std::sync::OnceLock;
 pub use cera_contract::Word;
 use cera_contract::{Folded, Program, Scope, Specialisable};
 
-use crate::{Call, Kernel, Pod, Result};
-
-/// What [`Launch::call`](crate::Launch::call) hands its call to.
-pub type Run<'a> = &'a mut dyn FnMut(Call<'_>) -> Result<()>;
+pub use crate::launch::{Run, put};
+use crate::{Kernel, Pod, Result};
 
 /// A [`Program`] as constants.
 pub struct Source {
@@ -78,7 +76,7 @@ impl Embedded {
         let kernel = match self.source.origin {
             Some(json) => {
                 let (path, options, config) = serde_json::from_str(json).expect(LOCKSTEP);
-                kernel.with_origin(crate::reload::Origin { path, options, config })
+                kernel.with_origin(crate::launch::Origin { path, options, config })
             }
             None => kernel,
         };
@@ -89,12 +87,6 @@ impl Embedded {
         }
         kernel
     }
-}
-
-/// Stores `value` in an argument block.
-#[inline]
-pub fn put<T: Pod>(block: &mut [u8], offset: usize, value: T) {
-    block[offset..offset + size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
 }
 
 /// The element count that the buffer `name` needs.

@@ -23,7 +23,7 @@ mod launchers;
 mod products;
 mod streams;
 
-use cera_runtime::{Error, Gpu, Result};
+use cera_runtime::{Gpu, Result};
 
 pub use self::argmax::Argmax;
 pub use self::products::{MatmulF16, MatmulF16Params};
@@ -50,7 +50,7 @@ pub trait Op: sealed::Sealed {
     fn launch_as(&mut self, gpu: &Gpu, name: &str) -> Result<bool> {
         match self.queue(gpu, name) {
             None => Ok(false),
-            Some(Err(error)) if name != CORE && is_refusal(&error) => Ok(false),
+            Some(Err(error)) if name != CORE && error.is_refusal() => Ok(false),
             Some(outcome) => outcome.map(|()| true),
         }
     }
@@ -92,14 +92,9 @@ pub fn tune(gpu: &Gpu, mut op: impl Op) -> Result<&'static str> {
     let queue = |name| op.queue(gpu, name).expect("each candidate has a launcher");
     match gpu.tune(operation, &shape, &names, queue) {
         // The caller knows only the core kernel, so the refusal should be in its words.
-        Err(error) if is_refusal(&error) => op.launch_as(gpu, CORE).map(|_| CORE),
+        Err(error) if error.is_refusal() => op.launch_as(gpu, CORE).map(|_| CORE),
         outcome => outcome,
     }
-}
-
-/// Whether a launch queued nothing for a reason that need not hold for another kernel.
-fn is_refusal(error: &Error) -> bool {
-    matches!(error, Error::Contract(_) | Error::Unsupported { .. } | Error::Limit { .. })
 }
 
 /// `names` with `first` moved to the front.

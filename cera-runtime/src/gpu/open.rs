@@ -1,14 +1,14 @@
 //! Choosing an adapter and opening a device on it.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use cera_contract::Feature;
 use wgpu::Features;
 
-use super::settings::Choices;
-use crate::error::LAVAPIPE;
-use crate::{Error, Gpu, Result};
+use super::Gpu;
+use super::settings::Switches;
+use crate::debug::{reload, sanitize};
+use crate::device::features;
+use crate::error::{Error, LAVAPIPE, Result};
 
 /// How to open a [`Gpu`].
 ///
@@ -32,42 +32,7 @@ pub struct GpuOptions {
     limits: Option<wgpu::Limits>,
     with: Features,
     without: Features,
-    choices: Choices,
-}
-
-/// Each optional feature of kernels, as wgpu names it.
-const FEATURES: [(Feature, Features); 11] = [
-    (Feature::F16, Features::SHADER_F16),
-    (Feature::F64, Features::SHADER_F64),
-    (Feature::Int16, Features::SHADER_I16),
-    (Feature::Int64, Features::SHADER_INT64),
-    (Feature::Int64Atomics, Features::SHADER_INT64_ATOMIC_ALL_OPS),
-    (Feature::Float32Atomics, Features::SHADER_FLOAT32_ATOMIC),
-    (Feature::TextureAtomics, Features::TEXTURE_ATOMIC),
-    (Feature::Subgroups, Features::SUBGROUP),
-    (Feature::SubgroupBarrier, Features::SUBGROUP_BARRIER),
-    (Feature::Immediates, Features::IMMEDIATES),
-    (Feature::CooperativeMatrix, Features::EXPERIMENTAL_COOPERATIVE_MATRIX),
-];
-
-/// Features that no contract names: more texture formats, memory qualifiers, timing and caching.
-const EXTRAS: Features = Features::FLOAT32_FILTERABLE
-    .union(Features::BGRA8UNORM_STORAGE)
-    .union(Features::TEXTURE_FORMAT_16BIT_NORM)
-    .union(Features::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
-    .union(Features::TEXTURE_INT64_ATOMIC)
-    .union(Features::SHADER_INT64_ATOMIC_MIN_MAX)
-    .union(Features::MEMORY_DECORATION_COHERENT)
-    .union(Features::MEMORY_DECORATION_VOLATILE)
-    .union(Features::PIPELINE_CACHE)
-    .union(Features::TIMESTAMP_QUERY);
-
-/// Features that a device may report and wgpu cannot use: in a browser it panics on immediates.
-pub(crate) const UNUSABLE: Features =
-    if cfg!(target_family = "wasm") { Features::IMMEDIATES } else { Features::empty() };
-
-pub(crate) fn wgpu_features(feature: Feature) -> Features {
-    FEATURES.iter().find(|(ours, _)| *ours == feature).map_or(Features::empty(), |found| found.1)
+    switches: Switches,
 }
 
 impl GpuOptions {
@@ -104,20 +69,21 @@ impl GpuOptions {
     /// With `false`, every kernel keeps wgpu's loop counters, also one whose loops are shown to end.
     /// `CERA_FAST_PATH=0` makes that the default.
     pub fn fast_path(mut self, on: bool) -> Self {
-        self.choices.fast_path = Some(on);
+        self.switches.fast_path = Some(on);
         self
     }
 
     /// With `true`, each launch runs instrumented, is waited for, and returns what went wrong in it
-    /// as [`Error::Sanitizer`]. `CERA_SANITIZE=1` makes that the default. It needs the feature `sanitize`.
+    /// as [`Error::Sanitizer`]. `CERA_SANITIZE=1` makes that the default. It needs the feature
+    /// `sanitize`.
     pub fn sanitize(mut self, on: bool) -> Self {
-        self.choices.sanitize = Some(on);
+        self.switches.sanitize = Some(on);
         self
     }
 
     /// Whether the `Gpu` will sanitize: as chosen here, or else as `CERA_SANITIZE` says.
     pub fn sanitizes(&self) -> bool {
-        self.choices.clone().settle().sanitize
+        self.switches.clone().resolve().sanitize
     }
 
     /// With `true`, the files of each kernel that is launched are watched, and an edited body is
@@ -125,54 +91,42 @@ impl GpuOptions {
     /// the old kernel keeps running. `CERA_RELOAD=1` makes that the default. It needs the feature
     /// `reload`.
     pub fn reload(mut self, on: bool) -> Self {
-        self.choices.reload = Some(on);
+        self.switches.reload = Some(on);
         self
     }
 
-    /// With `false`, no pipeline is compiled for a shape that repeats. `CERA_SPECIALISE=0` makes
+    /// With `false`, no pipeline is compiled for integer params that repeat. `CERA_SPECIALISE=0` makes
     /// that the default.
     pub fn specialise(mut self, on: bool) -> Self {
-        self.choices.specialise = Some(on);
+        self.switches.specialise = Some(on);
         self
     }
 
     /// With `false`, [`Gpu::tune`] takes the first candidate that fits, so that every run makes the
     /// same choices. `CERA_AUTOTUNE=0` makes that the default.
     pub fn autotune(mut self, on: bool) -> Self {
-        self.choices.autotune = Some(on);
+        self.switches.autotune = Some(on);
         self
     }
 
     /// With `true`, each launch is timed for [`Gpu::profile`]. `CERA_PROFILE=1` makes that the
     /// default, and then also reports the profile when the `Gpu` is dropped.
     pub fn profile(mut self, on: bool) -> Self {
-        self.choices.profile = Some(on);
+        self.switches.profile = Some(on);
         self
     }
 
     /// Keeps tuning choices and compiled pipelines in `folder`, instead of `CERA_CACHE` or the
     /// user's cache. Nobody else should be able to write there: drivers trust what they load.
     pub fn cache(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.choices.cache = Some(Some(folder.into()));
+        self.switches.cache = Some(Some(folder.into()));
         self
     }
 
     /// Reads and writes no cache on disk. `CERA_CACHE=0` makes that the default.
     pub fn without_cache(mut self) -> Self {
-        self.choices.cache = Some(None);
+        self.switches.cache = Some(None);
         self
-    }
-
-    /// As [`Gpu::from_wgpu`], with these switches. The options that choose a device have no effect.
-    pub fn adopt(self, device: wgpu::Device, queue: wgpu::Queue) -> Result<Gpu> {
-        let settings = self.choices.settle();
-        if settings.sanitize {
-            crate::sanitize::available()?;
-        }
-        if settings.reload {
-            crate::reload::available()?;
-        }
-        Ok(Gpu::with_settings(device, queue, settings))
     }
 
     /// Opens the device.
@@ -184,9 +138,8 @@ impl GpuOptions {
     /// Opens the device, without blocking.
     pub async fn open_async(self) -> Result<Gpu> {
         let adapter = self.adapter().await?;
-        let useful = FEATURES.iter().fold(EXTRAS, |all, (_, feature)| all | *feature);
         let features =
-            (adapter.features() & useful).difference(self.without | UNUSABLE) | self.with;
+            (adapter.features() & features::useful()).difference(self.without) | self.with;
         let mut descriptor = wgpu::DeviceDescriptor {
             label: Some("cera"),
             required_features: features,
@@ -201,13 +154,9 @@ impl GpuOptions {
         let (device, queue) = adapter.request_device(&descriptor).await.map_err(|error| {
             Error::NoDevice(format!("{} gave no device: {error}", adapter.get_info().name))
         })?;
-        let gpu = self.adopt(device, queue)?;
-        gpu.shared.matrices.get_or_init(|| adapter.cooperative_matrix_properties());
-        // A device has one such callback, so we set it only on a device of our own.
-        let lost = Arc::clone(&gpu.shared.lost);
-        gpu.device().set_device_lost_callback(move |reason, message| {
-            lost.get_or_init(|| if message.is_empty() { format!("{reason:?}") } else { message });
-        });
+        let gpu = Gpu::from_wgpu_with(device, queue, self)?;
+        gpu.layers.device.matrices.get_or_init(|| adapter.cooperative_matrix_properties());
+        gpu.layers.device.listen_for_loss();
         Ok(gpu)
     }
 
@@ -254,5 +203,41 @@ impl Gpu {
     /// Opens the best adapter, without blocking.
     pub async fn new_async() -> Result<Self> {
         GpuOptions::new().open_async().await
+    }
+
+    /// Runs on your own device. Kernels can use the features and limits that you gave it.
+    ///
+    /// ```
+    /// use cera_runtime::{Gpu, wgpu};
+    ///
+    /// let instance = wgpu::Instance::default();
+    /// let adapter = pollster::block_on(instance.request_adapter(&Default::default())).unwrap();
+    /// let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).unwrap();
+    /// let gpu = Gpu::from_wgpu(device.clone(), queue);
+    /// assert_eq!(gpu.device(), &device);
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
+    pub fn from_wgpu(device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        Self::assemble(device, queue, Switches::default().resolve())
+    }
+
+    /// As [`from_wgpu`](Self::from_wgpu), with the switches of `options`. Those that choose a device
+    /// have no effect.
+    ///
+    /// # Errors
+    /// If they ask for the sanitizer or for reloading, and this build lacks it.
+    pub fn from_wgpu_with(
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        options: GpuOptions,
+    ) -> Result<Self> {
+        let settings = options.switches.resolve();
+        if settings.sanitize {
+            sanitize::available()?;
+        }
+        if settings.reload {
+            reload::available()?;
+        }
+        Ok(Self::assemble(device, queue, settings))
     }
 }

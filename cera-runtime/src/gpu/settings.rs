@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 /// Each is what the caller chose, or else what its environment variable says.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Choices {
+pub(super) struct Switches {
     pub fast_path: Option<bool>,
     pub sanitize: Option<bool>,
     pub reload: Option<bool>,
@@ -17,7 +17,7 @@ pub(crate) struct Choices {
 /// The switches in force.
 #[derive(Clone, Debug)]
 #[cfg_attr(target_family = "wasm", allow(dead_code))]
-pub(crate) struct Settings {
+pub(super) struct Settings {
     pub fast_path: bool,
     pub sanitize: bool,
     pub reload: bool,
@@ -37,8 +37,8 @@ impl Settings {
     }
 }
 
-impl Choices {
-    pub fn settle(self) -> Settings {
+impl Switches {
+    pub fn resolve(self) -> Settings {
         const NATIVE: bool = cfg!(not(target_family = "wasm"));
         let on = |choice: Option<bool>, name, default| {
             choice.or_else(|| switch(name)).unwrap_or(default)

@@ -1,15 +1,12 @@
 //! Makes the bind groups of a validated launch.
 
-use wgpu::{BindingResource, BufferUsages};
+use wgpu::BindingResource;
 
 use super::Resource;
 use super::layout::Layout;
-use super::prepare::{Request, Target};
-use crate::gpu::{Range, Shared};
-use crate::{Gpu, Result};
-
-/// Shaders take their params from either address space.
-pub(crate) const PARAMS_USAGE: BufferUsages = BufferUsages::UNIFORM.union(BufferUsages::STORAGE);
+use super::request::{Request, Target};
+use crate::device::{Device, PARAMS_USAGE, Range};
+use crate::error::Result;
 
 pub(crate) struct BindGroups {
     /// One for each of the layout's groups.
@@ -39,13 +36,13 @@ impl Entry {
 impl BindGroups {
     /// `sizes` has the bytes to bind for each binding.
     pub(super) fn new(
-        gpu: &Gpu,
+        device: &Device,
         request: &Request<'_>,
         layout: &Layout,
         sizes: &[u64],
         uniforms: &[u8],
     ) -> Result<Self> {
-        let (gpu, contract) = (&gpu.shared, request.call.kernel.contract());
+        let contract = request.call.kernel.contract();
         let name = contract.name.as_str();
         let given = contract.bindings.iter().zip(request.call.bindings).zip(sizes);
         let entries = given.map(|((binding, bound), &size)| {
@@ -54,7 +51,7 @@ impl BindGroups {
                 Resource::Buffer { .. } if size == 0 => {
                     let size = binding.buffer().map_or(1, |layout| layout.min_size.max(1));
                     let size = u64::from(size).next_multiple_of(4);
-                    let buffer = gpu.create_buffer(name, PARAMS_USAGE, size, &[])?;
+                    let buffer = device.create_buffer(name, PARAMS_USAGE, size, &[])?;
                     Entry::Buffer(Range::whole(buffer))
                 }
                 Resource::Buffer { region, .. } => Entry::Buffer(Range {
@@ -74,9 +71,9 @@ impl BindGroups {
         };
         groups.raw = match request.target {
             Target::Pass if !uniforms.is_empty() => {
-                groups.with_own_params(gpu, name, layout, uniforms)?
+                groups.with_own_params(device, name, layout, uniforms)?
             }
-            _ => groups.with_params(gpu, name, layout, &gpu.ring)?,
+            _ => groups.with_params(device, name, layout, &device.ring)?,
         };
         Ok(groups)
     }
@@ -100,20 +97,21 @@ impl BindGroups {
     }
 
     /// The same resources, with `uniforms` in a new buffer that never changes.
-    pub(super) fn with_own_params(
+    pub fn with_own_params(
         &self,
-        gpu: &Shared,
+        device: &Device,
         name: &str,
         layout: &Layout,
         uniforms: &[u8],
     ) -> Result<Vec<wgpu::BindGroup>> {
-        let params = gpu.create_buffer(name, PARAMS_USAGE, uniforms.len() as u64, &[uniforms])?;
-        self.with_params(gpu, name, layout, &params)
+        let params =
+            device.create_buffer(name, PARAMS_USAGE, uniforms.len() as u64, &[uniforms])?;
+        self.with_params(device, name, layout, &params)
     }
 
     pub(super) fn with_params(
         &self,
-        gpu: &Shared,
+        device: &Device,
         name: &str,
         layout: &Layout,
         params: &wgpu::Buffer,
@@ -123,6 +121,6 @@ impl BindGroups {
             Entry::Texture(view) => BindingResource::TextureView(view),
             Entry::Sampler(sampler) => BindingResource::Sampler(sampler),
         };
-        gpu.guard(name, |device| layout.bind(device, name, params, gpu.alarm.armed(), resource))
+        device.guard(name, |raw| layout.bind(raw, name, params, device.alarm.armed(), resource))
     }
 }

@@ -3,14 +3,14 @@
 use cera_contract::{Binding, BufferLayout, BufferSpace, Scope};
 use wgpu::BufferUsages;
 
-use super::prepare::Request;
-use crate::error::{Place, within_limit};
-use crate::memory::Region;
-use crate::{Gpu, Result, SLICE_ALIGNMENT};
+use super::request::Request;
+use crate::device::Device;
+use crate::error::{Place, Result, within_limit};
+use crate::memory::{Region, SLICE_ALIGNMENT};
 
 /// Checks what does not depend on the arguments, and returns the element count.
 pub(super) fn len(
-    gpu: &Gpu,
+    device: &Device,
     place: Place<'_>,
     layout: &BufferLayout,
     region: Region<'_>,
@@ -19,7 +19,7 @@ pub(super) fn len(
         BufferSpace::Storage => BufferUsages::STORAGE,
         BufferSpace::Uniform => BufferUsages::UNIFORM,
     };
-    region.check(gpu, place, usage, alignment(&gpu.shared.limits).into())?;
+    region.check(device, place, usage, alignment(&device.limits).into())?;
     match layout.len_of(region.size) {
         Some(len) => Ok(len),
         None => place.not_whole(region.size, layout.head_size().into(), layout.stride.into()),
@@ -35,21 +35,21 @@ pub(super) fn alignment(limits: &wgpu::Limits) -> u32 {
 
 /// The bytes to bind for each binding: zero for an empty buffer, a texture or a sampler.
 pub(super) fn binding_sizes(
-    gpu: &Gpu,
+    device: &Device,
     request: &Request<'_>,
     scope: &Scope<'_>,
 ) -> Result<Vec<u64>> {
     let bindings = request.call.kernel.contract().bindings.iter().zip(request.call.bindings);
     bindings
         .map(|(binding, bound)| match binding.buffer().zip(bound.region()) {
-            Some((layout, region)) => binding_size(gpu, request, scope, binding, layout, region),
+            Some((layout, region)) => binding_size(device, request, scope, binding, layout, region),
             None => Ok(0),
         })
         .collect()
 }
 
 fn binding_size(
-    gpu: &Gpu,
+    device: &Device,
     request: &Request<'_>,
     scope: &Scope<'_>,
     binding: &Binding,
@@ -86,7 +86,7 @@ fn binding_size(
             return place.wrong_size(bytes, reason);
         }
     }
-    let (limits, Place { subject, name }) = (&gpu.shared.limits, place);
+    let (limits, Place { subject, name }) = (&device.limits, place);
     match layout.space {
         BufferSpace::Storage => within_limit!(
             subject,

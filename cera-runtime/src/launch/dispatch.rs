@@ -1,31 +1,30 @@
 //! A validated launch, as it is recorded into a pass.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::AtomicBool;
 
 use wgpu::util::DeviceExt;
 
-use super::bind::{BindGroups, PARAMS_USAGE};
+use super::bind::BindGroups;
 use super::indirect::Indirect;
-use super::pin::Pin;
-use super::pipeline::{Pipeline, Route};
-use crate::gpu::{QUIET, Range};
-use crate::specialise::Shape;
+use super::layout::Layout;
+use super::pipeline::Pipeline;
+use crate::device::{Device, PARAMS_USAGE, QUIET, Range, RingSlot, Stream};
+use crate::error::Result;
+use crate::memory::Region;
 
-/// What recording a launch takes: [`begin`](Self::begin), [`bind`](Self::bind), [`run`](Self::run).
+/// What recording a launch takes.
 pub(crate) struct Dispatch {
-    pub(super) pipeline: Arc<Pipeline>,
+    pub(super) id: u64,
+    pub pipeline: Arc<Pipeline>,
     pub groups: Arc<BindGroups>,
     /// What goes into the ring, laid out by [`Uniforms`](super::layout::Uniforms).
     pub uniforms: Vec<u8>,
-    /// The last batch that had `uniforms`, and their offset in its ring.
-    pub in_ring: (AtomicU64, AtomicU32),
-    pub(super) shape: Option<Shape>,
-    pub(super) pin: Pin,
+    pub(super) in_ring: RingSlot,
     pub(super) immediates: Vec<u8>,
     pub(super) grid: Grid,
     /// Whether its loops are as long each time, whatever the buffers hold.
-    pub(super) is_steady: bool,
+    pub is_steady: bool,
     /// Whether it is steady, and has been [watched](super::watch) and passed.
     pub(super) cleared: AtomicBool,
 }
@@ -36,19 +35,17 @@ pub(super) struct Grid {
     pub indirect: Option<Box<Indirect>>,
 }
 
-/// A pipeline in a trial.
+/// A pipeline that runs in place of a launch's general one.
 #[derive(Clone, Copy)]
-pub(crate) enum Rival<'a> {
-    General,
-    Special(&'a wgpu::ComputePipeline),
-    Pinned(&'a wgpu::ComputePipeline),
+pub(crate) struct Substitute<'a> {
+    /// It tells this from any other, and is not zero.
+    pub id: u64,
+    pub pipeline: &'a wgpu::ComputePipeline,
+    /// Bind groups that hold the params, by index. Without them it has the general one's layout.
+    pub groups: Option<&'a [(u32, wgpu::BindGroup)]>,
 }
 
 impl Dispatch {
-    pub fn route(&self) -> Route {
-        self.pipeline.route
-    }
-
     pub fn name(&self) -> &Arc<str> {
         &self.pipeline.name
     }
@@ -63,25 +60,60 @@ impl Dispatch {
         if self.immediates.is_empty() { &self.uniforms } else { &self.immediates }
     }
 
-    pub fn begin(&self, pass: &mut wgpu::ComputePass<'_>) {
+    /// Records it into our own stream. `regions` are its buffers.
+    #[inline]
+    pub fn record<'a>(
+        &self,
+        device: &Device,
+        stream: &mut Stream,
+        regions: impl Iterator<Item = Region<'a>>,
+        substitute: Option<Substitute<'_>>,
+    ) -> Result<()> {
+        let buffers = regions.map(Region::tracked);
+        let mut pass = stream.dispatch(device, self.name(), self.uniforms.len(), buffers)?;
+        self.begin(pass.raw);
+        let wanted = [self.id, substitute.map_or(0, |it| it.id)];
+        if *pass.bound != wanted || self.is_indirect() {
+            *pass.bound = wanted;
+            pass.textures.extend(self.groups.textures());
+            let offset = match substitute.and_then(|it| it.groups) {
+                Some(_) => 0,
+                None => pass.place(&self.in_ring, &self.uniforms),
+            };
+            self.bind(pass.raw, substitute, offset);
+        }
+        self.run(pass.raw);
+        Ok(())
+    }
+
+    /// Records it into any pass, with the params at the start of their buffer.
+    pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>, substitute: Option<Substitute<'_>>) {
+        self.begin(pass);
+        self.bind(pass, substitute, 0);
+        self.run(pass);
+    }
+
+    fn begin(&self, pass: &mut wgpu::ComputePass<'_>) {
         if let Some(indirect) = &self.grid.indirect {
             indirect.split(pass);
         }
     }
 
-    /// Sets the general pipeline or a `special` one, and the bindings, with the uniforms at `offset`
-    /// of their buffer.
-    pub fn bind(
+    /// Sets the pipeline and the bindings, with the uniforms at `offset` of their buffer.
+    fn bind(
         &self,
         pass: &mut wgpu::ComputePass<'_>,
-        special: Option<&wgpu::ComputePipeline>,
+        substitute: Option<Substitute<'_>>,
         offset: u32,
     ) {
-        pass.set_pipeline(special.unwrap_or(&self.pipeline.raw));
-        self.pipeline.layout.set(pass, &self.groups.raw, offset, &self.immediates);
+        pass.set_pipeline(substitute.map_or(&self.pipeline.raw, |it| it.pipeline));
+        match substitute.and_then(|it| it.groups) {
+            Some(groups) => groups.iter().for_each(|(at, it)| pass.set_bind_group(*at, it, &[])),
+            None => self.pipeline.layout.set(pass, &self.groups.raw, offset, &self.immediates),
+        }
     }
 
-    pub fn run(&self, pass: &mut wgpu::ComputePass<'_>) {
+    fn run(&self, pass: &mut wgpu::ComputePass<'_>) {
         let [x, y, z] = self.grid.groups;
         match &self.grid.indirect {
             None => pass.dispatch_workgroups(x, y, z),
@@ -94,20 +126,17 @@ impl Dispatch {
         &self,
         device: &wgpu::Device,
         encoder: &mut wgpu::CommandEncoder,
-        rival: Rival<'_>,
+        pipeline: &wgpu::ComputePipeline,
+        layout: &Layout,
         ranges: &[Range],
         params: &[u8],
-    ) -> Option<()> {
-        let (pipeline, layout) = match rival {
-            Rival::General => (&self.pipeline.raw, &self.pipeline.layout),
-            Rival::Special(pipeline) => (pipeline, &self.pipeline.layout),
-            Rival::Pinned(pipeline) => (pipeline, self.pipeline.pinned_layout.as_ref()?),
-        };
+    ) {
         let (label, usage) = (Some(&**self.name()), PARAMS_USAGE);
         let descriptor = wgpu::util::BufferInitDescriptor { label, contents: params, usage };
         let buffer = device.create_buffer_init(&descriptor);
         // What a trial raises is no fault of a launch.
-        let alarm = self.pipeline.watched.then(|| Range::zeros(device, size_of_val(&QUIET) as u64));
+        let alarm =
+            self.pipeline.watch.as_ref().map(|_| Range::zeros(device, size_of_val(&QUIET) as u64));
         let resource = |at: usize| ranges[at].binding();
         let groups = layout.bind(device, self.name(), &buffer, alarm.as_ref(), resource);
         let mut pass = encoder.begin_compute_pass(&Default::default());
@@ -115,6 +144,5 @@ impl Dispatch {
         layout.set(&mut pass, &groups, 0, &params[..self.immediates.len()]);
         let [x, y, z] = self.grid.groups;
         pass.dispatch_workgroups(x, y, z);
-        Some(())
     }
 }

@@ -1,8 +1,8 @@
 //! Keeps what the driver has compiled from one run of a program to the next.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::gpu::{Shared, capture, store};
+use crate::device::{Device, capture, store};
 
 /// A file is a digest of the driver's data, then that data.
 const FOLDER: &str = "pipelines-v1";
@@ -16,16 +16,16 @@ pub(crate) struct DriverCache {
 }
 
 impl DriverCache {
-    /// `None` if the device has no such cache, or there is no folder for it.
-    pub fn open(gpu: &Shared) -> Option<Self> {
-        let folder = gpu.settings.cache.as_ref()?.join(FOLDER);
-        if !gpu.device.features().contains(wgpu::Features::PIPELINE_CACHE) {
+    /// `None` if the device has no such cache.
+    pub fn open(device: &Device, root: &Path) -> Option<Self> {
+        let folder = root.join(FOLDER);
+        if !device.raw.features().contains(wgpu::Features::PIPELINE_CACHE) {
             return None;
         }
-        let key = wgpu::util::pipeline_cache_key(&gpu.device.adapter_info())?;
+        let key = wgpu::util::pipeline_cache_key(&device.raw.adapter_info())?;
         // Each program has its own file, and does not load the pipelines of others.
         let program = std::env::current_exe().unwrap_or_default().into_os_string();
-        let adapter = store::adapter(&gpu.device);
+        let adapter = store::adapter(&device.raw);
         let name = store::name([key.as_bytes(), adapter.as_bytes(), program.as_encoded_bytes()]);
         let file = folder.join(name);
 
@@ -36,13 +36,13 @@ impl DriverCache {
             wgpu::PipelineCacheDescriptor { label: Some("cera"), data, fallback: true };
         // SAFETY: the data must come from `get_data`. Only `save` writes this file, in the user's own
         // cache, and the digest shows that it is unchanged. Its name has the adapter's cache key.
-        let create = || unsafe { gpu.device.create_pipeline_cache(&descriptor) };
-        let (raw, error) = capture(&gpu.device, create);
+        let create = || unsafe { device.raw.create_pipeline_cache(&descriptor) };
+        let (raw, error) = capture(&device.raw, create);
         error.is_none().then(|| DriverCache { raw, file, loaded: sound.map(|(sum, _)| *sum) })
     }
 
-    pub fn save(&self, gpu: &Shared) {
-        let (Some(data), None) = capture(&gpu.device, || self.raw.get_data()) else { return };
+    pub fn save(&self, device: &Device) {
+        let (Some(data), None) = capture(&device.raw, || self.raw.get_data()) else { return };
         let sum = store::digest([data.as_slice()]);
         if sum.len() + data.len() > store::LARGEST {
             // A driver's cache only grows. The next run starts one with what is still in use.

@@ -2,20 +2,20 @@
 //!
 //! wgpu runs nothing for such a count. So `split.wgsl` reads it first, and the launch has two
 //! dispatches, plain and folded, of which at most one gets workgroups. A count that cannot be
-//! folded either raises the [alarm](crate::gpu::Alarm).
+//! folded either raises the [alarm](crate::device::Alarm).
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cera_contract::Plan;
 use wgpu::BufferUsages;
 
 use super::layout::Uniforms;
 use super::pipeline::{Form, Pipeline};
-use super::prepare::Request;
-use super::{BindGroups, COUNTS, PARAMS_USAGE, buffers};
-use crate::gpu::{ALARM_WGSL, Range, Shared, aside};
+use super::request::Request;
+use super::{BindGroups, COUNTS, buffers, put};
+use crate::device::{ALARM_WGSL, Device, PARAMS_USAGE, Range, aside};
+use crate::error::{Error, Result};
 use crate::memory::Region;
-use crate::{Error, Gpu, Result};
 
 /// The size of the shader's `Split`, and where its fields start.
 const SPLIT_SIZE: u64 = 64;
@@ -32,10 +32,10 @@ pub(super) struct Indirect {
 }
 
 /// Checks the memory that holds a count.
-pub(super) fn check(gpu: &Gpu, request: &Request<'_>, counts: Region<'_>) -> Result<()> {
+pub(super) fn check(device: &Device, request: &Request<'_>, counts: Region<'_>) -> Result<()> {
     let place = request.place(COUNTS);
-    counts.check(gpu, place, BufferUsages::INDIRECT, 4)?;
-    counts.check(gpu, place, BufferUsages::STORAGE, 4)?;
+    counts.check(device, place, BufferUsages::INDIRECT, 4)?;
+    counts.check(device, place, BufferUsages::STORAGE, 4)?;
     if counts.size < 12 {
         return place.wrong_size(counts.size, "it must hold three u32s");
     }
@@ -45,7 +45,8 @@ pub(super) fn check(gpu: &Gpu, request: &Request<'_>, counts: Region<'_>) -> Res
 impl Indirect {
     /// `folded` is the kernel's folded pipeline, if the device can run one.
     pub fn new(
-        gpu: &Shared,
+        device: &Device,
+        splitter: &Splitter,
         request: &Request<'_>,
         counts: Region<'_>,
         plan: &Plan,
@@ -54,10 +55,10 @@ impl Indirect {
     ) -> Result<Self> {
         let program = request.call.kernel.program();
         let (name, limit) =
-            (&program.contract.name, gpu.limits.max_compute_workgroups_per_dimension);
+            (&program.contract.name, device.limits.max_compute_workgroups_per_dimension);
         // As in a direct launch, a `u32` must count the invocations.
         let most = plan.workgroup_size.iter().fold(u32::MAX, |most, size| most / size);
-        let ticket = gpu.alarm.ticket(Error::Limit {
+        let ticket = device.alarm.ticket(Error::Limit {
             subject: name.clone(),
             what: "an earlier indirect launch was too large to fold, and ran nothing: its \
                    workgroup count"
@@ -66,22 +67,22 @@ impl Indirect {
             allows: limit.into(),
             limit: "max_compute_workgroups_per_dimension",
         });
-        let uniforms = Uniforms::of(program, Form::Folded, &gpu.limits);
+        let uniforms = Uniforms::of(program, Form::Folded, &device.limits);
         let (mut bytes, offset) = (uniforms.pack(plan), uniforms.grid_offset.unwrap_or(0));
         let settings = [limit, if folded.is_some() { most } else { 0 }, ticket];
-        crate::__private::put(&mut bytes, offset as usize + LIMIT, settings);
+        put(&mut bytes, offset as usize + LIMIT, settings);
         let usage = PARAMS_USAGE | BufferUsages::INDIRECT;
-        let buffer = gpu.create_buffer(name, usage, bytes.len() as u64, &[&bytes])?;
+        let buffer = device.create_buffer(name, usage, bytes.len() as u64, &[&bytes])?;
         let split = Range { buffer, offset: offset.into(), size: SPLIT_SIZE };
 
-        let skipped = counts.offset % u64::from(buffers::alignment(&gpu.limits));
+        let skipped = counts.offset % u64::from(buffers::alignment(&device.limits));
         let (offset, size) = (counts.offset - skipped, skipped + 12);
         let words = Range { buffer: counts.raw().clone(), offset, size };
-        let splitter = splitter(gpu, name)?.clone();
-        let ranges = [(0, &words), (1, &split), (2, gpu.alarm.arm(gpu, name)?)];
-        let group = gpu.guard(name, |device| aside::group(device, &splitter, &ranges))?;
+        let splitter = splitter.get(device, name)?.clone();
+        let ranges = [(0, &words), (1, &split), (2, device.alarm.arm(device, name)?)];
+        let group = device.guard(name, |raw| aside::group(raw, &splitter, &ranges))?;
         let folded = folded.map(|pipeline| {
-            let groups = groups.with_params(gpu, name, &pipeline.layout, &split.buffer)?;
+            let groups = groups.with_params(device, name, &pipeline.layout, &split.buffer)?;
             Ok::<_, Error>((pipeline, groups))
         });
         Ok(Indirect { splitter, group, folded: folded.transpose()?, split })
@@ -106,11 +107,17 @@ impl Indirect {
     }
 }
 
-fn splitter<'a>(gpu: &'a Shared, subject: &str) -> Result<&'a wgpu::ComputePipeline> {
-    if let Some(splitter) = gpu.pipelines.splitter.get() {
-        return Ok(splitter);
+/// The pipeline of `split.wgsl`, compiled on first use.
+#[derive(Default)]
+pub(super) struct Splitter(OnceLock<wgpu::ComputePipeline>);
+
+impl Splitter {
+    fn get(&self, device: &Device, subject: &str) -> Result<&wgpu::ComputePipeline> {
+        if let Some(splitter) = self.0.get() {
+            return Ok(splitter);
+        }
+        let wgsl = [ALARM_WGSL, include_str!("split.wgsl")].join("\n");
+        let made = device.compile(subject, |raw| aside::pipeline(raw, &wgsl, "split_count"))?;
+        Ok(self.0.get_or_init(|| made))
     }
-    let wgsl = [ALARM_WGSL, include_str!("split.wgsl")].join("\n");
-    let made = gpu.compile(subject, |device| aside::pipeline(device, &wgsl, "split_count"))?;
-    Ok(gpu.pipelines.splitter.get_or_init(|| made))
 }

@@ -24,9 +24,27 @@ pub struct Kernel {
     /// Every loop of `program` ends in a launch that meets all the conditions of one of these lists.
     loops_end_if: Vec<Vec<Expr>>,
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-    sanitizer: Option<Result<Box<crate::sanitize::Sanitizer>, String>>,
+    instrumented: Option<Result<Box<Instrumented>, String>>,
     #[cfg(all(feature = "reload", not(target_family = "wasm")))]
-    pub(crate) origin: Option<std::sync::Arc<crate::reload::Origin>>,
+    pub(crate) origin: Option<std::sync::Arc<Origin>>,
+}
+
+/// The form of a kernel that runs under the sanitizer.
+#[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+#[derive(Clone, Debug)]
+pub(crate) struct Instrumented {
+    pub kernel: Kernel,
+    pub sanitized: cera_contract::Sanitized,
+}
+
+/// What selects a kernel among the files, so that it can be compiled again.
+#[cfg(all(feature = "reload", not(target_family = "wasm")))]
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub path: std::path::PathBuf,
+    pub options: cera_compiler::Options,
+    /// The settings of the crate that declares it.
+    pub config: Option<cera_compiler::config::Config>,
 }
 
 impl Kernel {
@@ -34,13 +52,13 @@ impl Kernel {
     /// are cached for each `Kernel`, not for each text.
     pub fn new(program: Program) -> Self {
         Kernel {
-            id: crate::gpu::unique_id(),
+            id: crate::device::unique_id(),
             sees_lengths: program.plain.contains("arrayLength"),
             program,
             digest: OnceLock::new(),
             loops_end_if: Vec::new(),
             #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-            sanitizer: None,
+            instrumented: None,
             #[cfg(all(feature = "reload", not(target_family = "wasm")))]
             origin: None,
         }
@@ -61,20 +79,23 @@ impl Kernel {
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
     #[must_use]
     pub fn with_sanitized(self, sanitized: Result<cera_contract::Sanitized, String>) -> Self {
-        let sanitizer = sanitized.map(|sanitized| {
-            Box::new(crate::sanitize::Sanitizer::new(sanitized, self.sees_lengths))
+        let instrumented = sanitized.map(|sanitized| {
+            // The checks ask for lengths too, and are not misled by padding.
+            let sees_lengths = self.sees_lengths;
+            let kernel = Kernel { sees_lengths, ..Kernel::new(sanitized.program.clone()) };
+            Box::new(Instrumented { kernel, sanitized })
         });
-        Kernel { sanitizer: Some(sanitizer), ..self }
+        Kernel { instrumented: Some(instrumented), ..self }
     }
 
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-    pub(crate) fn sanitizer(&self) -> crate::Result<&crate::sanitize::Sanitizer> {
-        let reason = match &self.sanitizer {
-            Some(Ok(sanitizer)) => return Ok(sanitizer),
+    pub(crate) fn instrumented(&self) -> crate::error::Result<&Instrumented> {
+        let reason = match &self.instrumented {
+            Some(Ok(instrumented)) => return Ok(instrumented),
             Some(Err(reason)) => reason,
             None => "it was made without `Kernel::with_sanitized`",
         };
-        Err(crate::Error::NoSanitizer(format!("{}: {reason}", self.contract().name)))
+        Err(crate::error::Error::NoSanitizer(format!("{}: {reason}", self.contract().name)))
     }
 
     /// What its launches must satisfy.
@@ -91,7 +112,7 @@ impl Kernel {
     pub(super) fn digest(&self) -> &[u8; 32] {
         self.digest.get_or_init(|| {
             let contract = serde_json::to_vec(self.contract()).unwrap_or_default();
-            crate::gpu::store::digest([self.program.plain.as_bytes(), &contract])
+            crate::device::store::digest([self.program.plain.as_bytes(), &contract])
         })
     }
 
@@ -114,11 +135,11 @@ impl Kernel {
     pub fn reloaded_from(self, path: impl Into<std::path::PathBuf>) -> Self {
         let mut options = self.origin.as_ref().map(|it| it.options.clone()).unwrap_or_default();
         options.entry = Some(self.contract().entry.clone());
-        self.with_origin(crate::reload::Origin { path: path.into(), options, config: None })
+        self.with_origin(Origin { path: path.into(), options, config: None })
     }
 
-    pub(crate) fn with_origin(self, origin: crate::reload::Origin) -> Self {
-        Kernel { id: crate::gpu::unique_id(), origin: Some(origin.into()), ..self }
+    pub(crate) fn with_origin(self, origin: Origin) -> Self {
+        Kernel { id: crate::device::unique_id(), origin: Some(origin.into()), ..self }
     }
 
     /// Whether it would run as `other` does.

@@ -9,9 +9,9 @@ use wgpu::{BindingType, BufferBindingType, SamplerBindingType};
 
 use super::pipeline::Form;
 use super::watch::Watch;
-use super::{buffers, textures};
-use crate::gpu::{Range, Shared};
-use crate::{Error, Result};
+use super::{buffers, put, textures};
+use crate::device::{Device, Range};
+use crate::error::{Error, Result};
 
 /// The size of the `vec4<u32>` that tells a folded shader which grid was asked for.
 const GRID_SIZE: u32 = 16;
@@ -42,7 +42,7 @@ impl Uniforms {
             bytes[..plan.params.len()].copy_from_slice(&plan.params);
         }
         if let Some(offset) = self.grid_offset {
-            crate::__private::put(&mut bytes, offset as usize, plan.dispatch);
+            put(&mut bytes, offset as usize, plan.dispatch);
         }
         bytes
     }
@@ -69,7 +69,7 @@ pub(super) enum Source {
 }
 
 /// Every slot of one form of a kernel.
-pub(super) fn slots(gpu: &Shared, program: &Program, form: Form) -> Result<Vec<Slot>> {
+pub(super) fn slots(device: &Device, program: &Program, form: Form) -> Result<Vec<Slot>> {
     let contract = &program.contract;
     let mut slots = Vec::new();
     for (place, binding) in contract.bindings.iter().enumerate() {
@@ -80,7 +80,7 @@ pub(super) fn slots(gpu: &Shared, program: &Program, form: Form) -> Result<Vec<S
         let Binding { group, index, .. } = *binding;
         slots.push(Slot { group, index, ty, source: Source::Binding(place) });
     }
-    if let Some(Watch { index, .. }) = Watch::of(gpu, program)? {
+    if let Some(Watch { index, .. }) = Watch::of(device, program)? {
         let ty = BufferBindingType::Storage { read_only: false };
         let ty = BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
         slots.push(Slot { group: 0, index, ty, source: Source::Alarm });
@@ -90,7 +90,7 @@ pub(super) fn slots(gpu: &Shared, program: &Program, form: Form) -> Result<Vec<S
         let ty = BindingType::Buffer { ty, has_dynamic_offset: true, min_binding_size };
         slots.push(Slot { group, index, ty, source: Source::Uniforms { offset, size } });
     };
-    let uniforms = Uniforms::of(program, form, &gpu.limits);
+    let uniforms = Uniforms::of(program, form, &device.limits);
     match contract.params.as_ref().map(|params| params.location) {
         Some(ParamsLocation::Storage { group, index }) => {
             let ty = BufferBindingType::Storage { read_only: true };
@@ -145,34 +145,34 @@ pub(super) fn immediate_size(contract: &Contract) -> u32 {
 }
 
 /// The layout of one form of a kernel.
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub raw: wgpu::PipelineLayout,
     /// The groups that have any entry.
     pub groups: Vec<GroupLayout>,
 }
 
-pub(super) struct GroupLayout {
+pub(crate) struct GroupLayout {
     pub raw: wgpu::BindGroupLayout,
     pub index: u32,
-    pub slots: Vec<Slot>,
-    pub dynamic_offsets: usize,
+    slots: Vec<Slot>,
+    dynamic_offsets: usize,
 }
 
 impl Layout {
-    pub fn new(gpu: &Shared, program: &Program, form: Form) -> Result<Self> {
-        Self::of(gpu, program, slots(gpu, program, form)?)
+    pub(super) fn new(device: &Device, program: &Program, form: Form) -> Result<Self> {
+        Self::of(device, program, slots(device, program, form)?)
     }
 
     /// The plain form's layout without its dynamic offset, if it has one.
-    pub fn pinned(gpu: &Shared, program: &Program) -> Result<Option<Self>> {
-        let mut slots = slots(gpu, program, Form::Plain)?;
+    pub fn pinned(device: &Device, program: &Program) -> Result<Option<Self>> {
+        let mut slots = slots(device, program, Form::Plain)?;
         let mut had_one = false;
         for slot in &mut slots {
             if let BindingType::Buffer { has_dynamic_offset, .. } = &mut slot.ty {
                 had_one |= std::mem::take(has_dynamic_offset);
             }
         }
-        had_one.then(|| Self::of(gpu, program, slots)).transpose()
+        had_one.then(|| Self::of(device, program, slots)).transpose()
     }
 
     /// A bind group for each group. `resource` gives that of the contract's binding at a place.
@@ -223,9 +223,9 @@ impl Layout {
         }
     }
 
-    fn of(gpu: &Shared, program: &Program, slots: Vec<Slot>) -> Result<Self> {
+    fn of(device: &Device, program: &Program, slots: Vec<Slot>) -> Result<Self> {
         let name = program.contract.name.as_str();
-        gpu.guard(name, |device| {
+        device.guard(name, |device| {
             let groups = slots.chunk_by(|a, b| a.group == b.group);
             let groups: Vec<_> =
                 groups.map(|slots| GroupLayout::new(device, name, slots)).collect();

@@ -3,11 +3,11 @@
 use cera_contract::{MatrixUse, Scalar};
 use wgpu::{CooperativeMatrixProperties, CooperativeScalarType};
 
-use crate::gpu::Shared;
+use crate::device::Device;
 
 /// The first of `uses` that the adapter lacks, in words.
-pub(super) fn missing(gpu: &Shared, uses: &[MatrixUse]) -> Option<String> {
-    let offered = || gpu.matrices.get_or_init(|| look_up(&gpu.device));
+pub(super) fn missing(device: &Device, uses: &[MatrixUse]) -> Option<String> {
+    let offered = || device.matrices.get_or_init(|| look_up(&device.raw));
     let missing = uses.iter().find(|used| !offered().iter().any(|offer| suits(used, offer)))?;
     let MatrixUse { m, n, k, inputs, sums } = *missing;
     let sizes = [("m", m), ("n", n), ("k", k)];

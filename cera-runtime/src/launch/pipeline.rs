@@ -1,6 +1,7 @@
 //! Compiles each pipeline once.
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cera_contract::{Contract, Scalar};
@@ -8,10 +9,9 @@ use cera_contract::{Contract, Scalar};
 use super::Kernel;
 use super::driver_cache::DriverCache;
 use super::layout::Layout;
-use super::watch::{Cut, Watch};
-use crate::gpu::{Cache, Shared, lock};
-use crate::specialise::Template;
-use crate::{Error, Result};
+use super::watch::Watch;
+use crate::device::{Cache, Device, lock, unique_id};
+use crate::error::{Error, Result};
 
 /// Which of a program's texts runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,46 +36,56 @@ pub struct Route {
     pub pinned: bool,
 }
 
-pub(super) struct Pipeline {
+/// A *general* pipeline: one that serves any params.
+pub(crate) struct Pipeline {
+    pub id: u64,
     pub name: Arc<str>,
     pub route: Route,
     pub raw: wgpu::ComputePipeline,
     /// wgpu shares equal layouts, so a bind group suits every pipeline of one kernel and form.
     pub layout: Layout,
-    /// Absent if it is never pinned.
-    pub pinned_layout: Option<Layout>,
-    /// Absent if it is never specialised.
-    pub template: Option<Arc<Template>>,
-    /// Whether it tells when the driver has [cut its loops short](super::watch).
-    pub watched: bool,
+    pub recipe: Recipe,
+    /// Present if it tells when the driver has [cut its loops short](super::watch).
+    pub(super) watch: Option<Watch>,
+}
+
+impl Pipeline {
+    /// Another text of its kernel, as this device must run it.
+    pub fn adapt(&self, device: &Device, wgsl: Cow<'static, str>) -> Result<Cow<'static, str>> {
+        match &self.watch {
+            Some(watch) => watch.apply(device, &self.name, &wgsl).map(Cow::Owned),
+            None => Ok(wgsl),
+        }
+    }
 }
 
 /// A place in the cache. Its own lock makes threads that want one pipeline wait for one compile.
 type Entry = Arc<Mutex<Option<Arc<Pipeline>>>>;
 
 /// The pipelines of one device, by kernel, route and override values.
-#[derive(Default)]
-pub(crate) struct Pipelines {
+pub(super) struct Pipelines {
     entries: Mutex<Cache<Entry>>,
+    /// The root of the cache on disk.
+    folder: Option<PathBuf>,
     on_disk: OnceLock<Option<DriverCache>>,
-    /// That of `split.wgsl`, for indirect launches.
-    pub(super) splitter: OnceLock<wgpu::ComputePipeline>,
-    /// Whether the driver cuts loops short, once that is known.
-    pub(super) cut: OnceLock<Option<Cut>>,
 }
 
 impl Pipelines {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Pipelines { entries: Mutex::default(), folder, on_disk: OnceLock::new() }
+    }
+
     /// Stores what the driver has compiled, for the next run.
-    pub fn save(&self, gpu: &Shared) {
+    pub fn save(&self, device: &Device) {
         if let Some(Some(cache)) = self.on_disk.get() {
-            cache.save(gpu);
+            cache.save(device);
         }
     }
 
     /// The pipeline for the overrides in `arguments`. `check` runs before it is first compiled.
     pub(super) fn get(
         &self,
-        gpu: &Shared,
+        device: &Device,
         kernel: &Kernel,
         route: Route,
         arguments: &[u8],
@@ -97,14 +107,22 @@ impl Pipelines {
             Some(pipeline) => Ok(Arc::clone(pipeline)),
             missing => {
                 check()?;
-                let pipeline = Arc::new(compile(gpu, kernel, route, arguments)?);
+                let open = || DriverCache::open(device, self.folder.as_ref()?);
+                let on_disk = self.on_disk.get_or_init(open).as_ref();
+                let pipeline = Arc::new(compile(device, kernel, route, arguments, on_disk)?);
                 Ok(Arc::clone(missing.insert(pipeline)))
             }
         }
     }
 }
 
-fn compile(gpu: &Shared, kernel: &Kernel, route: Route, arguments: &[u8]) -> Result<Pipeline> {
+fn compile(
+    device: &Device,
+    kernel: &Kernel,
+    route: Route,
+    arguments: &[u8],
+    on_disk: Option<&DriverCache>,
+) -> Result<Pipeline> {
     let form = if route.folded { Form::Folded } else { Form::Plain };
     let (program, name) = (kernel.program(), kernel.contract().name.as_str());
     let wgsl = match (&program.folded, form) {
@@ -117,39 +135,20 @@ fn compile(gpu: &Shared, kernel: &Kernel, route: Route, arguments: &[u8]) -> Res
         true => Cow::Owned(format!("enable subgroups;\n{wgsl}")),
         false => wgsl.clone(),
     };
-    let layout = Layout::new(gpu, program, form)?;
-    let on_disk = gpu.pipelines.on_disk.get_or_init(|| DriverCache::open(gpu));
+    let layout = Layout::new(device, program, form)?;
     let recipe = Recipe {
         name: name.into(),
         layout: layout.raw.clone(),
         constants: constants(&program.contract, arguments)?,
         fast_path: route.fast_path,
-        cache: on_disk.as_ref().map(|cache| cache.raw.clone()),
+        cache: on_disk.map(|cache| cache.raw.clone()),
     };
-    let watch = Watch::of(gpu, program)?;
-    let text_of = |wgsl: &Cow<'static, str>| match &watch {
-        Some(watch) => watch.apply(gpu, name, wgsl).map(Cow::Owned),
-        None => Ok(wgsl.clone()),
-    };
-    let wgsl = text_of(wgsl)?;
-    let raw = gpu.compile(name, |device| recipe.compile(device, &wgsl, &[]))?;
-    let specialise = gpu.settings.specialise && !gpu.settings.sanitize && form == Form::Plain;
-    let (mut template, mut pinned_layout) = (None, None);
-    if specialise && let Some(source) = &program.specialisable {
-        pinned_layout = Layout::pinned(gpu, program)?;
-        let pinned =
-            pinned_layout.as_ref().map(|it| Recipe { layout: it.raw.clone(), ..recipe.clone() });
-        template = Template::new(program, text_of(&source.wgsl)?, recipe, pinned);
-    }
-    Ok(Pipeline {
-        name: name.into(),
-        route,
-        raw,
-        layout,
-        pinned_layout,
-        template,
-        watched: watch.is_some(),
-    })
+    let watch = Watch::of(device, program)?;
+    let watched = watch.as_ref().map(|watch| watch.apply(device, name, wgsl)).transpose()?;
+    let wgsl = watched.as_deref().unwrap_or(wgsl);
+    let raw = device.compile(name, |raw| recipe.compile(raw, wgsl, &[]))?;
+    tracing::debug!(kernel = name, route.folded, route.fast_path, "compiled the general pipeline");
+    Ok(Pipeline { id: unique_id(), name: name.into(), route, raw, layout, recipe, watch })
 }
 
 /// All that a pipeline is made from, but for its text.
@@ -163,6 +162,10 @@ pub(crate) struct Recipe {
 }
 
 impl Recipe {
+    pub fn with_layout(&self, layout: &Layout) -> Self {
+        Recipe { layout: layout.raw.clone(), ..self.clone() }
+    }
+
     /// `wgsl` must be a text of the recipe's own kernel. `more` sets further overrides.
     pub fn compile(
         &self,

@@ -6,46 +6,31 @@ use wgpu::{BindingType, BufferBindingType};
 use super::layout::{self, Slot, Source, Uniforms};
 use super::pipeline::Form;
 use super::{Kernel, matrices};
-use crate::error::within_limit;
-use crate::gpu::{RING_SIZE, UNUSABLE, wgpu_features};
-use crate::{Error, Gpu, Result};
+use crate::device::features::{UNUSABLE, wgpu_features};
+use crate::device::{Device, RING_SIZE};
+use crate::error::{Error, Result, within_limit};
 
-impl Gpu {
-    /// Whether this device can run `kernel`. [`check_support`](Self::check_support) says why not.
-    ///
-    /// ```
-    /// # #[cera_runtime::kernel("scale.wgsl")] struct Scale;
-    /// # let gpu = cera_runtime::Gpu::new()?;
-    /// assert!(gpu.supports(Scale::kernel()));
-    /// # Ok::<(), cera_runtime::Error>(())
-    /// ```
-    pub fn supports(&self, kernel: &Kernel) -> bool {
-        self.check_support(kernel).is_ok()
-    }
-
-    /// Checks the features, cooperative matrices and limits that `kernel` needs whatever its arguments are. Limits that
-    /// depend on its buffers or overrides are checked by each launch.
-    pub fn check_support(&self, kernel: &Kernel) -> Result<()> {
-        check(self, kernel, Form::Plain, &Scope::new(kernel.contract(), &[], &[]))
-    }
+/// Checks what `kernel` needs whatever its arguments are.
+pub(crate) fn check_kernel(device: &Device, kernel: &Kernel) -> Result<()> {
+    check(device, kernel, Form::Plain, &Scope::new(kernel.contract(), &[], &[]))
 }
 
 /// Checks all that `scope` has values for.
-pub(super) fn check(gpu: &Gpu, kernel: &Kernel, form: Form, scope: &Scope<'_>) -> Result<()> {
+pub(super) fn check(device: &Device, kernel: &Kernel, form: Form, scope: &Scope<'_>) -> Result<()> {
     let (program, contract) = (kernel.program(), kernel.contract());
-    let (name, limits) = (&contract.name, &gpu.shared.limits);
+    let (name, limits) = (&contract.name, &device.limits);
     let unsupported = |feature, needs| {
-        let (kernel, device) = (name.clone(), gpu.adapter_info().name);
+        let (kernel, device) = (name.clone(), device.raw.adapter_info().name);
         Err(Error::Unsupported { kernel, feature, needs, device })
     };
-    let features = gpu.device().features().difference(UNUSABLE);
+    let features = device.raw.features().difference(UNUSABLE);
     let missing =
         contract.features.iter().find(|&&needed| !features.contains(wgpu_features(needed)));
     if let Some(&feature) = missing {
         let names: Vec<_> = wgpu_features(feature).iter_names().map(|(name, _)| name).collect();
         return unsupported(feature, format!("the feature {}", names.join(" and ")));
     }
-    if let Some(needs) = matrices::missing(&gpu.shared, &program.matrices) {
+    if let Some(needs) = matrices::missing(device, &program.matrices) {
         return unsupported(Feature::CooperativeMatrix, needs);
     }
 
@@ -80,7 +65,7 @@ pub(super) fn check(gpu: &Gpu, kernel: &Kernel, form: Form, scope: &Scope<'_>) -
             limit: "the params of one batch",
         });
     }
-    check_slots(name, &layout::slots(&gpu.shared, program, form)?, limits)
+    check_slots(name, &layout::slots(device, program, form)?, limits)
 }
 
 fn check_slots(name: &str, slots: &[Slot], limits: &wgpu::Limits) -> Result<()> {

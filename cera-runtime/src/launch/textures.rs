@@ -4,9 +4,9 @@ use cera_contract::{Access, Sample, Scope, Texture, TextureDimension};
 use wgpu::{TextureFormat, TextureSampleType, TextureUsages, TextureViewDimension};
 
 use super::Resource;
-use super::prepare::Request;
-use crate::error::Place;
-use crate::{Gpu, Misuse, Result};
+use super::request::Request;
+use crate::device::Device;
+use crate::error::{Misuse, Place, Result};
 
 /// The layout entry's type, or `None` for a format that wgpu cannot store to.
 pub(super) fn binding_type(texture: &Texture, access: Access) -> Option<wgpu::BindingType> {
@@ -33,7 +33,7 @@ pub(super) fn binding_type(texture: &Texture, access: Access) -> Option<wgpu::Bi
 
 /// Checks what a view's texture shows. wgpu checks the view itself when it is bound.
 pub(super) fn check(
-    gpu: &Gpu,
+    device: &Device,
     place: Place<'_>,
     declared: &Texture,
     view: &wgpu::TextureView,
@@ -60,7 +60,7 @@ pub(super) fn check(
     }
     let format = texture.format();
     // A format with several aspects has no one sample type: its view decides.
-    let sample = format.sample_type(None, Some(gpu.device().features()));
+    let sample = format.sample_type(None, Some(device.raw.features()));
     let needs = match (&declared.sample, sample) {
         (Sample::Storage { format: needs, .. }, _)
             if name(format.remove_srgb_suffix()) != *needs =>

@@ -5,10 +5,9 @@ use std::sync::{Arc, Weak};
 
 use wgpu::BufferUsages;
 
-use super::pool::Spare;
-use crate::error::Place;
-use crate::gpu::{Shared, Stream, unique_id};
-use crate::{Gpu, Misuse, Result};
+use super::pool::{Pool, Spare};
+use crate::device::{Device, Stream, Tracked, Use, unique_id};
+use crate::error::{Misuse, Place, Result};
 
 /// The memory behind one [`Buffer`](crate::Buffer).
 #[derive(Debug)]
@@ -16,6 +15,8 @@ pub struct Allocation {
     pub(crate) raw: wgpu::Buffer,
     /// It stays with `raw` and `size`, so a cache key that holds it cannot match other memory.
     pub(crate) id: u64,
+    /// Unlike `id`, it is new for each buffer that reuses the memory.
+    handle: u64,
     /// The bytes that hold the contents. `raw` may be padded to a whole word.
     pub(crate) size: u64,
     /// The number of the last batch that used it.
@@ -23,14 +24,15 @@ pub struct Allocation {
     /// The last batch with work on it that its owner did not queue: that of an earlier owner, or
     /// the clear between the two.
     inherited: AtomicU64,
-    origin: Origin,
+    ownership: Ownership,
     /// Whether work that we do not see may use it.
     exposed: AtomicBool,
-    gpu: Weak<Shared>,
+    device: u64,
+    pool: Weak<Pool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Origin {
+pub(crate) enum Ownership {
     /// The caller made it.
     Wrapped,
     /// We made it, and free it when it is dropped.
@@ -40,22 +42,36 @@ pub(super) enum Origin {
 }
 
 impl Allocation {
-    pub(super) fn new(gpu: &Gpu, raw: wgpu::Buffer, size: u64, origin: Origin) -> Arc<Self> {
-        Self::of(gpu, Spare { raw, id: unique_id(), size, batch: 0, exposed: false }, origin)
+    pub(crate) fn new(
+        pool: &Arc<Pool>,
+        raw: wgpu::Buffer,
+        size: u64,
+        ownership: Ownership,
+    ) -> Arc<Self> {
+        Self::of(pool, Spare { raw, id: unique_id(), size, batch: 0, exposed: false }, ownership)
     }
 
-    pub(super) fn reuse(gpu: &Gpu, spare: Spare) -> Arc<Self> {
-        Self::of(gpu, spare, Origin::Poolable)
+    pub(crate) fn reuse(pool: &Arc<Pool>, spare: Spare) -> Arc<Self> {
+        Self::of(pool, spare, Ownership::Poolable)
     }
 
-    fn of(gpu: &Gpu, Spare { raw, id, size, batch, exposed }: Spare, origin: Origin) -> Arc<Self> {
-        let (gpu, exposed) = (Arc::downgrade(&gpu.shared), exposed.into());
-        let (inherited, batch) = (batch.into(), 0.into());
-        Arc::new(Allocation { raw, id, size, batch, inherited, origin, exposed, gpu })
+    fn of(pool: &Arc<Pool>, spare: Spare, ownership: Ownership) -> Arc<Self> {
+        Arc::new(Allocation {
+            raw: spare.raw,
+            id: spare.id,
+            handle: unique_id(),
+            size: spare.size,
+            batch: 0.into(),
+            inherited: spare.batch.into(),
+            ownership,
+            exposed: spare.exposed.into(),
+            device: pool.device.id,
+            pool: Arc::downgrade(pool),
+        })
     }
 
     /// Marks the work so far as none of its owner's.
-    pub(super) fn disown_work(&self) {
+    pub(crate) fn disown_work(&self) {
         self.inherited.fetch_max(self.batch.swap(0, Relaxed), Relaxed);
     }
 
@@ -72,13 +88,12 @@ impl Allocation {
 
     /// The wgpu buffer, for the caller's own use.
     pub(super) fn give_out(&self) -> &wgpu::Buffer {
+        let inherited = self.inherited.load(Relaxed);
         if !self.exposed.load(Relaxed)
-            && self.inherited.load(Relaxed) != 0
-            && let Some(gpu) = self.gpu.upgrade()
-            && let Ok(mut stream) = gpu.stream()
-            && self.inherited.load(Relaxed) == stream.open_batch()
+            && inherited != 0
+            && let Some(user) = self.pool.upgrade().and_then(|pool| pool.user.upgrade())
         {
-            stream.flush_unasked(&gpu);
+            user.submit(inherited);
         }
         self.expose();
         &self.raw
@@ -91,15 +106,15 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let Some(gpu) = self.gpu.upgrade() else { return };
+        let Some(pool) = self.pool.upgrade() else { return };
         let (id, size, batch) = (self.id, self.size, self.batch.load(Relaxed));
-        if self.origin == Origin::Wrapped {
-            return gpu.retire(id, size, batch != 0);
+        if self.ownership == Ownership::Wrapped {
+            return pool.retire(id, size, batch != 0);
         }
         let batch = batch.max(self.inherited.load(Relaxed));
         let exposed = self.exposed.load(Relaxed);
-        let reusable = self.origin == Origin::Poolable && !exposed;
-        gpu.pool.release(&gpu, Spare { raw: self.raw.clone(), id, size, batch, exposed }, reusable);
+        let reusable = self.ownership == Ownership::Poolable && !exposed;
+        pool.release(Spare { raw: self.raw.clone(), id, size, batch, exposed }, reusable);
     }
 }
 
@@ -133,6 +148,15 @@ impl<'a> Region<'a> {
         &self.allocation.raw
     }
 
+    #[inline]
+    pub(crate) fn tracked(self) -> Tracked<'a> {
+        Tracked { raw: self.raw(), batch: &self.allocation.batch }
+    }
+
+    pub(crate) fn used(self, writes: bool, place: Place<'_>) -> Use<'_> {
+        Use::buffer(self.raw(), self.allocation.handle, writes, place)
+    }
+
     /// Whether only padding follows it.
     pub(crate) fn is_last(self) -> bool {
         self.offset + self.size == self.allocation.size
@@ -141,12 +165,12 @@ impl<'a> Region<'a> {
     /// Checks its owner, its usage and its start.
     pub(crate) fn check(
         self,
-        gpu: &Gpu,
+        device: &Device,
         place: Place<'_>,
         usage: BufferUsages,
         alignment: u64,
     ) -> Result<()> {
-        if self.allocation.gpu.as_ptr() != Arc::as_ptr(&gpu.shared) {
+        if self.allocation.device != device.id {
             return place.refuse(Misuse::OtherGpu);
         }
         if let Some((missing, _)) = usage.difference(self.raw().usage()).iter_names().next() {

@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
+use bytemuck::Pod;
+
 use super::{Allocation, Contents, Region};
-use crate::error::Place;
-use crate::{Misuse, Pod, Result};
+use crate::error::{Misuse, Place, Result};
 
 /// A slice that a kernel binds starts at a multiple of this many bytes, on every device.
 pub const SLICE_ALIGNMENT: usize = 256;
@@ -93,7 +94,7 @@ impl<T: Contents> Buffer<T> {
 }
 
 /// The number of elements in `bytes`.
-pub(super) fn len_of<T: Contents>(bytes: u64, subject: &str) -> Result<usize> {
+pub(crate) fn len_of<T: Contents>(bytes: u64, subject: &str) -> Result<usize> {
     let tail = bytes.checked_sub(T::HEAD).filter(|tail| tail.is_multiple_of(T::STRIDE));
     match tail.and_then(|tail| usize::try_from(tail / T::STRIDE).ok()) {
         Some(len) => Ok(len),

@@ -1,18 +1,17 @@
-//! Buffers, their slices, and the ways in and out of them.
+//! Typed buffers, their slices, the transfers between them, and the pool that reuses their memory.
 
 mod allocation;
 mod buffer;
 mod contents;
-mod create;
-mod download;
 mod pool;
+mod retired;
 mod transfer;
 
-pub(crate) use allocation::{Allocation, Held, Region};
+pub(crate) use allocation::{Allocation, Held, Ownership, Region};
+pub(crate) use buffer::len_of;
 pub use buffer::{Buffer, Input, Output, SLICE_ALIGNMENT, Slice, SliceMut};
 pub use contents::{Contents, Headed, Padded, Padding};
-#[cfg(not(target_family = "wasm"))]
-pub(crate) use download::Poller;
 pub use pool::Memory;
-pub(crate) use pool::Pool;
+pub(crate) use pool::{Pool, PoolUser};
+pub(crate) use retired::Retired;
 pub(crate) use transfer::Transfer;

@@ -21,6 +21,7 @@ mod sequences;
 mod specialised;
 mod stream;
 mod textures;
+mod threads;
 mod timing;
 mod trials;
 mod tuning;
@@ -68,7 +69,7 @@ fn gpu() -> Gpu {
 /// As [`gpu`], with switches of its own.
 fn sharing(options: GpuOptions) -> Result<Gpu> {
     static SHARED: LazyLock<Gpu> = LazyLock::new(|| Gpu::new().expect("the tests need an adapter"));
-    options.adopt(SHARED.device().clone(), SHARED.queue().clone())
+    Gpu::from_wgpu_with(SHARED.device().clone(), SHARED.queue().clone(), options)
 }
 
 /// Runs the calling test again in a process of its own, which must succeed, and returns its stderr.

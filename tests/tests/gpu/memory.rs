@@ -82,6 +82,8 @@ fn memory_is_counted_and_the_pool_does_not_pile_up() -> Result<()> {
     }
     assert_eq!((gpu.memory().pooled, gpu.memory().peak), (8 * MIB - 76, 8 * MIB));
     gpu.wait()?;
+    assert_eq!(gpu.memory().pooled, 8 * MIB - 76, "waiting frees nothing that may be reused");
+    gpu.empty_pool();
     gpu.reset_peak_memory();
     assert_eq!(gpu.memory(), Default::default());
 
@@ -96,7 +98,7 @@ fn memory_is_counted_and_the_pool_does_not_pile_up() -> Result<()> {
 #[test]
 #[cfg(target_os = "linux")]
 #[ignore = "it takes minutes on a software adapter"]
-fn a_million_launches_with_changing_shapes_and_buffers_keep_memory_flat() -> Result<()> {
+fn a_million_launches_with_changing_params_and_buffers_keep_memory_flat() -> Result<()> {
     let resident_kib = || -> u64 {
         let status = std::fs::read_to_string("/proc/self/status").unwrap();
         let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();

@@ -1,4 +1,4 @@
-//! Shapes that repeat get pipelines of their own, which give the same results.
+//! Signatures that repeat get pipelines of their own, which give the same results.
 
 use cera_runtime::{Bound, Call, GpuOptions, Kernel, Output, Route, wgpu};
 use proptest::prelude::*;
@@ -9,7 +9,7 @@ use crate::*;
 #[kernel("stir.wgsl")]
 struct Stir;
 
-/// More launches than any adapter asks of a shape.
+/// More launches than any adapter asks of a signature.
 const MANY: u32 = 70;
 const WORDS: u32 = 6;
 const BASE: StirParams = StirParams { n: 1, position: 0, rounds: 3, stride: 1, bias: -5 };
@@ -72,7 +72,7 @@ fn a_repeated_launch_changes_pipeline_in_the_middle_of_a_pass() -> Result<()> {
 fn a_launch_that_goes_on_repeating_is_pinned_and_keeps_its_own_params() -> Result<()> {
     let gpu = unsanitized();
     let (x, mut y) = (gpu.upload(&[1.0, 2.0])?, gpu.zeros(2)?);
-    // One shape, so both share a specialised pipeline.
+    // One signature, so both share a specialised pipeline.
     let [hot, cold] = [2.0, 3.0].map(|gain| AffineParams { n: 2, gain });
     let mut pinned = vec![];
     for times in [MANY, 200, 100, 2] {
@@ -95,17 +95,17 @@ fn a_launch_that_goes_on_repeating_is_pinned_and_keeps_its_own_params() -> Resul
 }
 
 #[test]
-fn a_dozen_steady_shapes_and_a_sweep_are_fixed_in_full() -> Result<()> {
+fn a_dozen_steady_signatures_and_a_sweep_are_fixed_in_full() -> Result<()> {
     let gpu = unsanitized();
-    let (mut cells, shape) = (gpu.zeros(1)?, |rounds| StirParams { rounds, ..BASE });
+    let (mut cells, signature) = (gpu.zeros(1)?, |rounds| StirParams { rounds, ..BASE });
     for rounds in (0..12).cycle().take(12 * MANY as usize) {
-        stir(&gpu, &mut cells, shape(rounds), 1)?;
+        stir(&gpu, &mut cells, signature(rounds), 1)?;
     }
     for rounds in 12..40 {
-        stir(&gpu, &mut cells, shape(rounds), MANY)?;
+        stir(&gpu, &mut cells, signature(rounds), MANY)?;
     }
     for rounds in 0..40 {
-        assert_eq!(route(&gpu, shape(rounds))?.fixed_words, WORDS, "{rounds} rounds");
+        assert_eq!(route(&gpu, signature(rounds))?.fixed_words, WORDS, "{rounds} rounds");
     }
     Ok(())
 }
@@ -136,12 +136,12 @@ fn the_fast_path_is_kept_only_where_its_conditions_hold() -> Result<()> {
     let gpu = unsanitized();
     let (mut cells, groups) = (gpu.zeros(1)?, gpu.upload(&[1u32; 3])?);
     // A restless stride must not carry a pipeline without loop counters over to a stride of zero.
-    let shape = |stride| StirParams { rounds: 0, stride, ..BASE };
-    (1..200).try_for_each(|stride| stir(&gpu, &mut cells, shape(stride), 1))?;
-    let kind = |stride| route(&gpu, shape(stride)).map(|it| (it.specialised, it.fast_path));
+    let signature = |stride| StirParams { rounds: 0, stride, ..BASE };
+    (1..200).try_for_each(|stride| stir(&gpu, &mut cells, signature(stride), 1))?;
+    let kind = |stride| route(&gpu, signature(stride)).map(|it| (it.specialised, it.fast_path));
     assert_eq!((kind(500)?, kind(0)?), ((true, true), (false, false)));
     // An indirect launch never has the fast path either.
-    gpu.warm(|| gpu.launch_indirect(Stir { cells: &mut cells, params: shape(0) }, &groups))?;
+    gpu.warm(|| gpu.launch_indirect(Stir { cells: &mut cells, params: signature(0) }, &groups))?;
     assert_eq!(kind(0)?, (true, false));
     Ok(())
 }
@@ -200,7 +200,7 @@ fn a_half_matrix_is_stored_rightly_whichever_pipeline_runs() -> Result<()> {
 
 #[test]
 fn the_oldest_pipelines_make_room() -> Result<()> {
-    // Encoded, this kernel can have no trial. So its shapes take room, and cost no compile.
+    // Encoded, this kernel can have no trial. So its signatures take room, and cost no compile.
     let filler = Kernel::new(program(
         "// Dispatch: 1 workgroups
         struct Params { end: u32 }

@@ -122,12 +122,44 @@ fn an_encoded_launch_and_a_tuned_one_are_tried_too() -> Result<()> {
         let (mut data, mut own) = (Data::new(&gpu, 1.0, 1, 1.0)?, OwnPass::new(&gpu));
         data.call(&encoded, |call| gpu.warm(|| gpu.encode(&mut own.pass, call)))?;
         own.submit(&gpu);
-        let shape = [adopted.into()];
-        data.call(&tuned, |call| gpu.tune("twice", &shape, &[0, 1], |_| gpu.launch(call)))?;
+        let signature = [adopted.into()];
+        data.call(&tuned, |call| gpu.tune("twice", &signature, &[0, 1], |_| gpu.launch(call)))?;
         for kernel in [&encoded, &tuned] {
             assert_eq!(data.call(kernel, |call| gpu.route(call))?.specialised, adopted);
         }
         assert_eq!(gpu.download(&data.y)?, [2.0; N]);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_log_tells_what_became_of_each_pipeline() -> Result<()> {
+    if is_child() {
+        tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+        let gpu = unsanitized();
+        let mut broken = two_faced("y[i] = v;", "y[i] = v;").program().clone();
+        broken.specialisable.as_mut().unwrap().wgsl = "no shader".into();
+        let steered = "for (var j = 0u; j < count; j++) { y[i] += v; }";
+        for kernel in [
+            two_faced("y[i] = v;", "y[i] = v;"),
+            two_faced("y[i] = v;", "y[i] = v + v;"),
+            Kernel::new(broken),
+            two_faced(steered, steered),
+        ] {
+            Data::new(&gpu, 1.0, 0, 1.0)?.warm(&gpu, &kernel)?;
+        }
+        return Ok(());
+    }
+    let log = child(&[]);
+    for (event, detail) in [
+        (": background compile ", "failed=false"),
+        (": adopted ", "signature=[64] pinned=false"),
+        (": not adopted ", "its bits differ from the general pipeline's on "),
+        (": not adopted ", "it does not compile: "),
+        (": not adopted yet ", "an input of zeros"),
+    ] {
+        let tells = |line: &str| [event, "kernel=", detail].iter().all(|it| line.contains(it));
+        assert!(log.lines().any(tells), "{event} {detail}\n{log}");
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use cera_runtime::{Buffer, GpuOptions, wgpu};
+use cera_runtime::{Bound, Buffer, Call, Error, GpuOptions, Kernel, wgpu};
 use serde_json::Value;
 
 use crate::*;
@@ -73,7 +73,7 @@ fn a_choice_is_measured_once_and_remembered() -> Result<()> {
     let time = |way: Way| stored["gpu_us"][format!("{way:?}")].as_f64().unwrap();
     assert!(ways.iter().all(|&other| time(way) <= time(other)), "{stored}");
 
-    assert_eq!(tune(&gpu, 5, &ways)?.1, 7, "another shape");
+    assert_eq!(tune(&gpu, 5, &ways)?.1, 7, "another signature");
     assert_eq!(tune(&gpu, 3, &ways[1..])?.1, 5, "other candidates");
     let wrong_index = text.replace("\"index\":", "\"index\":9");
     for damaged in [&text[..text.len() / 2], "", "[]", "{\"choices\":[4,null]}", &wrong_index] {
@@ -119,7 +119,7 @@ fn candidates_that_do_not_fit_are_passed_over() -> Result<()> {
     assert!(refusal(tune(&gpu, 3, &[NeedsF16, Pairs])).starts_with("bump: counts has 3 elements"));
     assert_eq!(refusal(tune(&gpu, 3, &[])), "add/../six: has no candidates");
 
-    // One shape for two lengths, of which the remembered choice accepts only the first.
+    // One signature for two lengths, of which the remembered choice accepts only the first.
     let mut counts = gpu.zeros::<u32>(2)?;
     for (len, expected) in [(1, 1), (2, 2)] {
         let counts = &mut counts.slice_mut(..len)?;
@@ -127,6 +127,33 @@ fn candidates_that_do_not_fit_are_passed_over() -> Result<()> {
         assert_eq!(gpu.tune("any length", &[], &[1, 2], run)?, expected);
     }
     assert_eq!(gpu.download(&counts)?, [3, 2]);
+    Ok(())
+}
+
+#[test]
+fn an_error_of_the_driver_ends_the_call() -> Result<()> {
+    let gpu = unsanitized();
+    let mut broken = Bump::kernel().program().clone();
+    broken.plain = "no shader".into();
+    let (broken, mut counts) = (Kernel::new(broken), gpu.zeros::<u32>(2)?);
+    let mut run = |len: u32, way: Option<u32>| {
+        let counts = &mut counts.slice_mut(..len as usize)?;
+        let Some(n) = way else {
+            let arguments = [len, 1].map(u32::to_le_bytes).concat();
+            return gpu.launch(Call::new(&broken, &arguments, &[Bound::output(counts)]));
+        };
+        gpu.launch(Bump { counts, params: BumpParams { n, step: 1 } })
+    };
+    let measured = gpu.tune("measured", &[], &[Some(1), None], |way| run(1, way)).unwrap_err();
+
+    // The remembered choice refuses the second length, and the broken one is next in line.
+    let (ways, too_long) = ([Some(1), None, Some(2)], Some(9));
+    gpu.tune("next", &[], &ways, |way| run(1, way.or(too_long)))?;
+    let next = gpu.tune("next", &[], &ways, |way| run(2, way)).unwrap_err();
+    for error in [measured, next] {
+        assert!(matches!(error, Error::Backend { .. }) && !error.is_refusal(), "{error}");
+    }
+    assert_eq!(gpu.download(&counts)?, [1, 0]);
     Ok(())
 }
 

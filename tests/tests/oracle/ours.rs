@@ -37,10 +37,8 @@ fn gpu_for(route: Route) -> Gpu {
         options().limits(limits).open().unwrap()
     });
     let shared = if route == Route::Folded { &NARROW } else { gpu() };
-    options()
-        .specialise(route == Route::Specialised)
-        .adopt(shared.device().clone(), shared.queue().clone())
-        .unwrap()
+    let options = options().specialise(route == Route::Specialised);
+    Gpu::from_wgpu_with(shared.device().clone(), shared.queue().clone(), options).unwrap()
 }
 
 pub fn texture(gpu: &Gpu, layers: u32, is_storage: bool, texels: &[u8]) -> wgpu::TextureView {

@@ -85,7 +85,7 @@ fn loop_limit(adapter: &wgpu::Adapter) -> Option<u32> {
     }
     let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).ok()?;
     let options = GpuOptions::new().sanitize(false).reload(false).profile(false);
-    options.adopt(device, queue).ok()?.loop_limit().ok()?
+    cera_runtime::Gpu::from_wgpu_with(device, queue, options).ok()?.loop_limit().ok()?
 }
 
 fn how_to_get_one() -> String {

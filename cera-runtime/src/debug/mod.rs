@@ -1,0 +1,6 @@
+//! What helps to find mistakes: the sanitizer, reloading edited shaders, and the profile's report.
+
+pub(crate) mod reload;
+#[cfg(not(target_family = "wasm"))]
+pub(crate) mod report;
+pub(crate) mod sanitize;

@@ -1,0 +1,104 @@
+//! Writes, copies and clears.
+
+use bytemuck::Pod;
+use wgpu::BufferUsages;
+
+use super::Gpu;
+use crate::error::{Misuse, Place, Result};
+use crate::memory::{Headed, Input, Output, Region, Transfer};
+use crate::optimise::sequence::{Mode, Step, recording};
+
+impl Gpu {
+    /// Replaces the elements of `target`. Launches queued earlier see the old ones.
+    ///
+    /// # Errors
+    /// If the lengths differ, or a slice starts or ends inside a 4-byte word.
+    pub fn write<T: Pod>(&self, target: &mut dyn Output<T>, data: &[T]) -> Result<()> {
+        let place = Place { subject: "write", name: "the target" };
+        same_len(place, target.len(), data.len())?;
+        self.write_bytes(place, target.region(), bytemuck::cast_slice(data))
+    }
+
+    /// As [`write`](Self::write), for a shader struct that ends in a runtime array.
+    pub fn write_headed<H: Pod, T: Pod>(
+        &self,
+        target: &mut dyn Output<Headed<H, T>>,
+        head: &H,
+        tail: &[T],
+    ) -> Result<()> {
+        let place = Place { subject: "write", name: "the target" };
+        same_len(place, target.len(), tail.len())?;
+        let bytes = [bytemuck::bytes_of(head), bytemuck::cast_slice(tail)].concat();
+        self.write_bytes(place, target.region(), &bytes)
+    }
+
+    /// Queues a copy of `source` into `target`.
+    ///
+    /// ```
+    /// # let gpu = cera_runtime::Gpu::new()?;
+    /// let (mut first, mut second) = (gpu.upload(&[1, 2])?, gpu.zeros(2)?);
+    /// gpu.copy(&first, &mut second)?;
+    /// gpu.clear(&mut first)?;
+    /// assert_eq!((gpu.download(&first)?, gpu.download(&second)?), (vec![0, 0], vec![1, 2]));
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the lengths differ, or a slice starts or ends inside a 4-byte word.
+    pub fn copy<T>(&self, source: &dyn Input<T>, target: &mut dyn Output<T>) -> Result<()> {
+        let [from, to] = ["the source", "the target"].map(|name| Place { subject: "copy", name });
+        same_len(to, target.len(), source.len())?;
+        let (source, target) = (source.region(), target.region());
+        source.check(&self.layers.device, from, BufferUsages::COPY_SRC, 4)?;
+        target.check(&self.layers.device, to, BufferUsages::COPY_DST, 4)?;
+        if source.raw() == target.raw() {
+            return to.refuse(Misuse::Aliased { other: from.name.into() });
+        }
+        source.word_size(from, false)?;
+        let size = target.word_size(to, true)?;
+        self.transfer(Transfer::Copy { source, target: Region { size, ..target } })
+    }
+
+    /// Queues setting every byte of `target` to zero.
+    ///
+    /// # Errors
+    /// If a slice starts or ends inside a 4-byte word.
+    pub fn clear<T>(&self, target: &mut dyn Output<T>) -> Result<()> {
+        let (place, target) = (Place { subject: "clear", name: "the target" }, target.region());
+        target.check(&self.layers.device, place, BufferUsages::COPY_DST, 4)?;
+        let size = target.word_size(place, true)?;
+        self.transfer(Transfer::Clear(Region { size, ..target }))
+    }
+
+    fn transfer(&self, transfer: Transfer<'_>) -> Result<()> {
+        let device = &self.layers.device;
+        match recording::mode(device) {
+            Mode::Live => self.queue_transfer(transfer)?,
+            Mode::Record => recording::keep(device, Step::transfer(transfer)),
+            Mode::Survey => recording::survey(device, transfer.uses(), &[]),
+        }
+        recording::count_command();
+        Ok(())
+    }
+
+    /// Queues `transfer`, also while this thread is recording.
+    pub(super) fn queue_transfer(&self, transfer: Transfer<'_>) -> Result<()> {
+        let (device, mut queue) = (&self.layers.device, self.lock()?);
+        queue.admit(device, transfer.uses())?;
+        transfer.queue(device, &mut queue.stream)
+    }
+
+    fn write_bytes(&self, place: Place<'_>, target: Region<'_>, bytes: &[u8]) -> Result<()> {
+        target.check(&self.layers.device, place, BufferUsages::COPY_DST, 4)?;
+        let size = target.word_size(place, true)? as usize;
+        let mut bytes = std::borrow::Cow::Borrowed(bytes);
+        if bytes.len() != size {
+            bytes.to_mut().resize(size, 0);
+        }
+        self.transfer(Transfer::Write(Region { size: size as u64, ..target }, &bytes))
+    }
+}
+
+fn same_len(place: Place<'_>, has: usize, needs: usize) -> Result<()> {
+    if has == needs { Ok(()) } else { place.refuse(Misuse::Length { has, needs }) }
+}

@@ -1,0 +1,157 @@
+//! A launch as it is asked for, and the checks that need no pipeline.
+
+use cera_contract::{Plan, Resource as Declared, Scope};
+
+use super::{COUNTS, Call, Resource, buffers, textures};
+use crate::device::{Device, Use};
+use crate::error::{Misuse, Place, Result};
+use crate::memory::Region;
+
+/// Where a launch is recorded.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Target {
+    /// In our own queue, with its params in the ring.
+    Stream,
+    /// In the caller's pass, with its params in a buffer that never changes.
+    Pass,
+}
+
+pub(crate) struct Request<'a> {
+    pub call: Call<'a>,
+    pub indirect: Option<Region<'a>>,
+    pub target: Target,
+}
+
+impl<'a> Request<'a> {
+    pub fn regions(&self) -> impl Iterator<Item = Region<'a>> + use<'a> {
+        self.call.bindings.iter().filter_map(|bound| bound.region()).chain(self.indirect)
+    }
+
+    /// Each resource of a valid request, and whether the kernel writes it.
+    pub fn resources(&self) -> impl Iterator<Item = (Place<'a>, Resource<'a>, bool)> + Clone {
+        let (contract, bindings) = (self.call.kernel.contract(), self.call.bindings);
+        let place = move |name| Place { subject: &contract.name, name };
+        let bound = contract.bindings.iter().zip(bindings);
+        let counts = self.indirect.map(|region| Resource::Buffer { region, writable: false });
+        bound
+            .map(move |(binding, bound)| (place(&binding.name), bound.0, binding.access.writes()))
+            .chain(counts.map(|counts| (place(COUNTS), counts, false)))
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Use<'a>> + Clone {
+        self.resources().filter_map(|(place, resource, writes)| resource.used(writes, place))
+    }
+
+    /// Writes everything that validation depends on, with the arguments last.
+    ///
+    /// Returns false for a launch with textures or samplers. We never learn when their owner drops
+    /// them, so a cache would keep their memory alive.
+    pub fn write_key(&self, key: &mut Vec<u8>) -> bool {
+        let Call { kernel, arguments, bindings } = self.call;
+        key.clear();
+        let mode = self.target as u64 | u64::from(self.indirect.is_some()) << 1;
+        key.extend_from_slice(bytemuck::bytes_of(&[
+            kernel.id,
+            (bindings.len() as u64) << 2 | mode,
+        ]));
+        let counts = self.indirect.map(|region| Resource::Buffer { region, writable: false });
+        for resource in bindings.iter().map(|bound| bound.0).chain(counts) {
+            let Resource::Buffer { region, writable } = resource else {
+                return false;
+            };
+            let id = region.allocation.id << 1 | u64::from(writable);
+            key.extend_from_slice(bytemuck::bytes_of(&[id, region.offset, region.size]));
+        }
+        key.extend_from_slice(arguments);
+        true
+    }
+
+    /// Checks the resources, the contract and aliasing.
+    pub fn validate(&self, device: &Device) -> Result<Validated> {
+        let lens = check_resources(device, self)?;
+        let scope = Scope::new(self.call.kernel.contract(), self.call.arguments, &lens);
+        let plan = scope.plan()?;
+        textures::check_shapes(self, &scope)?;
+        check_aliasing(self)?;
+        Ok(Validated { lens, plan })
+    }
+
+    #[cfg(all(feature = "reload", not(target_family = "wasm")))]
+    pub fn with_kernel<'b>(&'b self, kernel: &'b super::Kernel) -> Request<'b> {
+        Request { call: Call { kernel, ..self.call }, ..*self }
+    }
+
+    pub fn place(&self, name: &'a str) -> Place<'a> {
+        Place { subject: &self.call.kernel.contract().name, name }
+    }
+}
+
+/// What checking a request against its contract gives.
+pub(crate) struct Validated {
+    /// The buffers' element counts.
+    pub lens: Vec<u64>,
+    pub plan: Plan,
+}
+
+/// Checks each resource on its own, and returns the buffers' element counts.
+fn check_resources(device: &Device, request: &Request<'_>) -> Result<Vec<u64>> {
+    let Call { kernel, bindings, .. } = request.call;
+    let mut lens = vec![0; bindings.len()];
+    if bindings.len() != kernel.contract().bindings.len() {
+        // The plan reports this.
+        return Ok(lens);
+    }
+    for ((binding, bound), len) in kernel.contract().bindings.iter().zip(bindings).zip(&mut lens) {
+        let place = request.place(&binding.name);
+        match (&binding.resource, bound.0) {
+            (Declared::Buffer(layout), Resource::Buffer { region, writable }) => {
+                if binding.access.writes() && !writable {
+                    return place.wrong_kind("bound as an input", "an output");
+                }
+                *len = buffers::len(device, place, layout, region)?;
+            }
+            (Declared::Texture(texture), Resource::Texture(view)) => {
+                textures::check(device, place, texture, view)?;
+            }
+            (Declared::Sampler { .. }, Resource::Sampler(_)) => {}
+            (declared, given) => {
+                let has = match given {
+                    Resource::Buffer { .. } => "a buffer",
+                    Resource::Texture(_) => "a texture",
+                    Resource::Sampler(_) => "a sampler",
+                };
+                let needs = match declared {
+                    Declared::Buffer(_) => "a buffer",
+                    Declared::Texture(_) => "a texture",
+                    Declared::Sampler { .. } => "a sampler",
+                };
+                return place.wrong_kind(has, needs);
+            }
+        }
+    }
+    Ok(lens)
+}
+
+/// Refuses memory that is written through one binding and also appears in another.
+fn check_aliasing(request: &Request<'_>) -> Result<()> {
+    let Call { kernel, bindings, .. } = request.call;
+    let all = || kernel.contract().bindings.iter().zip(bindings).enumerate();
+    for (index, (written, bound)) in all().filter(|(_, (binding, _))| binding.access.writes()) {
+        let shares = |other: Resource<'_>| match (bound.0, other) {
+            (Resource::Buffer { region: a, .. }, Resource::Buffer { region: b, .. }) => {
+                a.raw() == b.raw()
+            }
+            (Resource::Texture(a), Resource::Texture(b)) => a == b,
+            _ => false,
+        };
+        let others = all().filter(|(other, _)| *other != index);
+        let counts = request.indirect.map(|region| Resource::Buffer { region, writable: false });
+        let mut others = others
+            .map(|(_, (binding, bound))| (binding.name.as_str(), bound.0))
+            .chain(counts.map(|counts| (COUNTS, counts)));
+        if let Some((other, _)) = others.find(|(_, other)| shares(*other)) {
+            return request.place(&written.name).refuse(Misuse::Aliased { other: other.into() });
+        }
+    }
+    Ok(())
+}
