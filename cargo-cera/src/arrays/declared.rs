@@ -16,6 +16,11 @@ pub fn declared(kernel: &Kernel, binding: &Binding) -> Declared {
         if slot == Some((binding.group, binding.index))
             && (declared.tail.is_empty() || !used[handle].is_empty())
         {
+            if let Some(notes) = kernel.unit().notes.get(&handle) {
+                declared.tail = notes.last_member.clone().unwrap_or_default();
+                declared.by_columns = notes.column_matrices.iter().map(|&at| (at, true)).collect();
+                continue;
+            }
             if let TypeInner::Struct { members, .. } = &module.types[global.ty].inner {
                 declared.tail = members.last().and_then(|it| it.name.clone()).unwrap_or_default();
             }
@@ -28,7 +33,7 @@ pub fn declared(kernel: &Kernel, binding: &Binding) -> Declared {
     declared
 }
 
-/// slangc stores a matrix as an array of vectors, in a struct whose name says of which.
+/// In its WGSL, slangc stores a matrix as an array of vectors, in a struct whose name says of which.
 fn find_matrices(module: &Module, ty: Handle<Type>, at: u32, declared: &mut Declared) {
     match &module.types[ty] {
         Type { name: Some(name), .. } if name.starts_with("_MatrixStorage_") => {

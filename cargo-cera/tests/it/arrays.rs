@@ -119,6 +119,26 @@ fn a_matrix_is_rows_by_columns() {
 }
 
 #[test]
+#[cfg(feature = "glsl")]
+fn a_glsl_matrix_is_rows_by_columns_however_it_is_stored() {
+    let folder = keeping("array<f32>", "", "");
+    for layout in ["std430", "std140", "std430, row_major", "scalar"] {
+        let code = format!(
+            "#version 450\n#extension GL_EXT_scalar_block_layout : require
+             // binding 0: x read\n// binding 1: y f32, write [2]\n// Dispatch: 1 workgroup
+             layout(local_size_x = 1) in;
+             struct Frame {{ mat3x2 axes; }};
+             layout(binding = 0, {layout}) readonly buffer X {{ Frame x[]; }};
+             layout(binding = 1) writeonly buffer Y {{ vec2 y; }};
+             void main() {{ y = x[0].axes * vec3(1, 10, 100); }}"
+        );
+        folder.write("turn.comp", code);
+        folder.cera("run turn.comp --in x=all.npz:frames --out y=y", 0);
+        assert_eq!(folder.read("y").unwrap(), cast_slice::<f32, u8>(&[210.0, 543.0]), "{layout}");
+    }
+}
+
+#[test]
 fn a_struct_is_matched_by_the_names_of_its_fields() {
     let folder = keeping("array<Body>", "", BODY);
     let bits = |values: &[f32]| values.iter().map(|it| it.to_bits()).collect::<Vec<_>>();

@@ -9,7 +9,9 @@ use naga::{GlobalVariable, Handle, Module};
 
 use super::lex::lex;
 use super::scan::Scan;
-use super::{Contents, Declared, Entry, Language, LineMap, Unit, limits, tables, validate};
+use super::{
+    BufferNotes, Contents, Declared, Entry, Language, LineMap, Unit, limits, tables, validate,
+};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 
@@ -108,18 +110,27 @@ pub(super) struct Parsed {
     pub spirv: Option<String>,
     pub warnings: Vec<Diagnostic>,
     pub contents: HashMap<Handle<GlobalVariable>, Contents>,
+    pub notes: HashMap<Handle<GlobalVariable>, BufferNotes>,
 }
 
 impl Parsed {
     pub fn new(module: Module, line_map: LineMap) -> Self {
-        let (bindings, dependencies, warnings, contents) = Default::default();
-        Parsed { module, line_map, bindings, dependencies, spirv: None, warnings, contents }
+        let (bindings, dependencies, warnings, contents, notes) = Default::default();
+        Parsed { module, line_map, bindings, dependencies, spirv: None, warnings, contents, notes }
     }
 
     /// Validates the module, and joins it with what the source says.
     pub fn finish(self, file: &Arc<SourceFile>, mut scan: Scan) -> Result<Unit, Diagnostic> {
-        let Parsed { mut module, line_map, mut bindings, dependencies, spirv, warnings, contents } =
-            self;
+        let Parsed {
+            mut module,
+            line_map,
+            mut bindings,
+            dependencies,
+            spirv,
+            warnings,
+            contents,
+            notes,
+        } = self;
         number_overrides(&mut module);
         let info = validate(&module).map_err(|error| {
             let causes =
@@ -178,6 +189,7 @@ impl Parsed {
             spirv,
             warnings,
             contents,
+            notes,
         })
     }
 }

@@ -27,7 +27,7 @@ pub use line_map::LineMap;
 pub(crate) use preprocess::find as find_include;
 pub(crate) use spirv::text::is_spirv;
 pub(crate) use unit::Contents;
-pub use unit::{Declared, Entry, Local, Typing, Unit};
+pub use unit::{BufferNotes, Declared, Entry, Local, Typing, Unit};
 
 use crate::source::SourceFile;
 use crate::stack::guarded;

@@ -40,6 +40,17 @@ pub struct Unit {
     pub warnings: Vec<Diagnostic>,
     /// The source's type for each buffer whose type in the IR may be another.
     pub(crate) contents: HashMap<naga::Handle<naga::GlobalVariable>, Contents>,
+    /// What the source says of those buffers that no type of a contract holds.
+    pub notes: HashMap<naga::Handle<naga::GlobalVariable>, BufferNotes>,
+}
+
+/// What the source says of a buffer, beyond the places of its scalars.
+#[derive(Clone, Debug, Default)]
+pub struct BufferNotes {
+    /// The name of its last member.
+    pub last_member: Option<String>,
+    /// The offset of each matrix that is stored column by column, in the first element of any array.
+    pub column_matrices: Vec<u32>,
 }
 
 /// The type of a whole buffer.

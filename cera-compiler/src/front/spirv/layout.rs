@@ -19,7 +19,7 @@ use super::Translator;
 use super::refusal::{Result, damaged, feature};
 use super::text::Id;
 use super::types::{Kind, Length, MatrixLayout, Member, Num, Ty, Type};
-use crate::front::Contents;
+use crate::front::{BufferNotes, Contents};
 
 /// The most parts of one variable's type, where the elements of an array count once.
 const MAX_PARTS: usize = 1 << 16;
@@ -285,18 +285,48 @@ impl Translator<'_> {
         self.host_type(block).map(Contents::Fixed)
     }
 
+    pub(super) fn notes(&self, block: &Shape) -> BufferNotes {
+        let mut notes = BufferNotes::default();
+        if let Form::Members { id, members } = &block.form {
+            let last = (members.len() as u32).checked_sub(1);
+            notes.last_member = self.module.name(*id, last).map(str::to_owned);
+        }
+        self.find_columns(block, 0, &mut notes.column_matrices);
+        notes
+    }
+
+    fn find_columns(&self, shape: &Shape, at: u32, found: &mut Vec<u32>) {
+        match &shape.form {
+            Form::Scalar { .. } => {}
+            Form::Items { role, .. } if *role == self.by_columns() => found.push(at),
+            Form::Items { element, .. } => self.find_columns(element, at, found),
+            Form::Members { id, members } => {
+                let name = self.module.name(*id, None).unwrap_or_default();
+                if name.starts_with("_MatrixStorage_") && name.contains("ColMajor") {
+                    found.push(at);
+                }
+                for (offset, member) in members {
+                    self.find_columns(member, at.saturating_add(*offset), found);
+                }
+            }
+        }
+    }
+
+    /// Slang's rows are SPIR-V's columns.
+    fn by_columns(&self) -> Role {
+        if self.is_slang { Role::Rows } else { Role::Columns }
+    }
+
     fn host_type(&self, shape: &Shape) -> Result<host::Type> {
         Ok(match shape.form {
             Form::Scalar { num, .. } => host::Type::Scalar(host_scalar(num)?),
             Form::Items { role, ref element, len: Length::Fixed(len), stride, .. } => {
-                // Slang's rows are SPIR-V's columns.
-                let by_columns = if self.is_slang { Role::Rows } else { Role::Columns };
                 match self.host_type(element)? {
                     host::Type::Scalar(scalar) if role == Role::Vector => {
                         host::Type::Vector { scalar, len }
                     }
                     host::Type::Vector { scalar, len: rows }
-                        if role == by_columns
+                        if role == self.by_columns()
                             && stride == rows.next_power_of_two() * scalar.size() =>
                     {
                         host::Type::Matrix { scalar, columns: len, rows }

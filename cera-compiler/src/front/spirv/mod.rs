@@ -47,7 +47,7 @@ use self::refusal::{Result, damaged, feature};
 use self::text::{Id, Instruction};
 use super::ir::{Parsed, placed, read_wgsl};
 use super::line_map::{LineMap, Origin};
-use super::{Contents, Language};
+use super::{BufferNotes, Contents, Language};
 use crate::Diagnostic;
 use crate::store::Output;
 
@@ -98,7 +98,7 @@ struct Translator<'a> {
     /// The source's name for each of ours.
     names: HashMap<String, String>,
     /// What each buffer holds, by our name for it.
-    buffers: HashMap<String, Contents>,
+    buffers: HashMap<String, (Contents, BufferNotes)>,
     fresh_names: usize,
     steps: usize,
 }
@@ -126,7 +126,7 @@ pub(super) fn parse(
     let globals = ir.global_variables.iter();
     let contents = globals
         .filter_map(|(handle, it)| Some((handle, second.buffers.remove(it.name.as_ref()?)?)));
-    let contents = contents.collect();
+    let (contents, notes) = contents.map(|(at, both)| ((at, both.0), (at, both.1))).unzip();
     names::restore(&mut ir, &second.names);
     let bindings = module.variables.iter().filter_map(|(&id, variable)| {
         let (group, index) = variable.slot?;
@@ -135,6 +135,7 @@ pub(super) fn parse(
     Ok(Parsed {
         bindings: bindings.collect(),
         contents,
+        notes,
         spirv: Some(output.compiled.code.clone()),
         ..Parsed::new(ir, line_map)
     })

@@ -109,7 +109,7 @@ impl Translator<'_> {
         let views = self.known.views.iter().find(|views| views.contains(&id)).cloned();
         if is_typed && views.is_none() {
             structs.into_iter().for_each(|(name, text)| self.declare(&name, text));
-            let name = self.declare_buffer(id, &[id], &shape.wgsl, self.contents(&shape)?)?;
+            let name = self.declare_buffer(id, &[id], &shape.wgsl, &shape)?;
             return Ok(Place::typed(&variable.ty, shape, name).in_variable(id));
         }
         let views: Vec<Id> = views.map_or(vec![id], |views| views.into_iter().collect());
@@ -139,7 +139,7 @@ impl Translator<'_> {
             ),
             Contents::Fixed(_) => (true, u32::MAX - shape.size, false),
         });
-        let (id, contents, shape) = finest.ok_or_else(damaged)?;
+        let (id, _, shape) = finest.ok_or_else(damaged)?;
         let (class, len) = (self.module.variables[&id].class, size.div_ceil(4).max(1));
         let word = if is_atomic { "atomic<u32>" } else { "u32" };
         let ty = match class {
@@ -153,17 +153,11 @@ impl Translator<'_> {
             _ if is_unsized(&shape) => format!("array<{word}>"),
             _ => format!("array<{word}, {len}>"),
         };
-        let name = self.declare_buffer(id, views, &ty, contents)?;
+        let name = self.declare_buffer(id, views, &ty, &shape)?;
         Ok(Words { name, class, is_atomic, len })
     }
 
-    fn declare_buffer(
-        &mut self,
-        id: Id,
-        views: &[Id],
-        ty: &str,
-        contents: Contents,
-    ) -> Result<String> {
+    fn declare_buffer(&mut self, id: Id, views: &[Id], ty: &str, shape: &Shape) -> Result<String> {
         let (name, variable) = (format!("g{id}"), &self.module.variables[&id]);
         let any_view = |test: &dyn Fn(Id) -> bool| views.iter().copied().any(test);
         let space = match variable.class {
@@ -186,7 +180,7 @@ impl Translator<'_> {
         }
         self.declare(&name, format!("{attributes}var<{space}> {name}: {ty};"));
         self.names.extend(self.variable_name(id).map(|source| (name.clone(), source)));
-        self.buffers.insert(name.clone(), contents);
+        self.buffers.insert(name.clone(), (self.contents(shape)?, self.notes(shape)));
         Ok(name)
     }
 
