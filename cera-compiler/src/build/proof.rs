@@ -43,7 +43,7 @@ fn prove(
         };
         // A refuted kernel is proved again, so that every build repeats the warning.
         !verdicts(&stored.proof).contains(&Verdict::Refuted)
-            && !(options.budget.is_some() && verdicts(&stored.proof).contains(&Verdict::Unknown))
+            && (options.budget.is_none() || !verdicts(&stored.proof).contains(&Verdict::Unknown))
             && stored.caveats.is_empty()
             && (stored.spares_named_values || limits::cases(kernel.contract(), &[]).is_empty())
             && (stored.tool == tool(None) || by_current_tools())

@@ -150,7 +150,8 @@ impl Translator<'_> {
                     return Err(feature(
                         "the index of a subgroup, in a workgroup of several rows,",
                     )
-                    .help("give the workgroup one row, and compute the coordinates"));
+                    .help("give the workgroup one row, and compute the coordinates")
+                    .at(&self.first_uses[input]));
                 }
                 _ => arguments.push(format!("@builtin({input}) {input}: {ty}")),
             }

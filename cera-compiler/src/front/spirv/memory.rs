@@ -13,7 +13,7 @@ use super::layout::{Form, Role, Shape};
 use super::refusal::{Result, damaged, feature};
 use super::text::Id;
 use super::types::{Length, Num, Ty, Type};
-use super::values::{Value, list};
+use super::values::{Value, list, specialised_length};
 use super::words::{Address, Words};
 
 /// A longer array is copied by a loop.
@@ -292,7 +292,7 @@ impl Translator<'_> {
     ) -> Result<()> {
         let end = match *ty {
             Type::Array { len: Length::Fixed(len), .. } if len > UNROLLED => format!("{len}u"),
-            Type::Array { len: Length::Specialised(len), .. } => self.value(len)?.to(Num::U32)?,
+            Type::Array { len: Length::Specialised(_), .. } => return Err(specialised_length()),
             _ => {
                 return (0..ty.parts().ok_or_else(damaged)?)
                     .try_for_each(|at| each(self, Index::Fixed(at)));

@@ -49,6 +49,7 @@ use super::ir::{Parsed, placed, read_wgsl};
 use super::line_map::{LineMap, Origin};
 use super::{BufferNotes, Contents, Language};
 use crate::Diagnostic;
+use crate::source::Span;
 use crate::store::Output;
 
 /// Constructs within constructs. Each `else if` is one.
@@ -95,6 +96,8 @@ struct Translator<'a> {
     helpers: HashMap<String, String>,
     /// The variable behind each atomic operation's result.
     atomic_results: HashMap<Id, Id>,
+    /// Where each built-in input is first read.
+    first_uses: HashMap<&'static str, Option<Span>>,
     /// The source's name for each of ours.
     names: HashMap<String, String>,
     /// What each buffer holds, by our name for it.
@@ -155,6 +158,7 @@ impl<'a> Translator<'a> {
             callees: HashMap::new(),
             helpers: HashMap::new(),
             atomic_results: HashMap::new(),
+            first_uses: HashMap::new(),
             names: HashMap::new(),
             buffers: HashMap::new(),
             fresh_names: 0,

@@ -44,6 +44,11 @@ impl fmt::Display for Value {
     }
 }
 
+pub(super) fn specialised_length() -> refusal::Refusal {
+    feature("a specialisation constant as the length of a local, nested or copied array")
+        .help("make the length a `#define` that a `Variant:` line sets")
+}
+
 /// `items` with commas between them.
 pub(super) fn list(items: impl IntoIterator<Item: fmt::Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
@@ -285,6 +290,7 @@ impl Translator<'_> {
             Type::Matrix { columns, column } => {
                 format!("mat{columns}x{}<{}>", column.len, column.times(1))
             }
+            Type::Array { len: Length::Specialised(_), .. } => return Err(specialised_length()),
             Type::Array { element, len, .. } => {
                 let element = self.type_name(element)?;
                 self.array_name(&element, *len)?

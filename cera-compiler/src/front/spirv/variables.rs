@@ -69,6 +69,7 @@ impl Translator<'_> {
     /// A built-in input. The entry point has it as an argument, and keeps it for its callees.
     pub(super) fn input(&mut self, name: &'static str) -> String {
         self.body.inputs.insert(name);
+        self.first_uses.entry(name).or_insert_with(|| self.body.line.clone());
         if self.body.is_entry { name.to_owned() } else { format!("kept_{name}") }
     }
 
@@ -79,6 +80,9 @@ impl Translator<'_> {
             let (shape, structs, ..) = self.lay_out(id, variable)?;
             structs.into_iter().for_each(|(name, text)| self.declare(&name, text));
             (shape.wgsl.clone(), Place::typed(&variable.ty, shape, name.clone()))
+        } else if let (Type::Array { element, len, .. }, "workgroup") = (&*variable.ty, space) {
+            let element = self.type_name(element)?;
+            (self.array_name(&element, *len)?, Place::plain(&variable.ty, name.clone()))
         } else {
             (self.type_name(&variable.ty)?, Place::plain(&variable.ty, name.clone()))
         };
