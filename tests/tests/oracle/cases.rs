@@ -146,7 +146,7 @@ fn long_chains_and_large_tables() {
         "// y: 121 121 8 1
          @group(0) @binding(1) var<storage, read_write> y: array<u32>;
          var<private> changed: array<u32, 2048> = array({table},);
-         fn last(of: array<u32, 2048>) -> u32 {{ return of[2047]; }}
+         fn last(whole: array<u32, 2048>) -> u32 {{ return whole[2047]; }}
          @compute @workgroup_size(1) fn main(@builtin(local_invocation_index) zero: u32) {{
              const own = array<u32, 2048>({table});
              changed[2047 + zero] = 8;

@@ -71,7 +71,9 @@ static VULKAN: LazyLock<Vulkan> = LazyLock::new(|| {
 
 /// The objects of one job, which are destroyed with it.
 #[derive(Default)]
-struct Objects(Vec<Box<dyn FnOnce(&ash::Device)>>);
+struct Objects(Vec<Destroy>);
+
+type Destroy = Box<dyn FnOnce(&ash::Device)>;
 
 /// Makes an object, and notes how to destroy it.
 macro_rules! make {

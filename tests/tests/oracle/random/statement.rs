@@ -179,7 +179,7 @@ impl Writer {
     }
 
     fn repetition(&mut self, context: Context) {
-        let (i, end) = (self.fresh("i"), format!("({} & 3u)", self.expression(&UINT, 1)));
+        let (i, end) = (self.fresh("round"), format!("({} & 3u)", self.expression(&UINT, 1)));
         let declaration = if self.language == Wgsl {
             format!("var {i} = 0u;")
         } else {
