@@ -19,6 +19,14 @@ pub fn command() -> Command {
     cargo
 }
 
+/// Cargo's arguments to run one of the workspace's programs with those that follow.
+pub fn running(name: &str) -> impl Iterator<Item = &str> {
+    // Without `--package`, features resolve over the whole workspace, as they do for the tests. So
+    // every program shares their build.
+    let features = cfg!(feature = "all").then_some("--all-features");
+    ["run"].into_iter().chain(features).chain(["--bin", name, "--"])
+}
+
 /// A program that may be cargo, or start it.
 pub fn program(name: &OsStr) -> Command {
     let mut program = Command::new(name);

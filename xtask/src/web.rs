@@ -31,7 +31,7 @@ pub fn run(args: &Args) -> Result<()> {
     let site = cargo::root().join("target/web").join(module.file_stem().unwrap_or_default());
     // A program of its own, so that the other commands need not build wasm-bindgen.
     let mut tool = cargo::command();
-    tool.args(["run", "--package", "xtask-web", "--"]).args([module, dir.join("page"), site]);
+    tool.args(cargo::running("xtask-web")).args([module, dir.join("page"), site]);
     cargo::run(tool.args((!args.no_serve).then(|| args.port.to_string())))
 }
 

@@ -32,9 +32,7 @@ impl Driver {
     /// Cargo, set to run one of the workspace's programs with the arguments that follow.
     pub fn program(&self, name: &str) -> Command {
         let mut cargo = self.cargo();
-        // Without `--package`, features resolve over the whole workspace, as they do for the tests.
-        // So every program shares one build of wgpu.
-        cargo.args(["run", "--bin", name, "--"]);
+        cargo.args(cargo::running(name));
         cargo
     }
 
