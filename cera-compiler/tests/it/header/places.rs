@@ -145,7 +145,8 @@ fn a_warning_is_silenced_by_its_name_and_no_further() {
 
 #[test]
 fn the_manual_names_every_warning() {
-    let manual = include_str!("../../../../docs/header.md");
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/header.md");
+    let manual = std::fs::read_to_string(page).unwrap();
     for (_, name) in Warning::ALL {
         assert!(manual.contains(&format!("| `{name}` |")), "{name}");
     }
