@@ -31,6 +31,8 @@ enum Fault {
     /// As `Cut`, from a server that offers ranges and then ignores them.
     CutDespiteRanges,
     BusyOnce,
+    /// The hub describes it, and storage then answers with an error page.
+    Denied,
 }
 
 #[derive(Default)]
@@ -88,6 +90,7 @@ impl Server {
                 (Fault::CutWithRanges | Fault::CutDespiteRanges, _) => {
                     ("200 OK\r\naccept-ranges: bytes".into(), &large[..])
                 }
+                (Fault::Denied, _) => ("403 Forbidden".into(), &b"Access denied"[..]),
                 (Fault::BusyOnce, _) => {
                     self.fault = Fault::None;
                     ("503 Service Unavailable".into(), &[][..])
@@ -177,6 +180,7 @@ fn a_bad_download_leaves_nothing_and_is_fetched_again() {
         (Fault::Cut, "model.safetensors: the download was interrupted after 1000 of 5000 bytes"),
         (Fault::CutDespiteRanges, "the download was interrupted after 1000 of 5000 bytes"),
         (Fault::Flipped, "model.safetensors: the download is damaged"),
+        (Fault::Denied, "answered 403 Forbidden"),
         (Fault::OddChecksum, "model.safetensors: the server gave no commit or no checksum"),
     ] {
         let mock = Mock::start();

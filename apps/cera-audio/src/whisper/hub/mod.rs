@@ -1,4 +1,7 @@
 //! Fetches a model from the Hugging Face hub, into the cache that its Python client uses.
+//!
+//! The crate `hf-hub` 1.0 would do this, but it caches a damaged download or an error page as the
+//! file, and cannot resume. `tests/audio/hub.rs` has those cases.
 
 mod address;
 mod cache;
