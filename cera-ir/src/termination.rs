@@ -59,8 +59,17 @@ pub fn ends<J: Judge>(nest: &Nest, op: OpId, judge: &mut J) -> Option<J::Conditi
         matches!(ty, TypeInner::Scalar(scalar)
             if matches!(scalar.kind, ScalarKind::Uint | ScalarKind::Sint | ScalarKind::Bool))
     };
+    ends_among((0..nest.carried(op).len()).filter(is_finite), judge)
+}
+
+/// As [`ends`], for a judge that numbers the integers and `bool`s of a loop itself. The prover also
+/// follows the elements of an invocation's own short arrays.
+pub fn ends_among<J: Judge>(
+    candidates: impl Iterator<Item = usize>,
+    judge: &mut J,
+) -> Option<J::Condition> {
     let (mut steady, mut others) = (Vec::new(), Vec::new());
-    for carried in (0..nest.carried(op).len()).filter(is_finite) {
+    for carried in candidates {
         let both = [true, false].map(|rises| Measure { carried, rises });
         match both.into_iter().find(|&measure| judge.never_retreats(measure)) {
             Some(measure) => steady.push(measure),

@@ -1,6 +1,6 @@
 //! Proves that a kernel stays within its buffers, never divides by zero, and ends.
 //!
-//! `symbolic` runs the IR on symbols and asks `logic` to prove each index, division and loop.
+//! `symbolic` runs the middle IR on symbols and asks `logic` to prove each index, division and loop.
 //! `refute` looks for a launch that breaks what is left open, and `cera-interp` runs it to be sure.
 //!
 //! This crate is a part of cera's compiler. Its interface may change in any release.
@@ -8,14 +8,12 @@
 #![forbid(unsafe_code)]
 
 mod budget;
-mod ir;
 mod limits;
 mod logic;
 mod prover;
 mod refute;
 mod report;
 mod search;
-mod slice;
 mod slots;
 mod subject;
 mod symbolic;

@@ -8,8 +8,9 @@
 use std::collections::BTreeSet;
 
 use cera_contract::{Contract, Expr, Op, Scope};
+use cera_ir::index::{Cond, Terms};
 
-use crate::logic::{Cond, Effort, Logic, Solver, Terms};
+use crate::logic::{Effort, Logic, Solver};
 use crate::subject::Subject;
 use crate::symbolic::Launch;
 

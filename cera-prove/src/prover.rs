@@ -4,6 +4,7 @@ use std::sync::mpsc::Sender;
 
 use cera_contract::{Contract, Expr, Verdict};
 use cera_interp::{Fault, Property, Random, Site, Trial};
+use cera_ir::Nest;
 use naga::Module;
 use naga::valid::ModuleInfo;
 
@@ -14,7 +15,7 @@ use crate::refute;
 use crate::report::{Error, Finding, Report};
 use crate::search::Search;
 use crate::subject::Subject;
-use crate::symbolic::{Analysis, Doubt, Task};
+use crate::symbolic::{Analysis, Doubt, Slice, Task};
 
 /// What sizes are assumed to stay below. The second leaves room to add two in an `i32`.
 const CEILINGS: [i128; 2] = [1 << 31, 1 << 30];
@@ -52,7 +53,11 @@ pub fn prove(code: Code, request: &Request, solver: FindSolver) -> Result<Report
     let (factor, watcher) = (request.budget.unwrap_or(1.0), request.progress.clone());
     let mut solver = Solver::new(solver, Budget::new(factor, code.label.to_owned(), watcher));
     let subject = Subject::new(code.module, code.info, code.contract, &request.pinned)?;
-    let report = judge(&subject, request, &mut solver);
+    let _span = tracing::info_span!("prove", kernel = code.contract.name).entered();
+    let report = match cera_ir::lift(code.module) {
+        Ok(nest) => judge(&subject, &nest, request, &mut solver),
+        Err(error) => not_lifted(&error),
+    };
     solver.health().map(|()| Report { solver: solver.version(), ..report })
 }
 
@@ -75,9 +80,29 @@ pub fn find_fault(
     }))
 }
 
-fn judge(subject: &Subject, request: &Request, solver: &mut Solver) -> Report {
-    let contract = subject.contract;
-    let task = Task { subject, ceiling: &Ceiling::NONE, extra: &[], hasty: false };
+fn not_lifted(error: &cera_ir::Error) -> Report {
+    let reason = match error {
+        cera_ir::Error::TooLarge => "the kernel is too large once its calls are written out".into(),
+        other => other.to_string(),
+    };
+    let findings = Property::ALL.map(|property| Finding {
+        property,
+        reason: reason.clone(),
+        span: error.span(),
+        counterexample: None,
+    });
+    Report { findings: findings.into(), limits: Vec::new(), suggestion: None, solver: None }
+}
+
+/// The stages of a proof:
+///
+/// 1. Find the symbols that bear on a verdict, and choose limits for them.
+/// 2. Run the code on symbols, proving what can be.
+/// 3. Look for a launch that breaks what is left open.
+/// 4. If there is none, try again under tighter limits. If there is one, look for a cure.
+fn judge(subject: &Subject, nest: &Nest, request: &Request, solver: &mut Solver) -> Report {
+    let (contract, slice) = (subject.contract, &Slice::new(nest));
+    let task = Task { subject, nest, slice, ceiling: &Ceiling::NONE, extra: &[], fail_fast: false };
     let symbols = task.relevant_symbols(solver);
     let [wide, narrow] = CEILINGS.map(|below| Ceiling::new(contract, below, &symbols));
     let first = wide.clone().sparing_cases(subject, solver);
@@ -113,7 +138,7 @@ fn judge(subject: &Subject, request: &Request, solver: &mut Solver) -> Report {
             if ceiling == first {
                 continue;
             }
-            let mut analysis = Task { ceiling: &ceiling, hasty: true, ..task }.run(solver);
+            let mut analysis = Task { ceiling: &ceiling, fail_fast: true, ..task }.run(solver);
             if Property::ALL.iter().all(|&it| doubts(subject, &mut analysis, it).is_empty()) {
                 return proved(analysis.launch.limits);
             }

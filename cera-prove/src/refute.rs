@@ -2,8 +2,9 @@
 
 use cera_contract::{ArgumentKind, Expr, Op, Scope};
 use cera_interp::{Fault, Property, Random, Site, Trial};
+use cera_ir::index::{Cond, Poly, Range};
 
-use crate::logic::{Cond, Effort, Poly, Range, Solver};
+use crate::logic::{Effort, Solver};
 use crate::report::Counterexample;
 use crate::search::Search;
 use crate::subject::Subject;
@@ -100,7 +101,7 @@ pub fn suggest(task: Task, trial: &Trial, solver: &mut Solver) -> Option<Expr> {
             && is_possible(subject, extra)
             && !task.ceiling.would_cut(subject, &candidate, solver)
         {
-            let analysis = Task { extra, hasty: true, ..task }.run(solver);
+            let analysis = Task { extra, fail_fast: true, ..task }.run(solver);
             if analysis.open.is_empty() && analysis.stop.is_none() {
                 return Some(candidate);
             }

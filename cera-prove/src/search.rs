@@ -2,6 +2,7 @@
 
 use cera_contract::{Argument, Expr, Scalar, Scope, Type};
 use cera_interp::{End, Fault, Random, Site, Trial};
+use naga::{Expression, Literal, Module};
 
 use crate::subject::Subject;
 
@@ -122,7 +123,7 @@ impl Search<'_> {
         let functions =
             module.functions.iter().map(|pair| pair.1).chain([&module.entry_points[0].function]);
         let code = functions.flat_map(|function| function.expressions.iter());
-        let code = code.filter_map(|(_, expression)| crate::ir::integer(module, expression));
+        let code = code.filter_map(|(_, expression)| integer(module, expression));
         let numbers = header.chain(code).filter(|number| (2..=4096).contains(number));
         let mut numbers: Vec<i128> =
             numbers.flat_map(|n| [n - 1, n, n + 1, 2 * n]).chain(1..=8).collect();
@@ -239,5 +240,17 @@ impl Search<'_> {
             }
         }
         best
+    }
+}
+
+/// The value of `expression`, if it is an integer literal or a constant that holds one.
+fn integer(module: &Module, expression: &Expression) -> Option<i128> {
+    match *expression {
+        Expression::Literal(Literal::U32(value)) => Some(value.into()),
+        Expression::Literal(Literal::I32(value)) => Some(value.into()),
+        Expression::Constant(item) => {
+            integer(module, &module.global_expressions[module.constants[item].init])
+        }
+        _ => None,
     }
 }

@@ -1,28 +1,21 @@
-//! What is being proved, and the places in it that can fault.
+//! What is being proved: a kernel, and the launches that it may get.
 
 use cera_contract::{Binding, Contract};
-use naga::valid::{FunctionInfo, ModuleInfo};
-use naga::{Function, GlobalVariable, Handle, Module};
-
-use crate::ir;
-use crate::report::Error;
-use crate::slice::{Owner, Slice};
-use crate::slots::{Slot, slots};
 use cera_interp::Interpreter;
+use naga::valid::ModuleInfo;
+use naga::{AddressSpace, GlobalVariable, Handle, Module};
+
+use crate::report::Error;
+use crate::slots::{Slot, slots};
 
 /// The IR that runs, and the contract that its launches meet.
 pub struct Subject<'a> {
     pub module: &'a Module,
-    pub info: &'a ModuleInfo,
     pub contract: &'a Contract,
     pub slots: Vec<Slot>,
-    /// What the prover has to follow.
-    pub slice: Slice,
     pub interpreter: Interpreter<'a>,
     /// Values that some slots are fixed to.
     pub pinned: Vec<(String, i128)>,
-    /// The global that holds the params.
-    pub params: Option<Handle<GlobalVariable>>,
 }
 
 impl<'a> Subject<'a> {
@@ -42,24 +35,17 @@ impl<'a> Subject<'a> {
                 return Err(Error::new(message));
             }
         }
-        let params = contract.params.as_ref();
-        Ok(Subject {
-            slice: Slice::new(module, info),
-            interpreter: Interpreter::new(module, info, contract),
-            info,
-            params: params.and_then(|params| ir::global_at(module, params.location.slot())),
-            module,
-            contract,
-            slots,
-            pinned: pinned.to_vec(),
-        })
+        let interpreter = Interpreter::new(module, info, contract);
+        Ok(Subject { module, contract, slots, interpreter, pinned: pinned.to_vec() })
     }
 
-    pub fn function(&self, owner: Owner) -> (&Function, &FunctionInfo) {
-        match owner {
-            Some(handle) => (&self.module.functions[handle], &self.info[handle]),
-            None => (&self.module.entry_points[0].function, self.info.get_entry_point(0)),
-        }
+    /// Whether `global` is where the params are bound.
+    pub fn holds_params(&self, global: Handle<GlobalVariable>) -> bool {
+        let global = &self.module.global_variables[global];
+        self.contract.params.as_ref().is_some_and(|params| match params.location.slot() {
+            None => global.space == AddressSpace::Immediate,
+            slot => global.binding.as_ref().map(|it| (it.group, it.binding)) == slot,
+        })
     }
 
     pub fn pin(&self, name: &str) -> Option<i128> {

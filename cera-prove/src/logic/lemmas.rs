@@ -6,10 +6,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::poly::{Monomial, without};
+use cera_ir::index::{Atom, Cond, Definition, Monomial, Node, Poly, Terms, without};
+
 use super::quick::Known;
-use super::terms::Node;
-use super::{Atom, Cond, Definition, Poly, Terms};
 
 /// The most sign lemmas in one query.
 const MOST: usize = 700;

@@ -4,21 +4,16 @@
 //! and lemmas about them, then z3's own nonlinear arithmetic.
 
 mod lemmas;
-mod poly;
 mod quick;
-mod range;
 mod script;
 mod solver;
-mod terms;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub use poly::{Atom, Poly};
-pub use range::Range;
+use cera_ir::index::{Atom, Cond, Poly, Range, Terms};
 pub use solver::{FindSolver, Solver, SolverProgram};
-pub use terms::{Cond, Definition, Source, Terms};
 
-use super::budget::{Budget, Work};
+use crate::budget::{Budget, Work};
 use quick::Known;
 use script::Products;
 use solver::Answer;
@@ -132,7 +127,7 @@ impl<'a> Logic<'a> {
     }
 
     /// For each of `goals`, whether it may still hold. If all may, all are proved.
-    pub fn sift(&mut self, context: &Context, goals: &[Cond]) -> Vec<bool> {
+    pub fn survivors(&mut self, context: &Context, goals: &[Cond]) -> Vec<bool> {
         let hard: Vec<Cond> = goals
             .iter()
             .copied()
@@ -236,6 +231,10 @@ impl<'a> Logic<'a> {
         let script = script::script(&self.terms, &known, &asserted, atoms, products);
         let wanted = conds.iter().map(|&cond| script::cond(cond));
         let wanted: Vec<String> = wanted.chain(atoms.chunks(1).map(script::name)).collect();
-        self.solver.check(&script, work, &wanted)
+        tracing::trace!("query:\n{script}");
+        let (answer, spent) = self.solver.check(&script, work, &wanted);
+        let (hypotheses, bytes) = (hypotheses.len(), script.len());
+        tracing::debug!(?stage, hypotheses, bytes, ?answer, spent, "asked the solver");
+        answer
     }
 }

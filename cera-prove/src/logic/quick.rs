@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::terms::Node;
-use super::{Atom, Cond, Definition, Poly, Range, Terms};
+use cera_ir::index::{Atom, Cond, Definition, Node, Poly, Range, Terms, without};
 
 /// How far definitions and nested conditions are followed.
 const DEPTH: u32 = 4;
@@ -131,7 +130,7 @@ impl Known {
             if (*scale < 0) != (*by < 0) || by % scale != 0 {
                 continue;
             }
-            let Some(cofactor) = super::poly::without(monomial, lead) else { continue };
+            let Some(cofactor) = without(monomial, lead) else { continue };
             if *fuel == 0 {
                 return false;
             }

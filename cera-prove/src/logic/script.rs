@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use cera_ir::index::{Atom, Cond, Node, Poly, Terms};
+
 use super::quick::Known;
-use super::terms::Node;
-use super::{Atom, Cond, Poly, Terms};
 
 /// How the solver sees a product of atoms.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -26,6 +26,7 @@ pub struct SolverProgram {
 /// Gives the solver. It is called at the first query, as it may have to fetch one.
 pub type FindSolver = fn() -> Result<SolverProgram, Error>;
 
+#[derive(Debug)]
 pub(super) enum Answer {
     Unsat,
     /// With the values that were asked for. `true` is 1.
@@ -57,17 +58,23 @@ impl Solver {
         self.failure.clone().map_or(Ok(()), Err)
     }
 
-    pub(super) fn check(&mut self, script: &str, work: u32, wanted: &[String]) -> Answer {
+    /// The answer to `script` within `work`, and the work that it took.
+    pub(super) fn check(&mut self, script: &str, work: u32, wanted: &[String]) -> (Answer, u64) {
         if self.failure.is_some() {
-            return Answer::Unknown;
+            return (Answer::Unknown, 0);
         }
         self.try_check(script, work, wanted).unwrap_or_else(|failure| {
             self.failure = Some(failure);
-            Answer::Unknown
+            (Answer::Unknown, 0)
         })
     }
 
-    fn try_check(&mut self, script: &str, work: u32, wanted: &[String]) -> Result<Answer, Error> {
+    fn try_check(
+        &mut self,
+        script: &str,
+        work: u32,
+        wanted: &[String],
+    ) -> Result<(Answer, u64), Error> {
         let process = match &mut self.process {
             Some(process) => process,
             none => none.insert(Process::start((self.find)()?)?),
@@ -94,7 +101,7 @@ impl Solver {
         let spent = total.saturating_sub(std::mem::replace(&mut process.work, total));
         self.budget.spend(Work::Solver, spent + script.len() as u64);
         self.budget.spend(Work::GivenUp, matches!(answer, Answer::Unknown).into());
-        Ok(answer)
+        Ok((answer, spent))
     }
 }
 

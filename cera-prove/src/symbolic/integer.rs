@@ -1,11 +1,13 @@
 //! Integer operations, with WGSL's wrap-around.
 
+use cera_interp::Property;
+use cera_ir::index::{Cond, Definition, Poly, Range, Source};
 use naga::{BinaryOperator as Op, Scalar, ScalarKind, Span};
 
-use super::value::{Int, Value, modulus, range_of};
-use super::{Executor, Obligation};
-use crate::logic::{Cond, Definition, Effort, Poly, Range, Source};
-use cera_interp::Property;
+use super::Executor;
+use super::obligation::Obligation;
+use super::value::{Int, Sym, modulus, range_of};
+use crate::logic::Effort;
 
 impl Executor<'_, '_> {
     /// The integer that `poly` wraps around to.
@@ -77,6 +79,15 @@ impl Executor<'_, '_> {
         self.logic.terms.wrap(&int.poly, range)
     }
 
+    /// The value of an integer, or 0 or 1 for a `bool`.
+    pub(super) fn number(&mut self, leaf: &Sym) -> Poly {
+        match leaf {
+            Sym::Int(int) => self.exact(int),
+            Sym::Bool(cond) => self.logic.terms.indicator(*cond),
+            other => unreachable!("{other:?} is no leaf"),
+        }
+    }
+
     /// The bits of `int`, as a number that is not negative.
     fn bits(&mut self, int: &Int) -> Poly {
         let unsigned = self.convert(int, Scalar { kind: ScalarKind::Uint, ..int.ty });
@@ -91,9 +102,9 @@ impl Executor<'_, '_> {
         self.int(poly, ty)
     }
 
-    pub(super) fn binary(&mut self, op: Op, a: &Int, b: &Int, span: Span) -> Value {
+    pub(super) fn binary(&mut self, op: Op, a: &Int, b: &Int, span: Span) -> Sym {
         let ty = a.ty;
-        Value::Int(match op {
+        Sym::Int(match op {
             Op::Add => self.int(&a.poly + &b.poly, ty),
             Op::Subtract => {
                 self.spelt_remainder(a, b).unwrap_or_else(|| self.int(&a.poly - &b.poly, ty))
@@ -105,14 +116,14 @@ impl Executor<'_, '_> {
             _ => {
                 let (a, b) = (self.exact(a), self.exact(b));
                 let terms = &mut self.logic.terms;
-                return Value::Bool(match op {
+                return Sym::Bool(match op {
                     Op::Equal => terms.eq(a, b),
                     Op::NotEqual => !terms.eq(a, b),
                     Op::Less => terms.lt(a, b),
                     Op::LessEqual => terms.le(a, b),
                     Op::Greater => terms.lt(b, a),
                     Op::GreaterEqual => terms.le(b, a),
-                    _ => return Value::Other,
+                    _ => return Sym::Other,
                 });
             }
         })
@@ -138,18 +149,30 @@ impl Executor<'_, '_> {
         Some(if fits { self.tamed(remainder, a.ty) } else { self.int(remainder, a.ty) })
     }
 
-    fn divide(&mut self, op: Op, a: &Int, b: &Int, span: Span) -> Int {
-        let (ty, least) = (a.ty, range_of(a.ty).lo);
-        let (top, bottom) = (self.exact(a), self.exact(b));
+    /// Requires that `top` can be divided by `bottom`. Gives the condition on which it can, which
+    /// is plainly true if that is proved.
+    pub(super) fn require_divisible(
+        &mut self,
+        top: &Poly,
+        bottom: &Poly,
+        ty: Scalar,
+        span: Span,
+    ) -> Cond {
         let terms = &mut self.logic.terms;
         let safe = if ty.kind == ScalarKind::Uint {
-            terms.lt(0, &bottom)
+            terms.lt(0, bottom)
         } else {
-            let overflow = [terms.eq(&top, least), terms.eq(&bottom, -1)];
-            let faults = [terms.eq(&bottom, 0), terms.all(overflow)];
+            let overflow = [terms.eq(top, range_of(ty).lo), terms.eq(bottom, -1)];
+            let faults = [terms.eq(bottom, 0), terms.all(overflow)];
             !terms.any(faults)
         };
-        let is_safe = self.require(Obligation::new(Property::Division, span, safe), &[]).is_some();
+        let proof = self.require(Obligation::new(Property::Division, span, safe), &[]);
+        proof.map_or(safe, |_| Cond::TRUE)
+    }
+
+    fn divide(&mut self, op: Op, a: &Int, b: &Int, span: Span) -> Int {
+        let (ty, top, bottom) = (a.ty, self.exact(a), self.exact(b));
+        let safe = self.require_divisible(&top, &bottom, ty, span);
 
         let signs = [self.logic.terms.le(0, &top), self.logic.terms.le(0, &bottom)];
         let effort = self.effort(Effort::Linear);
@@ -163,7 +186,7 @@ impl Executor<'_, '_> {
         let (result, on_fault) =
             if op == Op::Divide { (quotient, top) } else { (remainder, 0.into()) };
         // wgpu's division check always stays on, and gives what WGSL specifies.
-        let result = if is_safe { result } else { terms.choose(safe, &result, &on_fault) };
+        let result = terms.choose(safe, &result, &on_fault);
         self.tamed(result, ty)
     }
 

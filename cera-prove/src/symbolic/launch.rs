@@ -5,9 +5,10 @@
 use std::collections::{HashMap, HashSet};
 
 use cera_contract::{ArgumentKind, Expr, Op, Scalar};
+use cera_ir::index::{Cond, Poly, Range, Source, Terms};
 
 use crate::limits::{Ceiling, Limit};
-use crate::logic::{self, Cond, Poly, Range, Source, Terms};
+use crate::logic;
 use crate::subject::Subject;
 
 const WORD: Range = Range { lo: 0, hi: u32::MAX as i128 };

@@ -1,106 +1,64 @@
 //! Indices, loads and stores.
 
-use cera_contract::{ArgumentKind, BufferLayout, Expr};
-use naga::{
-    AddressSpace, ArraySize, CooperativeData, Expression, GlobalVariable, Handle, Scalar, Span,
-    TypeInner,
-};
-
-use super::value::{Int, Place, Root, Step, Value, range_of};
-use super::{Doubt, Executor, Frame, Obligation};
-use crate::ir;
-use crate::logic::{Cond, Effort, Poly, Range, Source};
+use cera_contract::{BufferLayout, Expr};
 use cera_interp::Property;
+use cera_ir::index::{Cond, Poly, Range, Source};
+use cera_ir::{Place, Value};
+use naga::{ArraySize, GlobalVariable, Handle, Scalar, Span, TypeInner};
+
+use super::Executor;
+use super::obligation::{Doubt, Obligation};
+use super::value::{Int, Sym, range_of};
+use crate::logic::Effort;
 
 impl<'a> Executor<'a, '_> {
-    pub(super) fn root(&self, global: Handle<GlobalVariable>) -> Root {
-        match self.subject.module.global_variables[global].space {
-            AddressSpace::Private => Root::Cell(global.index()),
-            _ => Root::Global(global),
-        }
+    /// Checks each index on the way to `place`, and gives those that are shown to be in range.
+    fn indices(&mut self, place: &Place) -> Vec<Option<Poly>> {
+        let (global, (steps, _)) = (self.nest[place.root].global, self.nest.steps(place));
+        let indices = steps.into_iter().map(|(step, of)| {
+            let index = self.integer(step.index);
+            self.check(global, &index, &of, step.span)
+        });
+        indices.collect()
     }
 
-    pub(super) fn access(
+    /// Requires that `index` selects a part of an `of`, which lies in `global` if it is bound.
+    /// Gives its value if that is proved.
+    pub(super) fn check(
         &mut self,
-        frame: &Frame<'a>,
-        base: Handle<Expression>,
-        index: Int,
+        global: Option<Handle<GlobalVariable>>,
+        index: &Int,
+        of: &TypeInner,
         span: Span,
-    ) -> Value {
-        let ty = frame.ty(self.subject, base);
-        let of = match ty.pointer_base_type() {
-            Some(pointee) => pointee.inner_with(&self.subject.module.types).clone(),
-            None => ty.clone(),
-        };
-        let step = Step { index, of, span };
-        match self.value(frame, base) {
-            Value::Pointer(place) => {
-                let steps = place.steps.iter().cloned().chain([step]).collect();
-                Value::Pointer(Place { root: place.root, steps }.into())
-            }
-            value => {
-                let index = self.check(None, &step);
-                self.part(&value, &[index])
-            }
-        }
-    }
-
-    /// The place that `pointer` refers to, and each index on the way that is shown to be in range.
-    pub(super) fn place(
-        &mut self,
-        frame: &Frame<'a>,
-        pointer: Handle<Expression>,
-    ) -> Option<(Place, Vec<Option<Poly>>)> {
-        let Value::Pointer(place) = self.value(frame, pointer) else {
-            self.give_up(
-                "a pointer of this kind is not modelled",
-                frame.expressions.get_span(pointer),
-            );
-            return None;
-        };
-        let indices = place.steps.iter().map(|step| self.check(Some(place.root), step)).collect();
-        Some(((*place).clone(), indices))
-    }
-
-    fn check(&mut self, root: Option<Root>, step: &Step) -> Option<Poly> {
+    ) -> Option<Poly> {
         let (mut doubt, mut padded) = (None, None);
-        let extent = match (&step.of, root) {
+        let extent = match (of, global) {
             (TypeInner::Array { size: ArraySize::Pending(len), .. }, _) => {
-                match self.override_value(*len) {
-                    Value::Int(len) => self.exact(&len),
-                    _ => 0.into(),
-                }
+                let len = self.integer(self.slice.overrides[len]);
+                self.exact(&len)
             }
-            (
-                TypeInner::Array { size: ArraySize::Dynamic, stride, .. },
-                Some(Root::Global(global)),
-            ) => {
+            (TypeInner::Array { size: ArraySize::Dynamic, stride, .. }, Some(global)) => {
                 doubt = self
                     .lacks_length(global)
                     .then(|| Doubt::NoLength(self.subject.global_name(global).to_owned()));
                 padded = self.array_lengths.get(&global).cloned();
                 self.elements(global, *stride)
             }
-            (of, _) => i128::from(of.components().unwrap_or(0)).into(),
+            (of, _) => i128::from(cera_ir::part_count(of).unwrap_or(0)).into(),
         };
-        if let (Some(index), Some(extent)) = (step.index.poly.constant(), extent.constant())
-            && step.index.exact
-            && (0..extent).contains(&index)
+        if let (Some(known), Some(extent)) = (index.poly.constant(), extent.constant())
+            && index.exact
+            && (0..extent).contains(&known)
         {
-            return Some(index.into());
+            return Some(known.into());
         }
 
-        let whole = range_of(step.index.ty);
+        let whole = range_of(index.ty);
         let short = self.logic.terms.le(&extent, whole.hi + 1);
-        let short =
-            step.index.exact || self.logic.proves(&self.state.context, short, Effort::Intervals);
-        let mut forms = self.forms(&step.index);
+        let short = index.exact || self.logic.proves(&self.state.context, short, Effort::Intervals);
+        let mut forms = self.forms(index);
         let terms = &mut self.logic.terms;
-        let value = if step.index.exact {
-            step.index.poly.clone()
-        } else {
-            terms.wrap(&step.index.poly, whole)
-        };
+        let value = if index.exact { index.poly.clone() } else { terms.wrap(&index.poly, whole) };
         forms.retain(|form| *form != value);
         let mut inside = |index: &Poly| {
             let below: Vec<Cond> =
@@ -111,7 +69,7 @@ impl<'a> Executor<'a, '_> {
         };
         let shortcuts: Vec<Cond> = forms.iter().map(&mut inside).collect();
         let obligation =
-            Obligation { doubt, ..Obligation::new(Property::Bounds, step.span, inside(&value)) };
+            Obligation { doubt, ..Obligation::new(Property::Bounds, span, inside(&value)) };
         let way = self.require(obligation, &shortcuts)?;
         Some(forms.get(way).cloned().unwrap_or(value))
     }
@@ -135,7 +93,7 @@ impl<'a> Executor<'a, '_> {
             (Some((layout, len)), _) => {
                 len * i128::from(layout.stride) + i128::from(layout.head_size())
             }
-            (None, Some(params)) if self.subject.params == Some(global) => {
+            (None, Some(params)) if self.subject.holds_params(global) => {
                 i128::from(params.size).into()
             }
             _ => 0.into(),
@@ -162,16 +120,13 @@ impl<'a> Executor<'a, '_> {
         self.logic.terms.divide(&bytes, &i128::from(stride >> shared).into()).0
     }
 
-    pub(super) fn array_length(&mut self, frame: &Frame<'a>, pointer: Handle<Expression>) -> Value {
-        let pointee = frame.ty(self.subject, pointer).pointer_base_type();
-        let array = pointee.as_ref().map(|pointee| pointee.inner_with(&self.subject.module.types));
-        let (Value::Pointer(place), Some(&TypeInner::Array { stride, .. })) =
-            (self.value(frame, pointer), array)
+    pub(super) fn array_length(&mut self, place: &Place) -> Sym {
+        let (Some(global), TypeInner::Array { stride, .. }) =
+            (self.nest[place.root].global, self.nest.steps(place).1)
         else {
-            return Value::Other;
+            return Sym::Other;
         };
-        let Root::Global(global) = place.root else { return Value::Other };
-        let Some((layout, _)) = self.layout(global) else { return Value::Other };
+        let Some((layout, _)) = self.layout(global) else { return Sym::Other };
         if !self.array_lengths.contains_key(&global) {
             // The runtime pads a buffer that is too short to bind, or that ends within a word.
             let (bytes, elements) = (self.bytes(global), self.elements(global, stride));
@@ -188,107 +143,79 @@ impl<'a> Executor<'a, '_> {
             let length = self.logic.terms.choose(fits, &elements, &(&elements + padding));
             self.array_lengths.insert(global, length);
         }
-        Value::Int(self.int(self.array_lengths[&global].clone(), Scalar::U32))
+        Sym::Int(self.int(self.array_lengths[&global].clone(), Scalar::U32))
     }
 
-    pub(super) fn load(
-        &mut self,
-        frame: &Frame<'a>,
-        pointer: Handle<Expression>,
-        ty: &TypeInner,
-    ) -> Value {
-        let Some((place, indices)) = self.place(frame, pointer) else { return Value::Other };
-        match place.root {
-            Root::Cell(cell) => {
-                let value = self.state.cells.get(cell).cloned().unwrap_or(Value::Other);
-                let value = self.part(&value, &indices);
-                for leaf in value.leaves().into_iter().filter(|_| self.probing) {
-                    if let Value::Int(int) = leaf {
-                        self.read.extend(int.poly.atoms());
-                    }
-                }
-                value
-            }
-            Root::Global(global) if self.subject.params == Some(global) => {
-                let offsets = place.steps.iter().zip(&indices).map(|(step, index)| {
-                    let index = index.as_ref()?.constant()?.try_into().ok()?;
-                    Some(ir::part(self.subject.module, &step.of, index)?.0)
-                });
-                match offsets.sum::<Option<u32>>() {
-                    Some(offset) => self.param(offset, ty),
-                    None => {
-                        let module = self.subject.module;
-                        let whole =
-                            self.param(0, &module.types[module.global_variables[global].ty].inner);
-                        self.part(&whole, &indices)
-                    }
-                }
-            }
-            Root::Global(_) => Value::Other,
-        }
+    fn is_params(&self, place: &Place) -> bool {
+        self.nest[place.root].global.is_some_and(|global| self.subject.holds_params(global))
     }
 
-    fn param(&mut self, offset: u32, ty: &TypeInner) -> Value {
-        let subject = self.subject;
-        if let TypeInner::Scalar(scalar) = *ty {
-            let mut slots = subject.slots.iter();
-            let slot =
-                slots.position(|slot| slot.kind == ArgumentKind::Param && slot.offset == offset);
-            return slot.map_or(Value::Other, |slot| self.slot(slot, scalar));
+    /// Checks a load, and gives what it reads if that is `wanted`.
+    pub(super) fn load(&mut self, place: &Place, wanted: Option<Value>) -> Sym {
+        let (nest, indices) = (self.nest, self.indices(place));
+        let Some(result) = wanted else { return Sym::Other };
+        if let Some(cell) = self.slice.cell(place.root) {
+            let value = self.part(&self.state.cells[cell].clone(), &indices);
+            for leaf in value.leaves().into_iter().filter(|_| self.probing) {
+                self.loaded.extend(leaf.support(&mut self.logic.terms));
+            }
+            return value;
         }
-        let Value::Parts(shape) = Value::zero(subject.module, ty) else { return Value::Other };
-        let parts =
-            (0..shape.len() as u32).map(|index| match ir::part(subject.module, ty, index) {
-                Some((at, part)) => self.param(offset + at, &part),
-                None => Value::Other,
-            });
-        Value::Parts(parts.collect())
+        if !self.is_params(place) {
+            return Sym::Other;
+        }
+        let offsets = nest.steps(place).0.into_iter().zip(&indices).map(|((_, of), index)| {
+            let index = index.as_ref()?.constant()?.try_into().ok()?;
+            Some(cera_ir::part(&nest.module, &of, index)?.0)
+        });
+        match offsets.sum::<Option<u32>>() {
+            Some(offset) => self.param(offset, nest.ty(result)),
+            None => {
+                let whole = self.param(0, &nest.module.types[nest[place.root].ty].inner);
+                self.part(&whole, &indices)
+            }
+        }
     }
 
     /// The part of `value` at `indices`. One that may be out of range gives anything.
-    fn part(&mut self, value: &Value, indices: &[Option<Poly>]) -> Value {
+    pub(super) fn part(&mut self, value: &Sym, indices: &[Option<Poly>]) -> Sym {
         match (value, indices) {
             (_, []) => value.clone(),
-            (Value::Parts(parts), [Some(index), rest @ ..]) => {
-                let mut chosen: Option<Value> = None;
+            (Sym::Parts(parts), [Some(index), rest @ ..]) => {
+                let mut chosen: Option<Sym> = None;
                 for (position, part) in parts.iter().enumerate().rev() {
                     let here = self.logic.terms.eq(index, position as i128);
                     if here != Cond::FALSE {
                         let part = self.part(part, rest);
                         let terms = &mut self.logic.terms;
                         chosen = Some(match &chosen {
-                            Some(later) => Value::choose(terms, here, &part, later),
+                            Some(later) => Sym::choose(terms, here, &part, later),
                             None => part,
                         });
                     }
                 }
-                chosen.unwrap_or(Value::Other)
+                chosen.unwrap_or(Sym::Other)
             }
-            _ => Value::Other,
+            _ => Sym::Other,
         }
     }
 
-    pub(super) fn store(&mut self, frame: &Frame<'a>, pointer: Handle<Expression>, value: &Value) {
-        let Some((place, indices)) = self.place(frame, pointer) else { return };
-        match place.root {
-            Root::Cell(cell) => {
-                if let Some(old) = self.state.cells.get(cell).cloned() {
-                    self.state.cells[cell] = self.updated(&old, &indices, value);
-                }
-            }
-            Root::Global(global) if self.subject.params == Some(global) => {
-                let span = frame.expressions.get_span(pointer);
-                self.give_up("a store to the params is not modelled", span);
-            }
-            Root::Global(_) => {}
+    /// Checks a store of `value`, or of anything if there is none.
+    pub(super) fn store(&mut self, place: &Place, value: Option<Value>, span: Span) {
+        let indices = self.indices(place);
+        if let Some(cell) = self.slice.cell(place.root) {
+            let new = value.map_or(Sym::Other, |value| self.value(value));
+            self.state.cells[cell] = self.updated(&self.state.cells[cell].clone(), &indices, &new);
+        } else if self.is_params(place) {
+            self.give_up("a store to the params is not modelled", span);
         }
     }
 
     /// `old` with `new` at `indices`. One that may be out of range may hit any element, or none.
-    fn updated(&mut self, old: &Value, indices: &[Option<Poly>], new: &Value) -> Value {
+    fn updated(&mut self, old: &Sym, indices: &[Option<Poly>], new: &Sym) -> Sym {
         match (old, indices) {
             (_, []) => old.replaced(&mut self.logic.terms, new),
-            (Value::Parts(parts), [index, rest @ ..]) => {
+            (Sym::Parts(parts), [index, rest @ ..]) => {
                 let parts = parts.iter().zip(0..).map(|(part, position)| {
                     let here = match index {
                         Some(index) => self.logic.terms.eq(index, position),
@@ -298,44 +225,34 @@ impl<'a> Executor<'a, '_> {
                         return part.clone();
                     }
                     let changed = self.updated(part, rest, new);
-                    Value::choose(&mut self.logic.terms, here, &changed, part)
+                    Sym::choose(&mut self.logic.terms, here, &changed, part)
                 });
-                Value::Parts(parts.collect())
+                Sym::Parts(parts.collect())
             }
-            _ => old.scrambled(&mut self.logic.terms, Source::Data),
+            _ => old.havoc(&mut self.logic.terms, Source::Data),
         }
     }
 
-    /// Checks a cooperative matrix's load or store, of at most `side` rows and columns.
-    pub(super) fn tile(
-        &mut self,
-        frame: &Frame<'a>,
-        data: &CooperativeData,
-        side: i128,
-        span: Span,
-    ) {
-        let Some((place, indices)) = self.place(frame, data.pointer) else { return };
-        let pointee = frame.ty(self.subject, data.pointer).pointer_base_type();
-        let pointee =
-            pointee.as_ref().map(|pointee| pointee.inner_with(&self.subject.module.types));
-        match (place.root, place.steps.last(), indices.last(), pointee) {
-            (
-                Root::Global(_),
-                Some(step),
-                Some(first),
-                Some(element @ (TypeInner::Scalar(_) | TypeInner::Vector { .. })),
-            ) => {
-                let (Some(first), stride) = (first, self.integer(frame, data.stride)) else {
-                    return;
-                };
-                let stride = self.convert(&stride, Scalar::U32);
-                let along = (side - 1) / i128::from(element.components().unwrap_or(1));
-                let last = first + self.exact(&stride) * (side - 1) + along;
-                let index = self.tamed(last, Scalar::I64);
-                self.check(Some(place.root), &Step { index, of: step.of.clone(), span });
-            }
-            _ => self.give_up("this access to a cooperative matrix is not modelled", span),
-        }
+    /// Checks a load or store of the cooperative `matrix`, which begins at `place`.
+    pub(super) fn tile(&mut self, place: &Place, matrix: Value, stride: Value, span: Span) {
+        let (nest, mut indices) = (self.nest, self.indices(place));
+        let (global, (mut steps, element)) = (nest[place.root].global, nest.steps(place));
+        let (
+            Some(_),
+            Some(((_, of), first)),
+            TypeInner::Scalar(_) | TypeInner::Vector { .. },
+            &TypeInner::CooperativeMatrix { columns, rows, .. },
+        ) = (global, steps.pop().zip(indices.pop()), &element, nest.ty(matrix))
+        else {
+            return self.give_up("this access to a cooperative matrix is not modelled", span);
+        };
+        let (Some(first), stride) = (first, self.integer(stride)) else { return };
+        let (side, stride) =
+            ((columns as i128).max(rows as i128), self.convert(&stride, Scalar::U32));
+        let along = (side - 1) / i128::from(cera_ir::part_count(&element).unwrap_or(1));
+        let last = first + self.exact(&stride) * (side - 1) + along;
+        let index = self.tamed(last, Scalar::I64);
+        self.check(global, &index, &of, span);
     }
 
     pub(super) fn texel(&mut self, span: Span) {

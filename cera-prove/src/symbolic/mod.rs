@@ -1,60 +1,49 @@
-//! Runs the IR on symbols, and tries to prove each index, division and loop as it meets them.
+//! Runs the middle IR on symbols, and tries to prove each index, division and loop as it meets them.
+//!
+//! One run stands for any invocation of any launch that passes validation ([`launch`]). An integer
+//! is a polynomial that equals it modulo 2³², and its wrap-around is dropped only where it is proved
+//! not to happen ([`integer`]). What is loaded from a buffer, or lies outside the [`slice`], is
+//! *havoc*: a new atom that can be any value of its type.
+//!
+//! ```text
+//! let row = id.x / n;             row = q, where id.x = q*n + r and 0 <= r < n     requires n > 0
+//! if row >= rows { return; }      the path gains q < rows
+//! y[row * n + id.x % n] = 0.0;    requires 0 <= q*n + r < rows*n
+//! ```
+//!
+//! An obligation that is not proved is never assumed afterwards, so each verdict holds by itself.
 
-mod expression;
+mod control;
+mod houdini;
+mod inputs;
 mod integer;
-mod invariants;
 mod launch;
 mod loops;
 mod memory;
-mod size;
-mod statement;
+mod obligation;
+mod pure;
+mod slice;
+mod termination;
 mod value;
-mod writes;
 
 use std::collections::{BTreeSet, HashMap};
 
 use cera_contract::Expr;
-use naga::valid::FunctionInfo;
-use naga::{AddressSpace, Arena, Expression, Function, GlobalVariable, Handle, Span, TypeInner};
+use cera_ir::index::{Atom, Cond, Poly, Terms};
+use cera_ir::{Def, Nest, Target, VariableId};
+use naga::{GlobalVariable, Handle, Span};
 
-pub use launch::Launch;
+pub use self::launch::Launch;
+pub use self::obligation::{Doubt, Obligation};
+pub use self::slice::Slice;
+use self::value::{State, Sym};
+use crate::budget::SPENT;
+use crate::limits::Ceiling;
+use crate::logic::{Context, Effort, Logic, Solver};
+use crate::subject::Subject;
 
-use super::budget::SPENT;
-use super::limits::Ceiling;
-use super::logic::{Atom, Cond, Context, Effort, Logic, Poly, Solver, Terms};
-use super::slice::{Node, Owner};
-use super::subject::Subject;
-use cera_interp::{Property, Site};
-use value::{State, Value};
-
-/// The most expressions and statements that one run follows.
+/// The most ops that one run follows.
 const MOST_STEPS: usize = 2_000_000;
-/// Once this many obligations of one property are open, the solver is spared the rest.
-const MOST_FAILURES: usize = 4;
-
-/// Why an obligation can be neither proved nor refuted.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Doubt {
-    Data,
-    /// The buffer of this name has no stated length.
-    NoLength(String),
-    Texture,
-}
-
-/// Something that must hold at a site.
-#[derive(Clone, Debug)]
-pub struct Obligation {
-    pub site: Site,
-    pub goal: Cond,
-    pub context: Context,
-    pub doubt: Option<Doubt>,
-}
-
-impl Obligation {
-    fn new(property: Property, span: Span, goal: Cond) -> Self {
-        Obligation { site: Site { property, span }, goal, context: Context::default(), doubt: None }
-    }
-}
 
 /// What one run found.
 pub struct Analysis<'a> {
@@ -70,11 +59,13 @@ pub struct Analysis<'a> {
 #[derive(Clone, Copy)]
 pub struct Task<'a> {
     pub subject: &'a Subject<'a>,
+    pub nest: &'a Nest,
+    pub slice: &'a Slice,
     pub ceiling: &'a Ceiling,
     /// Conditions to assume beside the header's.
     pub extra: &'a [Expr],
     /// Whether to end at the first open obligation.
-    pub hasty: bool,
+    pub fail_fast: bool,
 }
 
 impl Task<'_> {
@@ -116,6 +107,7 @@ impl Task<'_> {
     }
 }
 
+/// What a run that proves nothing finds to bear on a verdict.
 #[derive(Default)]
 struct Survey {
     needed: BTreeSet<Atom>,
@@ -123,51 +115,33 @@ struct Survey {
     sources: HashMap<Atom, Vec<Atom>>,
 }
 
-/// One call of a function, or the module's constant expressions.
-struct Frame<'a> {
-    expressions: &'a Arena<Expression>,
-    function: Option<(&'a Function, &'a FunctionInfo)>,
-    owner: Owner,
-    arguments: Vec<Value>,
-    /// The expressions emitted so far. Each is used only where its statement has run.
-    values: Vec<Option<Value>>,
-    /// Where its locals start among the state's cells.
-    cells: usize,
-}
-
-impl<'a> Frame<'a> {
-    fn global(subject: &'a Subject) -> Self {
-        let expressions = &subject.module.global_expressions;
-        Frame {
-            expressions,
-            function: None,
-            owner: None,
-            arguments: Vec::new(),
-            values: Vec::new(),
-            cells: 0,
+impl Survey {
+    /// Notes that `goal` and the path to it bear on a verdict.
+    fn note(&mut self, terms: &mut Terms, context: &Context, goal: Cond) {
+        for &cond in context.path.iter().chain([&goal]) {
+            self.needed.extend(terms.support(cond).iter());
         }
-    }
-
-    fn ty(&self, subject: &'a Subject, handle: Handle<Expression>) -> &'a TypeInner {
-        let resolution = match self.function {
-            Some((_, info)) => &info[handle].ty,
-            None => &subject.info[handle],
-        };
-        resolution.inner_with(&subject.module.types)
     }
 }
 
 struct Executor<'a, 's> {
     subject: &'a Subject<'a>,
+    nest: &'a Nest,
+    slice: &'a Slice,
     launch: &'a Launch,
     logic: &'a mut Logic<'s>,
     state: State,
+    /// What each value of the slice was when it was last defined. One table serves all paths,
+    /// since a value is used only where its definition has run.
+    values: Vec<Sym>,
+    /// The states that have left their regions, and wait for the ops that they go behind.
+    jumps: Vec<(Target, State)>,
     /// Whether this pass only explores: it asks no solver and records no obligation.
     probing: bool,
-    hasty: bool,
+    fail_fast: bool,
     survey: Option<Survey>,
-    /// The atoms that probes have loaded from variables.
-    read: BTreeSet<Atom>,
+    /// The atoms that probes have loaded from the invocation's own memory.
+    loaded: BTreeSet<Atom>,
     array_lengths: HashMap<Handle<GlobalVariable>, Poly>,
     subgroups: [Option<(Poly, Poly)>; 2],
     steps: usize,
@@ -177,20 +151,27 @@ struct Executor<'a, 's> {
 
 impl<'a, 's> Executor<'a, 's> {
     fn new(
-        task: Task<'a>,
+        Task { subject, nest, slice, fail_fast, .. }: Task<'a>,
         launch: &'a Launch,
         logic: &'a mut Logic<'s>,
         survey: Option<Survey>,
     ) -> Self {
+        let zero = |&variable: &VariableId| {
+            Sym::zero(&nest.module, &nest.module.types[nest[variable].ty].inner)
+        };
         Executor {
-            subject: task.subject,
+            subject,
+            nest,
+            slice,
             launch,
             logic,
-            state: State::default(),
+            state: State { cells: slice.memory.iter().map(zero).collect(), ..State::default() },
+            values: vec![Sym::Other; nest.values.len()],
+            jumps: Vec::new(),
             probing: survey.is_some(),
-            hasty: task.hasty,
+            fail_fast,
             survey,
-            read: BTreeSet::new(),
+            loaded: BTreeSet::new(),
             array_lengths: HashMap::new(),
             subgroups: [None, None],
             steps: 0,
@@ -200,28 +181,27 @@ impl<'a, 's> Executor<'a, 's> {
     }
 
     fn run(&mut self) {
-        let subject = self.subject;
-        if size::written_out(subject.module) > MOST_STEPS {
-            return self.give_up(
-                "the kernel is too large once its calls are written out",
-                Span::UNDEFINED,
-            );
-        }
-        for (handle, global) in subject.module.global_variables.iter() {
-            let mut value = Value::Other;
-            if global.space == AddressSpace::Private && subject.slice.has(Node::Private(handle)) {
-                value = Value::zero(subject.module, &subject.module.types[global.ty].inner);
-                if let Some(init) = global.init.map(|init| self.constant(init)) {
-                    value = value.replaced(&mut self.logic.terms, &init);
-                }
+        let nest = self.nest;
+        for (index, value) in nest.values.iter().enumerate() {
+            if let Def::BuiltIn(which, axis) = value.def {
+                self.values[index] = self.built_in(which, axis);
             }
-            self.state.cells.push(value);
         }
-        let function = &subject.module.entry_points[0].function;
-        let inputs =
-            function.arguments.iter().map(|input| self.input(input.ty, input.binding.as_ref()));
-        let inputs = inputs.collect();
-        self.call(None, inputs);
+        let (prologue, code) = nest[nest.body].ops.split_at(self.slice.prologue);
+        let survey = self.survey.take();
+        self.probe(|this| this.ops(prologue));
+        self.survey = survey;
+        self.ops(code);
+        assert!(self.jumps.iter().all(|jump| jump.0 == Target::Return), "a jump has not arrived");
+    }
+
+    /// Does `work` only to see what comes of it: nothing is proved, and no jump arrives.
+    fn probe<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (probing, jumps) = (std::mem::replace(&mut self.probing, true), self.jumps.len());
+        let result = work(self);
+        self.probing = probing;
+        self.jumps.truncate(jumps);
+        result
     }
 
     fn effort(&self, wanted: Effort) -> Effort {
@@ -242,78 +222,6 @@ impl<'a, 's> Executor<'a, 's> {
     }
 
     fn has_stopped(&self) -> bool {
-        self.stop.is_some() || self.hasty && !self.open.is_empty()
-    }
-
-    /// Tells a survey that `goal` and the current path bear on a verdict.
-    fn note(&mut self, goal: Cond) {
-        if let Some(survey) = &mut self.survey {
-            for &cond in self.state.context.path.iter().chain([&goal]) {
-                survey.needed.extend(self.logic.terms.support(cond).iter());
-            }
-        }
-    }
-
-    /// Proves the obligation, or else records it as open. Each of `shortcuts` implies it.
-    ///
-    /// Returns which of them held, or their count if only the obligation itself did.
-    fn require(&mut self, mut obligation: Obligation, shortcuts: &[Cond]) -> Option<usize> {
-        self.note(obligation.goal);
-        let failures =
-            self.open.iter().filter(|open| open.site.property == obligation.site.property);
-        let most = match failures.count() {
-            _ if self.probing => Effort::Intervals,
-            MOST_FAILURES.. => Effort::Intervals,
-            _ if obligation.doubt.is_some() => Effort::WideLinear,
-            _ => Effort::Nonlinear,
-        };
-        let own = shortcuts.len();
-        let mut attempts: Vec<(usize, Effort)> = Vec::new();
-        attempts.extend((0..=own).map(|way| (way, Effort::Intervals)));
-        for effort in [Effort::Linear, Effort::WideLinear] {
-            attempts.extend((0..=own).map(|way| (way, effort)));
-        }
-        attempts.push((own, Effort::Nonlinear));
-        for (way, effort) in attempts.into_iter().filter(|attempt| attempt.1 <= most) {
-            if effort == Effort::Nonlinear && self.rests_on_data(obligation.goal) {
-                break;
-            }
-            let goal = shortcuts.get(way).copied().unwrap_or(obligation.goal);
-            if self.logic.proves(&self.state.context, goal, effort) {
-                return Some(way);
-            }
-        }
-        if !self.probing && self.rests_on_data(obligation.goal) {
-            obligation.doubt = Some(Doubt::Data);
-        }
-        self.leave_open(obligation);
-        None
-    }
-
-    /// Whether `goal` is about data, or about a loop variable whose bound is data.
-    fn rests_on_data(&mut self, goal: Cond) -> bool {
-        let (terms, context) = (&mut self.logic.terms, &self.state.context);
-        let ours = terms.support(goal);
-        let mut variables: BTreeSet<Atom> =
-            ours.iter().copied().filter(|&atom| terms.is_local(atom)).collect();
-        let mut tied = terms.has_data(&ours);
-        // The path bounds the variables of the loops that still run, and facts those of the others.
-        for conds in [&context.path, &context.facts] {
-            let supports: Vec<_> = conds.iter().map(|&cond| terms.support(cond)).collect();
-            tied |= supports.iter().any(|it| terms.has_data(it) && !it.is_disjoint(&variables));
-            variables.retain(|atom| !supports.iter().any(|it| it.contains(atom)));
-        }
-        tied
-    }
-
-    fn leave_open(&mut self, obligation: Obligation) {
-        if !self.probing
-            && self
-                .open
-                .iter()
-                .all(|open| open.site != obligation.site || open.doubt != obligation.doubt)
-        {
-            self.open.push(Obligation { context: self.state.context.clone(), ..obligation });
-        }
+        self.stop.is_some() || self.fail_fast && !self.open.is_empty()
     }
 }

@@ -1,10 +1,12 @@
-//! What an expression or a variable holds, and the state of an invocation.
+//! What a value or a variable holds, and the state of an invocation.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use naga::{ArraySize, GlobalVariable, Handle, Module, Scalar, ScalarKind, Span, TypeInner};
+use cera_ir::index::{Atom, Cond, Poly, Range, Source, Terms};
+use naga::{ArraySize, Module, Scalar, ScalarKind, TypeInner};
 
-use crate::logic::{Cond, Context, Poly, Range, Source, Terms};
+use crate::logic::Context;
 
 /// An array of more integers than this is not followed.
 const MOST_LEAVES: usize = 64;
@@ -38,131 +40,119 @@ pub fn modulus(ty: Scalar) -> i128 {
     1 << (8 * ty.width.min(8))
 }
 
+/// A symbolic value.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value {
+pub enum Sym {
     Int(Int),
     Bool(Cond),
     /// A vector, array or struct that has an integer or a `bool` in it.
-    Parts(Rc<[Value]>),
-    Pointer(Rc<Place>),
+    Parts(Rc<[Sym]>),
     /// Anything that is not followed. Whatever is taken out of it is arbitrary.
     Other,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Place {
-    pub root: Root,
-    pub steps: Vec<Step>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Root {
-    /// A variable of this invocation alone, by its place in [`State::cells`].
-    Cell(usize),
-    Global(Handle<GlobalVariable>),
-}
-
-/// One index on the way to a place. It is checked when the place is used.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Step {
-    pub index: Int,
-    /// The type that is indexed.
-    pub of: TypeInner,
-    pub span: Span,
-}
-
-impl Value {
-    pub fn zero(module: &Module, ty: &TypeInner) -> Value {
-        let parts: Vec<Value> = match *ty {
+impl Sym {
+    pub fn zero(module: &Module, ty: &TypeInner) -> Sym {
+        let parts: Vec<Sym> = match *ty {
             TypeInner::Scalar(scalar) | TypeInner::Atomic(scalar) => {
                 return match scalar.kind {
-                    ScalarKind::Uint | ScalarKind::Sint => Value::Int(Int::exact(0, scalar)),
-                    ScalarKind::Bool => Value::Bool(Cond::FALSE),
-                    _ => Value::Other,
+                    ScalarKind::Uint | ScalarKind::Sint => Sym::Int(Int::exact(0, scalar)),
+                    ScalarKind::Bool => Sym::Bool(Cond::FALSE),
+                    _ => Sym::Other,
                 };
             }
             TypeInner::Vector { size, scalar } => {
-                vec![Value::zero(module, &TypeInner::Scalar(scalar)); size as usize]
+                vec![Sym::zero(module, &TypeInner::Scalar(scalar)); size as usize]
             }
             TypeInner::Array { base, size: ArraySize::Constant(len), .. } => {
                 let (element, len) =
-                    (Value::zero(module, &module.types[base].inner), len.get() as usize);
+                    (Sym::zero(module, &module.types[base].inner), len.get() as usize);
                 let followed =
                     (1..=MOST_LEAVES).contains(&element.leaves().len().saturating_mul(len));
                 if followed { vec![element; len] } else { Vec::new() }
             }
             TypeInner::Struct { ref members, .. } => members
                 .iter()
-                .map(|member| Value::zero(module, &module.types[member.ty].inner))
+                .map(|member| Sym::zero(module, &module.types[member.ty].inner))
                 .collect(),
             _ => Vec::new(),
         };
-        match parts.iter().all(|part| *part == Value::Other) {
-            true => Value::Other,
-            false => Value::Parts(parts.into()),
+        match parts.iter().all(|part| *part == Sym::Other) {
+            true => Sym::Other,
+            false => Sym::Parts(parts.into()),
         }
     }
 
     /// Its integers and `bool`s, in order.
-    pub fn leaves(&self) -> Vec<&Value> {
+    pub fn leaves(&self) -> Vec<&Sym> {
         match self {
-            Value::Int(_) | Value::Bool(_) => vec![self],
-            Value::Parts(parts) => parts.iter().flat_map(Value::leaves).collect(),
-            Value::Pointer(_) | Value::Other => Vec::new(),
+            Sym::Int(_) | Sym::Bool(_) => vec![self],
+            Sym::Parts(parts) => parts.iter().flat_map(Sym::leaves).collect(),
+            Sym::Other => Vec::new(),
         }
     }
 
-    pub fn map_leaves(&self, change: &mut dyn FnMut(&Value) -> Value) -> Value {
+    pub fn map_leaves(&self, change: &mut dyn FnMut(&Sym) -> Sym) -> Sym {
         match self {
-            Value::Int(_) | Value::Bool(_) => change(self),
-            Value::Parts(parts) => {
-                Value::Parts(parts.iter().map(|part| part.map_leaves(change)).collect())
+            Sym::Int(_) | Sym::Bool(_) => change(self),
+            Sym::Parts(parts) => {
+                Sym::Parts(parts.iter().map(|part| part.map_leaves(change)).collect())
             }
-            Value::Pointer(_) | Value::Other => Value::Other,
+            Sym::Other => Sym::Other,
         }
     }
 
-    /// Any value of the same shape.
-    pub fn scrambled(&self, terms: &mut Terms, source: Source) -> Value {
+    /// The atoms that an integer or a `bool` depends on.
+    pub fn support(&self, terms: &mut Terms) -> BTreeSet<Atom> {
+        match self {
+            Sym::Int(int) => terms.poly_support(&int.poly),
+            Sym::Bool(cond) => (*terms.support(*cond)).clone(),
+            _ => BTreeSet::new(),
+        }
+    }
+
+    /// Any value of the same type.
+    pub fn havoc(&self, terms: &mut Terms, source: Source) -> Sym {
         self.map_leaves(&mut |leaf| match leaf {
-            Value::Int(int) => Value::Int(Int::exact(terms.free(source, range_of(int.ty)), int.ty)),
+            Sym::Int(int) => Sym::Int(Int::exact(terms.free(source, range_of(int.ty)), int.ty)),
             _ => {
                 let flag = terms.free(source, Range::new(0, 1));
-                Value::Bool(terms.le(1, flag))
+                Sym::Bool(terms.le(1, flag))
             }
         })
     }
 
-    /// `new` in this value's shape. A variable keeps its shape, so its leaves can be paired up.
-    pub fn replaced(&self, terms: &mut Terms, new: &Value) -> Value {
+    /// `new`, with havoc for each leaf of this value that it lacks. So two values of one type can
+    /// be paired up leaf by leaf.
+    pub fn replaced(&self, terms: &mut Terms, new: &Sym) -> Sym {
         match (self, new) {
-            (Value::Int(_), Value::Int(_)) | (Value::Bool(_), Value::Bool(_)) => new.clone(),
-            (Value::Parts(old), Value::Parts(new)) if old.len() == new.len() => Value::Parts(
+            (Sym::Int(_), Sym::Int(_)) | (Sym::Bool(_), Sym::Bool(_)) => new.clone(),
+            (Sym::Parts(old), Sym::Parts(new)) if old.len() == new.len() => Sym::Parts(
                 old.iter().zip(&**new).map(|(old, new)| old.replaced(terms, new)).collect(),
             ),
-            _ => self.scrambled(terms, Source::Data),
+            _ => self.havoc(terms, Source::Data),
         }
     }
 
-    pub fn choose(terms: &mut Terms, cond: Cond, a: &Value, b: &Value) -> Value {
+    pub fn choose(terms: &mut Terms, cond: Cond, a: &Sym, b: &Sym) -> Sym {
         match (a, b) {
             _ if a == b => a.clone(),
-            (Value::Int(a), Value::Int(b)) => {
+            (Sym::Int(a), Sym::Int(b)) => {
                 let poly = terms.choose(cond, &a.poly, &b.poly);
-                Value::Int(Int { poly, ty: a.ty, exact: a.exact && b.exact })
+                Sym::Int(Int { poly, ty: a.ty, exact: a.exact && b.exact })
             }
-            (Value::Bool(a), Value::Bool(b)) => Value::Bool(terms.choose_cond(cond, *a, *b)),
-            (Value::Parts(a), Value::Parts(b)) if a.len() == b.len() => Value::Parts(
-                a.iter().zip(&**b).map(|(a, b)| Value::choose(terms, cond, a, b)).collect(),
+            (Sym::Bool(a), Sym::Bool(b)) => Sym::Bool(terms.choose_cond(cond, *a, *b)),
+            (Sym::Parts(a), Sym::Parts(b)) if a.len() == b.len() => Sym::Parts(
+                a.iter().zip(&**b).map(|(a, b)| Sym::choose(terms, cond, a, b)).collect(),
             ),
-            _ => Value::Other,
+            _ => Sym::Other,
         }
     }
 
     /// Part `index` of a vector, or a scalar itself.
-    pub fn lane(&self, index: usize) -> &Value {
+    pub fn lane(&self, index: usize) -> &Sym {
         match self {
-            Value::Parts(parts) => parts.get(index).unwrap_or(&Value::Other),
+            Sym::Parts(parts) => parts.get(index).unwrap_or(&Sym::Other),
             _ => self,
         }
     }
@@ -172,13 +162,18 @@ impl Value {
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub context: Context,
-    /// The private globals, then the locals and the result of each function on the stack.
-    pub cells: Vec<Value>,
+    /// What each variable of [`Slice::memory`](super::Slice::memory) holds.
+    pub cells: Vec<Sym>,
+    /// What a jump passes to its target, while it is on its way.
+    pub passed: Vec<Sym>,
 }
 
 impl State {
     pub fn dead() -> Self {
-        State { context: Context { path: vec![Cond::FALSE], facts: Vec::new() }, cells: Vec::new() }
+        State {
+            context: Context { path: vec![Cond::FALSE], facts: Vec::new() },
+            ..State::default()
+        }
     }
 
     pub fn is_dead(&self) -> bool {
@@ -191,7 +186,11 @@ impl State {
             _ if cond == Cond::FALSE || self.is_dead() || self.context.path.contains(&!cond) => {
                 State::dead()
             }
-            _ => State { context: self.context.with([cond]), cells: self.cells.clone() },
+            _ => State {
+                context: self.context.with([cond]),
+                cells: self.cells.clone(),
+                passed: Vec::new(),
+            },
         }
     }
 
@@ -207,8 +206,12 @@ impl State {
         a.path.extend(Some(terms.any([first, second])).filter(|&either| either != Cond::TRUE));
         a.facts[facts..].iter_mut().for_each(|fact| *fact = terms.implies(first, *fact));
         a.facts.extend(b.facts[facts..].iter().map(|&fact| terms.implies(second, fact)));
-        let cells = self.cells.iter().zip(&other.cells);
-        State { context: a, cells: cells.map(|(a, b)| Value::choose(terms, first, a, b)).collect() }
+        let [cells, passed] =
+            [(self.cells, other.cells), (self.passed, other.passed)].map(|(a, b)| {
+                assert_eq!(a.len(), b.len(), "states that meet hold the same values");
+                a.iter().zip(&b).map(|(a, b)| Sym::choose(terms, first, a, b)).collect()
+            });
+        State { context: a, cells, passed }
     }
 
     pub fn merge_all(states: Vec<State>, terms: &mut Terms) -> State {
