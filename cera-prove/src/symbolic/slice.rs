@@ -47,7 +47,12 @@ impl Slice {
             matches!(nest[op].kind, Kind::Pure { operator: Operator::Override(_), .. })
                 || nest[op].span.is_defined() && declarations.contains(&nest[op].span)
         };
-        let prologue = ops.iter().rposition(is_declared).map_or(0, |last| last + 1);
+        let is_local = |&&op: &&OpId| match &nest[op].kind {
+            Kind::Store { place, .. } => nest[place.root].global.is_none() && place.path.is_empty(),
+            other => matches!(other, Kind::Pure { .. }),
+        };
+        let leading = &ops[..ops.iter().take_while(is_local).count()];
+        let prologue = leading.iter().rposition(is_declared).map_or(0, |last| last + 1);
 
         let mut graph = Graph { nest, edges: HashMap::new(), overrides: HashMap::new() };
         ops[..prologue].iter().for_each(|&op| graph.data_flow(op, None));

@@ -72,7 +72,8 @@ impl Executor<'_, '_> {
         let (logic, context) = (&mut *self.logic, &self.state.context);
         let mut iteration = Iteration { logic, context, gains, steady: Vec::new() };
         if ends_among(0..iteration.gains.len(), &mut iteration).is_some()
-            || iteration.logic.proves(context, Cond::FALSE, Effort::Nonlinear)
+            // With no measure, it still ends if no iteration is followed by another.
+            || iteration.steady.is_empty() && iteration.logic.proves(context, Cond::FALSE, Effort::Nonlinear)
         {
             return;
         }

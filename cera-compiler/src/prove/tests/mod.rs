@@ -14,7 +14,11 @@ fn kernels() -> PathBuf {
 
 /// The first kernel of `text`, as if it stood at `path`.
 fn compile(path: &Path, text: &str) -> Result<Kernel, Diagnostics> {
-    let shader = Shader::compile(&SourceFile::new(path, text), None, &Default::default())?;
+    compile_variant(path, text, None)
+}
+
+fn compile_variant(path: &Path, text: &str, variant: Option<&str>) -> Result<Kernel, Diagnostics> {
+    let shader = Shader::compile(&SourceFile::new(path, text), variant, &Default::default())?;
     let first = shader.unit().entries.first().map(|entry| entry.name.as_str());
     shader.kernel(shader.entry(first)?)
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Request, compile, kernels, report};
-use crate::prove::{Property, Verdict, locate};
+use crate::prove::{Property, Verdict, locate, prove};
 
 /// A kernel with the directives `header`, in which `i` is the invocation and `n` and `k` are params.
 fn case(header: &str, body: &str) -> String {
@@ -23,6 +23,7 @@ struct Params {{ n: u32, k: u32, s: i32 }}
 override SHIFT: u32 = 0u;
 var<workgroup> tile: array<f32, 64>;
 var<private> cursor: u32;
+const OFFSETS = array(vec2(0u, 1u), vec2(2u), vec2(3u, 5u));
 fn advance() {{ cursor += 1u; }}
 fn bump(at: ptr<function, u32>) {{ *at += 1u; }}
 fn find(n: u32) -> u32 {{ for (var j = 0u; j < n; j++) {{ if x[j] > 0.0 {{ return j; }} }} return 0u; }}
@@ -36,136 +37,72 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
     )
 }
 
-/// Each case is the verdicts on bounds, division and termination by their initials, and a body.
-fn expect(cases: &[(&str, &str)]) {
-    let wrong = cases.iter().filter_map(|(expected, body)| {
+/// Checks a file of `cases/`. Each paragraph is the body of a [`case`], and has a line that lists
+/// what is not proved of it: `// expect: bounds refuted, termination unknown`.
+fn expect(cases: &str) {
+    let cases = cases.replace('\r', "");
+    let wrong = cases.split("\n\n").filter_map(|body| {
+        let expected = body.lines().find_map(|line| line.strip_prefix("// expect: ")).expect(body);
         let report = report(&case("", body), &Request::default());
-        let initial = |property| report.verdict_on(property).to_string()[..1].to_owned();
-        let found = Property::ALL.map(initial).concat();
-        (found != *expected).then(|| format!("{found}, not {expected}: {body}"))
+        let verdicts = Property::ALL.map(|it| (it, report.verdict_on(it)));
+        let open = verdicts.iter().filter(|pair| pair.1 != Verdict::Proved);
+        let open: Vec<String> = open.map(|(it, verdict)| format!("{it} {verdict}")).collect();
+        let found = if open.is_empty() { "proved".to_owned() } else { open.join(", ") };
+        (found != expected).then(|| format!("{body}\n// found: {found}"))
     });
     let wrong: Vec<String> = wrong.collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
 }
 
 #[test]
 fn indices() {
-    expect(&[
-        ("ppp", "v = x[n - 1u - i];"),
-        ("rpp", "v = x[i + 1u];"),
-        ("rpp", "v = x[i - 1u];"),
-        ("ppp", "if i - k < n { v = x[i - k]; }"),
-        ("ppp", "if i32(i) + s >= 0 && i32(i) + s < i32(n) { v = x[i32(i) + s]; }"),
-        ("rpp", "if i32(i) + s < i32(n) { v = x[i32(i) + s]; }"),
-        ("ppp", "v = x[clamp(i32(i) + s, 0, i32(n) - 1)];"),
-        ("ppp", "v = tile[i & 63u] + tile[lane ^ 33u] + tile[(lane >> 1u) | 32u] + x[i & ~3u];"),
-        ("rpp", "v = tile[lane | 64u];"),
-        ("rpp", "v = x[i + SHIFT];"),
-        ("ppp", "let at = &x[i + 1u]; if i + 1u < n { v = *at; }"),
-        ("ppp", "if i + 1u < arrayLength(&x) { v = x[i + 1u]; }"),
-        ("rpp", "let quad = vec4(v); v = quad[k];"),
-        ("ppp", "v = x[find(n)];"),
-        ("rpp", "advance(); v = x[i + cursor];"),
-        ("ppp", "switch k { case 0u, 1u: { v = x[i / (k + 1u)]; } default: { v = tile[lane]; } }"),
-        ("rpp", "switch k { case 0u: { v = x[i]; } default: { v = x[i + 1u]; } }"),
-    ]);
+    expect(include_str!("cases/indices.txt"));
 }
 
 #[test]
 fn arithmetic_wraps() {
-    expect(&[
-        // Each of these guards would do if integers had no end.
-        ("rpp", "if k * 4u < n { v = x[k]; }"),
-        ("rpp", "if k * k < n { v = x[k]; }"),
-        ("rpp", "if i32(k * 2u) < i32(n) { v = x[k]; }"),
-        ("ppp", "if k < 1024u && k * k < n { v = x[k]; }"),
-    ]);
+    expect(include_str!("cases/wrapping.txt"));
 }
 
 #[test]
 fn data_is_never_a_counterexample() {
-    expect(&[
-        ("upp", "v = x[table[i]];"),
-        ("ppp", "v = x[min(table[i], n - 1u)];"),
-        ("ppp", "let at = table[i]; if at < n { v = x[at]; }"),
-        ("upp", "v = x[u32(v)];"),
-        ("upp", "let end = table[i]; for (var j = 0u; j < end; j++) { v += x[j]; }"),
-        ("upp", "var j = 0u; while j < n && table[j] != 0u { j++; } v = x[j];"),
-        // Data beside the index does not hide a fault in it.
-        (
-            "rpp",
-            "var b = 0u; for (var j = 0u; j < n; j++) { if table[j] > 0u && b <= j { b = j; } v += x[j + 1u]; }",
-        ),
-        ("pup", "v = f32(n / table[i]);"),
-        ("upu", "var j = i; while j != 0u { j = table[j]; }"),
-        // Only real floats show that this guard works.
-        ("upp", "if f32(lane) < 3.0 { v = tile[lane * 2u]; }"),
-    ]);
+    expect(include_str!("cases/data.txt"));
 }
 
 #[test]
 fn divisions() {
-    expect(&[
-        ("prp", "v = f32(i / k);"),
-        ("prp", "v = f32((vec2(i) % vec2(n, k)).x);"),
-        ("ppp", "v = x[k % n] + f32(i / max(k, 1u));"),
-        ("prp", "if s != 0 { v = f32(i32(0x80000000u + i) / s); }"),
-        ("ppp", "if s > 0 { v = f32(i32(0x80000000u + i) / s); }"),
-        ("rpp", "v = x[s % i32(n)];"),
-        ("ppp", "if n < 1000000u { v = x[(s % i32(n) + i32(n)) % i32(n)]; }"),
-    ]);
+    expect(include_str!("cases/divisions.txt"));
 }
 
 #[test]
 fn loops() {
-    expect(&[
-        ("ppp", "for (var j = n; j > 0u; j--) { v += x[j - 1u]; }"),
-        ("ppp", "for (var j = i32(n) - 1; j >= 0; j--) { v += x[j]; }"),
-        ("rpu", "for (var j = n - 1u; j >= 0u; j--) { v += x[j]; }"),
-        ("rpp", "for (var j = 0u; j <= n; j++) { v += x[j]; }"),
-        ("ppp", "for (var j = 0u; j != n; j++) { v += x[j]; }"),
-        ("ppp", "var j = 0u; loop { v += x[j]; continuing { j++; break if j >= n; } }"),
-        ("ppr", "for (var j = 0u; j < n; j += k) { v += x[j]; }"),
-        ("ppr", "var j = 0u; while j < n { if j == 1u { continue; } j++; }"),
-        ("ppp", "for (var j = 1u; j < n; j *= 2u) { v += x[j]; }"),
-        ("ppr", "for (var j = 0u; j < n; j *= 2u) { v += x[j]; }"),
-        ("ppp", "for (var j = n / 2u; j > 0u; j >>= 1u) { v += x[j]; }"),
-        (
-            "ppp",
-            "for (var j = 1u; j < 64u; j <<= 1u) { if lane % (2u * j) == 0u { v += tile[lane + j]; } }",
-        ),
-        (
-            "ppp",
-            "var j = 0u; var done = false; while !done { if j + 1u < n { j++; } else { done = true; } } v = x[j];",
-        ),
-        ("ppp", "var j = 0u; while j < n { v += x[j]; bump(&j); }"),
-        ("ppp", "while cursor < n { v += x[cursor]; advance(); }"),
-        ("rpp", "var j = 0u; while j < n { j++; } v = x[j];"),
-        (
-            "ppp",
-            "var best = 0u; for (var j = 0u; j < n; j++) { if x[j] > v { best = j; } } v = x[best];",
-        ),
-        ("ppu", "while v > 1.0 { v *= 0.5; }"),
-        // A variable that only counts the rounds does not hide that they never end.
-        ("ppr", "var m = 0u; for (var j = 0u; j < n; j += k) { m++; } v = f32(m);"),
-        ("ppu", "var m = 0u; while f32(m) < 500.0 { m++; }"),
-    ]);
+    expect(include_str!("cases/loops.txt"));
 }
 
 #[test]
 fn termination_does_not_lean_on_bounds() {
-    // A stray store may land on the counter, and a stray load may give any step.
-    expect(&[
-        ("rpu", "var a: array<u32, 2>; while a[0] < n { a[k + 2u] = 0u; a[0]++; }"),
-        ("rpu", "var a = array(1u, 1u); for (var j = 0u; j < n; j += a[k]) { v += 1.0; }"),
-    ]);
+    expect(include_str!("cases/strays.txt"));
+}
+
+#[test]
+fn jumps_pass_their_values() {
+    expect(include_str!("cases/jumps.txt"));
+}
+
+#[test]
+fn arrays_and_tables_are_followed() {
+    expect(include_str!("cases/arrays.txt"));
 }
 
 #[test]
 fn whole_kernels_are_proved() {
     for entry in kernels().read_dir().unwrap() {
         let path = entry.unwrap().path();
-        let report = report(&std::fs::read_to_string(&path).unwrap(), &Request::default());
+        if cfg!(not(feature = "glsl")) && path.extension().is_some_and(|it| it == "comp") {
+            continue;
+        }
+        let kernel = compile(&path, &std::fs::read_to_string(&path).unwrap()).unwrap();
+        let report = prove(&kernel, &Request::default()).unwrap();
         assert_eq!(report.verdict(), Verdict::Proved, "{}: {report:#?}", path.display());
     }
 }

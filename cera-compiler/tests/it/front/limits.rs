@@ -148,17 +148,19 @@ fn what_is_past_them_is_refused_on_a_small_stack() {
 
 #[test]
 #[cfg(feature = "prove")]
-fn the_prover_gives_up_on_what_doubles_at_every_level() {
+fn the_prover_ends_on_what_doubles_at_every_level() {
     use cera_compiler::prove::{Verdict, prove};
 
     let calls =
         lines(40, |n, next| format!("fn f{n}() {{ f{next}(); f{next}(); }}")) + "fn f40() {}";
     let overrides =
         lines(40, |n, next| format!("override O{n} = O{next} + O{next};")) + "override O40 = 0u;";
-    for (items, body) in [(calls, "f0();"), (overrides, "let a = O0;")] {
+    for (items, body, verdict) in
+        [(calls, "f0();", Verdict::Unknown), (overrides, "let a = O0;", Verdict::Proved)]
+    {
         let source = format!("{items} @compute @workgroup_size(1) fn main() {{ {body} }}");
         let tree = Tree::new(&[("a.wgsl", &source)]);
         let kernel = Kernel::open(&tree.path("a.wgsl"), &Default::default()).unwrap();
-        assert_eq!(prove(&kernel, &Default::default()).unwrap().verdict(), Verdict::Unknown);
+        assert_eq!(prove(&kernel, &Default::default()).unwrap().verdict(), verdict);
     }
 }
