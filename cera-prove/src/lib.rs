@@ -8,6 +8,8 @@
 #![forbid(unsafe_code)]
 
 mod budget;
+mod cases;
+mod launch;
 mod limits;
 mod logic;
 mod prover;
@@ -19,8 +21,8 @@ mod subject;
 mod symbolic;
 
 pub use budget::Progress;
+pub use cases::names_large_values;
 pub use cera_interp::Property;
-pub use limits::names_large_values;
 pub use logic::{FindSolver, SolverProgram};
 pub use prover::{Code, Request, find_fault, prove};
 pub use report::{Counterexample, Error, Finding, Report};

@@ -1,8 +1,8 @@
 //! Runs the middle IR on symbols, and tries to prove each index, division and loop as it meets them.
 //!
-//! One run stands for any invocation of any launch that passes validation ([`launch`]). An integer
+//! One run stands for any invocation of any launch that passes validation ([`Launch`]). An integer
 //! is a polynomial that equals it modulo 2³², and its wrap-around is dropped only where it is proved
-//! not to happen ([`integer`]). What is loaded from a buffer, or lies outside the [`slice`], is
+//! not to happen ([`integer`]). What is loaded from a buffer, or lies outside the [`Slice`], is
 //! *havoc*: a new atom that can be any value of its type.
 //!
 //! ```text
@@ -17,7 +17,6 @@ mod control;
 mod houdini;
 mod inputs;
 mod integer;
-mod launch;
 mod loops;
 mod memory;
 mod obligation;
@@ -33,11 +32,11 @@ use cera_ir::index::{Atom, Cond, Poly, Terms};
 use cera_ir::{Def, Nest, Target, VariableId};
 use naga::{GlobalVariable, Handle, Span};
 
-pub use self::launch::Launch;
 pub use self::obligation::{Doubt, Obligation};
 pub use self::slice::Slice;
 use self::value::{State, Sym};
 use crate::budget::SPENT;
+use crate::launch::Launch;
 use crate::limits::Ceiling;
 use crate::logic::{Context, Effort, Logic, Solver};
 use crate::subject::Subject;
