@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use cera_compiler::Diagnostic;
+use cera_compiler::internal::driver;
 use cera_contract::{Binding, BufferLayout, BufferSpace, Contract, Scope};
 use cera_runtime::{Bound, Buffer, Call, Gpu, Kernel};
 
 use crate::arrays::{self, Declared, Input, Place};
 use crate::report::Reporter;
-use crate::select::{Selection, assignment};
+use crate::select::{KernelArgs, assignment};
 use crate::set::Arguments;
 use crate::transfer;
 
@@ -18,7 +19,7 @@ use crate::transfer;
 #[group(skip)]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
+    selection: KernelArgs,
     /// A buffer's contents: a `.npy` or `.npz` file, `FILE.npz:ARRAY`, or a file of raw bytes.
     #[arg(long = "in", value_name = "NAME=FILE", value_parser = assignment::<PathBuf>)]
     inputs: Vec<(String, PathBuf)>,
@@ -82,10 +83,11 @@ impl Launch {
             .map_err(|error| Diagnostic::error(error.to_string()))?;
 
         // SAFETY: the compiler derived both from one kernel.
-        let mut kernel =
-            unsafe { Kernel::with_ending_loops(compiled.program()?, compiled.loops_end_if()) };
+        let mut kernel = unsafe {
+            Kernel::with_ending_loops(driver::program(&compiled)?, driver::loops_end_if(&compiled))
+        };
         if sanitize {
-            kernel = kernel.with_sanitized(Ok(compiled.sanitized()?));
+            kernel = kernel.with_sanitized(Ok(driver::sanitized(&compiled)?));
         }
         Ok(Launch { kernel, arguments, buffers })
     }
@@ -187,7 +189,7 @@ pub fn check_names<T>(contract: &Contract, flag: &str, given: &[(String, T)]) ->
 
 fn contents(
     args: &Args,
-    compiled: &cera_compiler::Kernel,
+    compiled: &cera_compiler::internal::CheckedKernel,
     scope: &Scope<'_>,
     binding: &Binding,
     needs_inputs: bool,

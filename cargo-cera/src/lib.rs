@@ -18,7 +18,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use cera_compiler::Diagnostic;
-pub use cera_compiler::front::slang::serve_if_worker;
+pub use cera_compiler::internal::front::slang::serve_if_worker;
 use clap::Parser;
 
 use crate::commands::Command;

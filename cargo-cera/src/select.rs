@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use cera_compiler::{Diagnostics, Shader, config, front};
+use cera_compiler::Diagnostics;
+use cera_compiler::internal::{Shader, config, front};
 
 /// Flags shared by every command that compiles shaders.
 #[derive(clap::Args)]
@@ -23,20 +24,20 @@ pub struct Compile {
 
 impl Compile {
     /// How to compile the file at `path`.
-    pub fn options(&self, path: &Path) -> Result<front::Options, Diagnostics> {
+    pub fn options(&self, path: &Path) -> Result<front::FrontOptions, Diagnostics> {
         let mut include_dirs = self.include_dirs.clone();
         include_dirs.extend(config::include_dirs_for(path)?);
-        Ok(front::Options {
+        Ok(front::FrontOptions {
             defines: self.defines.clone(),
             include_dirs,
-            ..front::Options::default()
+            ..front::FrontOptions::default()
         })
     }
 }
 
 /// The arguments of a command that works on one kernel.
 #[derive(clap::Args)]
-pub struct Selection {
+pub struct KernelArgs {
     /// The shader: `.wgsl`, `.slang`, `.comp` or `.glsl`.
     pub file: PathBuf,
     #[command(flatten)]
@@ -46,7 +47,7 @@ pub struct Selection {
     pub set: Vec<(String, String)>,
 }
 
-impl Selection {
+impl KernelArgs {
     /// Compiles the file.
     pub fn shader(&self) -> Result<Shader, Diagnostics> {
         Shader::open(
@@ -57,7 +58,7 @@ impl Selection {
     }
 
     /// Compiles the file and checks the chosen entry point.
-    pub fn kernel(&self) -> Result<cera_compiler::Kernel, Diagnostics> {
+    pub fn kernel(&self) -> Result<cera_compiler::internal::CheckedKernel, Diagnostics> {
         let shader = self.shader()?;
         shader.kernel(shader.entry(self.compile.entry.as_deref())?)
     }

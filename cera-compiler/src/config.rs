@@ -5,11 +5,12 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::source::SourceFile;
-use crate::{Diagnostic, Diagnostics, Kernel, Options, Shader, store};
+use crate::{Diagnostic, store};
 
 /// The environment variable that names the shader folder, relative to the crate's manifest.
 pub const SHADERS_VAR: &str = "CERA_SHADERS";
@@ -41,13 +42,11 @@ impl Config {
         Ok(Config { out_dir, ..Self::resolve(manifest_dir, shaders_var())? })
     }
 
-    /// As [`Kernel::open`], with the build script's outputs if it has made any for that folder.
-    pub fn open(&self, path: &Path, options: &Options) -> Result<Kernel, Diagnostics> {
+    /// Reads a shader. Its generated files are the build script's, if that made any for its folder.
+    pub fn source(&self, path: &Path) -> Result<Arc<SourceFile>, Diagnostic> {
         let dir = path.parent().unwrap_or(path);
         let out_dir = self.out_dir.as_deref().filter(|&it| store::folder(dir, Some(it)).is_dir());
-        let file = store::source(path, out_dir)?;
-        let shader = Shader::compile(&file, options.variant.as_deref(), &options.front)?;
-        shader.kernel(shader.entry(options.entry.as_deref())?)
+        store::source(path, out_dir)
     }
 
     fn resolve(manifest_dir: &Path, var: Option<OsString>) -> Result<Self, Diagnostic> {

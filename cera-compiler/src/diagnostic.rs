@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::Warning;
-use crate::source::Span;
+use crate::source::{ReadError, Span};
 
 /// A place whose lines are longer is named but not shown.
 const MAX_SHOWN_BYTES: usize = 64 << 10;
@@ -24,7 +24,8 @@ pub enum Severity {
 /// One finding. It prints with its snippets, as rustc's do.
 ///
 /// ```
-/// use cera_compiler::{Diagnostic, source::SourceFile};
+/// use cera_compiler::internal::source::SourceFile;
+/// use cera_compiler::Diagnostic;
 ///
 /// let file = SourceFile::new("a.wgsl", "const A = 1;\nconst B = C;");
 /// let finding = Diagnostic::error("unknown name").label(file.span(23..24), "").help("declare it");
@@ -143,6 +144,12 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
+impl From<ReadError> for Diagnostic {
+    fn from(error: ReadError) -> Self {
+        Diagnostic::error(error.to_string())
+    }
+}
+
 /// All the findings of one run, in the order they were made.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Diagnostics {
@@ -188,6 +195,12 @@ impl std::ops::Deref for Diagnostics {
 impl From<Diagnostic> for Diagnostics {
     fn from(diagnostic: Diagnostic) -> Self {
         std::iter::once(diagnostic).collect()
+    }
+}
+
+impl From<ReadError> for Diagnostics {
+    fn from(error: ReadError) -> Self {
+        Diagnostic::from(error).into()
     }
 }
 

@@ -1,50 +1,83 @@
 //! Compiles WGSL, Slang and GLSL compute shaders and checks each against its header.
 //!
-//! Data flows one way, and the modules are named for its stages:
-//! [`source`] → [`front`] and [`header`] → [`check`] → [`Kernel`] → passes → [`back`].
+//! Most programs need only `#[kernel]` and `cargo cera`. This crate is for a build script, which
+//! calls `build::script`, and for a host that finds its shaders at run time, which calls [`program`].
 //!
-//! ```
-//! use cera_compiler::source::SourceFile;
-//! use cera_compiler::{Shader, back};
+//! What these pages show keeps working from one release to the next. All else is the inside of the
+//! compiler, which the other cera crates share, and it may change in any release.
 //!
-//! let source = "
-//!     // binding 0: y  u32, write  [n]
-//!     // Host: n
-//!     // Dispatch: n workgroups of 1
-//!     @group(0) @binding(0) var<storage, read_write> y: array<u32>;
-//!     @compute @workgroup_size(1)
-//!     fn count(@builtin(workgroup_id) id: vec3u) { y[id.x] = id.x; }";
-//! let shader = Shader::compile(&SourceFile::new("count.wgsl", source), None, &Default::default())?;
-//! let kernel = shader.kernel(shader.entry(None)?)?;
-//! assert_eq!(kernel.contract().bindings[0].shape().unwrap().to_string(), "[n]");
-//! assert!(kernel.program()?.plain.contains("fn count("));
-//! assert!(back::contract_json(&kernel).contains("\"count\""));
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+//! Each stage is a `tracing` span, which a program sees by installing a subscriber.
 
-mod arithmetic;
-pub mod back;
-#[cfg(feature = "slang")]
-pub mod build;
-pub mod check;
-pub mod config;
-pub mod diagnostic;
-#[cfg(feature = "fetch")]
-pub mod fetch;
-pub mod front;
-pub mod header;
-mod ir;
-mod kernel;
-mod loops;
-mod passes;
-pub mod prove;
-pub mod source;
-mod stack;
-mod store;
+// From the bottom up: each module imports only those above it in this list.
+mod source;
 mod warning;
 
-pub use cera_contract as contract;
-pub use diagnostic::{Diagnostic, Diagnostics, Severity};
-pub use kernel::{Kernel, Options, Shader};
-pub use naga;
+mod diagnostic;
+mod stack;
+
+mod arithmetic;
+mod ir;
+mod store;
+
+mod config;
+#[cfg(feature = "fetch")]
+mod fetch;
+
+mod front;
+
+mod header;
+
+mod check;
+mod loops;
+mod passes;
+
+mod kernel;
+
+mod back;
+
+mod prove;
+
+mod driver;
+
+#[cfg(feature = "slang")]
+pub mod build;
+
+pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
+pub use driver::Selection;
+pub use front::FrontOptions;
+use kernel::CheckedKernel;
+pub use source::Span;
 pub use warning::Warning;
+
+/// Compiles and checks one kernel of the file at `path`, for `cera_runtime::Kernel::new`.
+///
+/// ```
+/// # let dir = tempfile::tempdir()?;
+/// # let path = dir.path().join("idle.wgsl");
+/// std::fs::write(&path, "// Dispatch: 2 workgroups\n@compute @workgroup_size(1) fn main() {}")?;
+/// let program = cera_compiler::program(&path, &Default::default())?;
+/// assert_eq!(program.contract.name, "idle");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn program(
+    path: &std::path::Path,
+    selection: &Selection,
+) -> Result<cera_contract::Program, Diagnostics> {
+    Ok(driver::program(&driver::open(path, selection)?)?)
+}
+
+/// What the macro, the command line, the runtime's `reload` and the tests share. It is no promise.
+#[doc(hidden)]
+pub mod internal {
+    pub use {cera_contract as contract, naga};
+
+    pub use crate::driver::Shader;
+    pub use crate::kernel::CheckedKernel;
+
+    macro_rules! share {
+        ($($module:ident),*) => { $(pub mod $module { pub use crate::$module::*; })* };
+    }
+    share!(source, config, front, header, check, back, prove, driver);
+    #[cfg(feature = "fetch")]
+    share!(fetch);
+}

@@ -4,41 +4,34 @@ use std::fmt;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
-
-use crate::Diagnostic;
-use crate::header::Variant;
+use std::sync::Arc;
 
 /// A file's text, with no byte-order mark and with `\n` for every line end.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct SourceFile {
     path: PathBuf,
     text: String,
     line_starts: Vec<usize>,
     /// The folder of its generated files, if that is not `generated/` beside it.
     pub(crate) outputs: Option<PathBuf>,
-    /// Its `Variant:` lines, once they have been read. Each kernel asks for them several times.
-    pub(crate) variants: OnceLock<Vec<Variant>>,
 }
 
-impl PartialEq for SourceFile {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.path, &self.text, &self.outputs) == (&other.path, &other.text, &other.outputs)
-    }
+/// Why a file gives no text.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {}: {cause}", path.display())]
+pub struct ReadError {
+    path: PathBuf,
+    cause: String,
 }
-
-impl Eq for SourceFile {}
 
 impl SourceFile {
     /// The size of the largest file that is read.
     pub const MAX_BYTES: u64 = 4 << 20;
 
     /// Reads the file at `path`: UTF-8 or UTF-16, with any other byte taken for Latin-1.
-    pub fn read(path: &Path) -> Result<Arc<Self>, Diagnostic> {
+    pub fn read(path: &Path) -> Result<Arc<Self>, ReadError> {
         let text = read_bytes(path).map_err(|error| error.to_string()).and_then(|it| decode(&it));
-        let text = text.map_err(|error| {
-            Diagnostic::error(format!("cannot read {}: {error}", path.display()))
-        })?;
+        let text = text.map_err(|cause| ReadError { path: path.to_owned(), cause })?;
         Ok(Self::new(path, &text))
     }
 
@@ -47,13 +40,7 @@ impl SourceFile {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let ends = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(ends).collect();
-        Arc::new(SourceFile {
-            path: path.into(),
-            text,
-            line_starts,
-            outputs: None,
-            variants: OnceLock::new(),
-        })
+        Arc::new(SourceFile { path: path.into(), text, line_starts, outputs: None })
     }
 
     /// The path, as the user gave it.

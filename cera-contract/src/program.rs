@@ -55,7 +55,7 @@ pub struct Steering {
     pub floats: bool,
 }
 
-/// A shader that runs on a grid of any shape, and shows the user's code the grid that was asked for.
+/// A shader that runs on a grid with any sides, and shows the user's code the grid that was asked for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Folded {
     /// The text.

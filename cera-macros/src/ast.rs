@@ -6,7 +6,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Ident, LitStr, Path, Result, Token, Type, Visibility};
 
 /// `"file", entry = "…", variant = "…", types(…), crate = …`
-pub struct Options {
+pub struct KernelAttribute {
     pub file: LitStr,
     pub entry: Option<LitStr>,
     pub variant: Option<LitStr>,
@@ -44,14 +44,14 @@ impl Item {
     }
 }
 
-impl Parse for Options {
+impl Parse for KernelAttribute {
     fn parse(input: ParseStream<'_>) -> Result<Self> {
         if !input.peek(LitStr) {
             return Err(Error::new(input.span(), "name the shader: `#[kernel(\"scale.wgsl\")]`"));
         }
         let file = input.parse()?;
         let mut options =
-            Options { file, entry: None, variant: None, types: Vec::new(), runtime: None };
+            KernelAttribute { file, entry: None, variant: None, types: Vec::new(), runtime: None };
         while !input.is_empty() {
             input.parse::<Token![,]>()?;
             if input.is_empty() {
@@ -76,7 +76,7 @@ impl Parse for Options {
     }
 }
 
-impl Options {
+impl KernelAttribute {
     fn parse_types(&mut self, input: ParseStream<'_>) -> Result<()> {
         let list;
         syn::parenthesized!(list in input);

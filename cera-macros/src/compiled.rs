@@ -8,8 +8,9 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use cera_compiler::config::Config;
-use cera_compiler::{Diagnostic, Diagnostics, Kernel, Options};
+use cera_compiler::internal::config::Config;
+use cera_compiler::internal::driver::{self, Launchable};
+use cera_compiler::{Diagnostic, Diagnostics, Selection};
 use cera_contract::{Expr, Program};
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +20,7 @@ pub struct Compiled {
     pub prose: String,
     /// The name and the text of each warning.
     pub warnings: Vec<(String, String)>,
-    /// See [`Kernel::loops_end_if`].
+    /// See [`driver::loops_end_if`].
     pub loops_end_if: Vec<Vec<Expr>>,
     /// If it was asked for: the instrumented kernel as JSON, or why there is none. That fails a
     /// sanitized launch, not the build.
@@ -35,7 +36,7 @@ impl Compiled {
     pub fn get(
         config: &Config,
         path: &Path,
-        options: &Options,
+        options: &Selection,
         sanitize: bool,
     ) -> Result<Self, Diagnostics> {
         let key = hash(format!("{path:?} {options:?} {sanitize} {:?}", config.out_dir));
@@ -44,7 +45,7 @@ impl Compiled {
             return Ok(compiled);
         }
         let started = std::time::SystemTime::now();
-        let compiled = Self::compile(&config.open(path, options)?, sanitize)?;
+        let compiled = Self::new(driver::compile(&config.source(path)?, options)?, sanitize);
         // A file that was saved meanwhile has a hash that is not of what was compiled. One from an
         // include folder could be hidden by a new file that we would not think to look at.
         let is_settled = |file: &PathBuf| {
@@ -58,22 +59,23 @@ impl Compiled {
         Ok(compiled)
     }
 
-    fn compile(kernel: &Kernel, sanitize: bool) -> Result<Self, Diagnostics> {
+    fn new(launchable: Launchable, sanitize: bool) -> Self {
+        let Launchable { kernel, program, loops_end_if } = launchable;
         let sanitized = sanitize.then(|| {
-            let sanitized = kernel.sanitized().map_err(|error| error.message)?;
+            let sanitized = driver::sanitized(&kernel).map_err(|error| error.message)?;
             serde_json::to_string(&sanitized).map_err(|error| error.to_string())
         });
         let dependencies = kernel.dependencies().to_vec();
-        let seen = dependencies.iter().cloned().chain(kernel.proof_paths());
-        Ok(Compiled {
-            program: kernel.program()?,
+        let seen = dependencies.iter().chain(kernel.proof_paths());
+        Compiled {
+            program,
             prose: kernel.prose().to_owned(),
             warnings: kernel.warnings().iter().map(warning).collect(),
-            loops_end_if: kernel.loops_end_if(),
+            loops_end_if,
             sanitized,
-            seen: seen.map(|file| (file.clone(), contents(&file))).collect(),
+            seen: seen.map(|file| (file.clone(), contents(file))).collect(),
             dependencies,
-        })
+        }
     }
 
     /// An entry is a hash of its JSON, a line end, and the JSON.
@@ -122,8 +124,8 @@ mod tests {
                     @compute @workgroup_size(1) fn main() { x = VALUE; }";
         fs::write(&shader, code).unwrap();
         fs::write(&include, "#define VALUE 41u").unwrap();
-        let kernel = Kernel::open(&shader, &Options::default()).unwrap();
-        let compiled = Compiled::compile(&kernel, true).unwrap();
+        let file = cera_compiler::internal::source::SourceFile::read(&shader).unwrap();
+        let compiled = Compiled::new(driver::compile(&file, &Selection::default()).unwrap(), true);
         assert_eq!(compiled.warnings[0].0, "no_header");
         compiled.remember(&entry);
         assert_eq!(Compiled::recall(&entry).as_ref(), Some(&compiled));

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use cera_compiler::config::Config;
+use cera_compiler::internal::config::Config;
 use cera_compiler::{Diagnostic, Diagnostics, Severity};
 use cera_contract::{Contract, Struct, Type};
 use syn::{Error, LitStr, Result};
 
-use crate::ast::Options;
+use crate::ast::KernelAttribute;
 use crate::compiled::Compiled;
 
 /// What the runtime's features ask to have embedded.
@@ -30,7 +30,7 @@ pub struct Valid {
     pub origin: Option<String>,
 }
 
-pub fn config(options: &Options, manifest_dir: Option<&Path>) -> Result<Config> {
+pub fn config(options: &KernelAttribute, manifest_dir: Option<&Path>) -> Result<Config> {
     let Some(manifest_dir) = manifest_dir else {
         let message = "CARGO_MANIFEST_DIR is not set, and shaders are found from there";
         return Err(Error::new(options.file.span(), message));
@@ -38,9 +38,9 @@ pub fn config(options: &Options, manifest_dir: Option<&Path>) -> Result<Config> 
     Config::for_crate(manifest_dir).map_err(|error| report(&options.file, error))
 }
 
-pub fn check(options: &Options, config: &Config, extras: Extras) -> Result<Valid> {
+pub fn check(options: &KernelAttribute, config: &Config, extras: Extras) -> Result<Valid> {
     let file = &options.file;
-    let mut select = cera_compiler::Options {
+    let mut select = cera_compiler::Selection {
         entry: options.entry.as_ref().map(LitStr::value),
         variant: options.variant.as_ref().map(LitStr::value),
         ..Default::default()

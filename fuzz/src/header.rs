@@ -1,7 +1,8 @@
 //! The header, its expressions and the check behind it. An input is a WGSL file.
 
-use cera_compiler::source::SourceFile;
-use cera_compiler::{Kernel, Shader, check, front, header};
+use cera_compiler::internal::driver;
+use cera_compiler::internal::source::SourceFile;
+use cera_compiler::internal::{CheckedKernel, Shader, check, front, header};
 use cera_contract::{Contract, Expr};
 
 use crate::{Target, files};
@@ -65,7 +66,9 @@ fn run(input: &[u8]) -> bool {
     if let Err(errors) = header::variants(&file) {
         assert!(!errors.to_string().is_empty());
     }
-    let Ok(shader) = Shader::compile(&file, None, &front::Options::default()) else { return false };
+    let Ok(shader) = Shader::compile(&file, None, &front::FrontOptions::default()) else {
+        return false;
+    };
     let unit = shader.unit();
     let mut understood = false;
     for entry in &unit.entries {
@@ -81,12 +84,12 @@ fn run(input: &[u8]) -> bool {
 }
 
 /// Does what the macro and the commands do with a kernel that has passed its check.
-pub fn use_kernel(kernel: &Kernel) {
+pub fn use_kernel(kernel: &CheckedKernel) {
     let contract = kernel.contract();
     let json = serde_json::to_string(contract).unwrap();
     assert_eq!(serde_json::from_str::<Contract>(&json).as_ref().unwrap(), contract);
-    assert!(!check::print(kernel).is_empty());
-    if let Err(error) = kernel.program() {
+    assert!(!check::print(kernel.unit(), kernel.entry(), kernel.contract()).is_empty());
+    if let Err(error) = driver::program(kernel) {
         assert!(!error.to_string().is_empty());
     }
 }

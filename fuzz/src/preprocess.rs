@@ -3,8 +3,8 @@
 
 use std::fs;
 
-use cera_compiler::front::{self, Options};
-use cera_compiler::source::SourceFile;
+use cera_compiler::internal::front::{self, FrontOptions};
+use cera_compiler::internal::source::SourceFile;
 
 use crate::{Target, files};
 
@@ -44,7 +44,8 @@ fn run(input: &[u8]) -> bool {
             _ => return false,
         }
     }
-    let options = Options { defines: vec![("GIVEN".into(), "3".into())], ..Options::default() };
+    let options =
+        FrontOptions { defines: vec![("GIVEN".into(), "3".into())], ..FrontOptions::default() };
     for name in ["a.slang", "a.glsl"] {
         front::has_entry_point(&SourceFile::new(dir.path().join(name), read[0].text()), &options);
     }

@@ -4,8 +4,10 @@
 use std::fs;
 use std::path::Path;
 
-use cera_compiler::prove::Proof;
-use cera_compiler::{Kernel, Options, build, front};
+use cera_compiler::internal::driver;
+use cera_compiler::internal::front;
+use cera_compiler::internal::prove::Proof;
+use cera_compiler::{Selection, build};
 use serde_json::Value;
 
 use crate::Target;
@@ -68,8 +70,8 @@ fn output(dir: &Path, (source, (output, _)): (File, File), body: &str) -> bool {
     }
     let text = format!("// cera-generated 1:\n// {}\n{body}", sha256(body.as_bytes()));
     fs::write(dir.join(output), text).unwrap();
-    let front = front::Options { use_generated: true, ..front::Options::default() };
-    let kernel = Kernel::open(&dir.join(source.0), &Options { front, ..Options::default() });
+    let front = front::FrontOptions { use_generated: true, ..front::FrontOptions::default() };
+    let kernel = driver::open(&dir.join(source.0), &Selection { front, ..Selection::default() });
     kernel
         .map(|it| use_kernel(&it))
         .map_err(|errors| assert!(!errors.to_string().is_empty()))
@@ -78,18 +80,19 @@ fn output(dir: &Path, (source, (output, _)): (File, File), body: &str) -> bool {
 
 fn proof(dir: &Path, text: &str) -> bool {
     fs::write(dir.join("a.wgsl"), WGSL).unwrap();
-    let kernel = Kernel::open(&dir.join("a.wgsl"), &Options::default()).unwrap();
+    let kernel = driver::open(&dir.join("a.wgsl"), &Selection::default()).unwrap();
     let mut text = text.to_owned();
     let proof = serde_json::from_str::<Proof>(&text);
     if let (Ok(proof), Ok(Value::Object(mut record))) = (proof, serde_json::from_str(&text)) {
         let contract = serde_json::to_vec(kernel.contract()).unwrap();
-        let subject = sha256(kernel.program().unwrap().plain.as_bytes()) + &sha256(&contract);
+        let subject =
+            sha256(driver::program(&kernel).unwrap().plain.as_bytes()) + &sha256(&contract);
         let digest = sha256((subject + &serde_json::to_string(&proof).unwrap()).as_bytes());
         record.insert("digest".into(), digest.into());
         text = Value::Object(record).to_string();
     }
     fs::write(&kernel.proof_paths()[0], text).unwrap();
-    let conditions = kernel.loops_end_if();
+    let conditions = driver::loops_end_if(&kernel);
     for condition in conditions.iter().flatten() {
         let _ = condition.eval_with(&[("n", u32::MAX.into())]);
     }

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use cera_compiler::contract::Program;
-use cera_compiler::front::{self, Language};
-use cera_compiler::source::SourceFile;
-use cera_compiler::{Diagnostics, Shader, header};
+use cera_compiler::Diagnostics;
+use cera_compiler::internal::contract::Program;
+use cera_compiler::internal::driver;
+use cera_compiler::internal::front::{self, Language};
+use cera_compiler::internal::source::SourceFile;
+use cera_compiler::internal::{Shader, header};
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -32,10 +34,10 @@ fn compile(path: &Path, all: &mut Vec<(String, Program)>) -> Result<(), Diagnost
     let file = SourceFile::read(path)?;
     let named = header::variants(&file)?.into_iter().map(|variant| Some(variant.name));
     for variant in [None].into_iter().chain(named) {
-        let shader = Shader::compile(&file, variant.as_deref(), &front::Options::default())?;
+        let shader = Shader::compile(&file, variant.as_deref(), &front::FrontOptions::default())?;
         for entry in &shader.unit().entries {
             let name = format!("{} {}", path.display(), variant.as_deref().unwrap_or_default());
-            all.push((name, shader.kernel(entry)?.program()?));
+            all.push((name, driver::program(&shader.kernel(entry)?)?));
         }
     }
     Ok(())

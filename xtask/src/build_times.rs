@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use cera_compiler::build;
-use cera_compiler::front::slang::SLANGC;
+use cera_compiler::internal::front::slang::SLANGC;
 
 use crate::cargo;
 

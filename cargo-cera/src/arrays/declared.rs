@@ -1,12 +1,12 @@
 //! What an array needs to know of a buffer, and only the code says.
 
-use cera_compiler::Kernel;
-use cera_compiler::naga::{Handle, Module, Type, TypeInner};
+use cera_compiler::internal::CheckedKernel;
+use cera_compiler::internal::naga::{Handle, Module, Type, TypeInner};
 use cera_contract::Binding;
 
 use super::Declared;
 
-pub fn declared(kernel: &Kernel, binding: &Binding) -> Declared {
+pub fn declared(kernel: &CheckedKernel, binding: &Binding) -> Declared {
     let module = &kernel.unit().module;
     let used = kernel.unit().info.get_entry_point(kernel.entry().index);
     let mut declared = Declared::default();

@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use cera_compiler::source::SourceFile;
-use cera_compiler::{Diagnostics, Shader, back, build, front, header};
+use cera_compiler::internal::driver;
+use cera_compiler::internal::source::SourceFile;
+use cera_compiler::internal::{Shader, back, front, header};
+use cera_compiler::{Diagnostics, build};
 
 use crate::report::{Reporter, count, progress};
 use crate::select::Compile;
@@ -80,7 +82,8 @@ fn check_file(
             match shader.kernel(entry) {
                 Ok(kernel) => {
                     findings.extend(kernel.warnings().clone());
-                    findings.extend(back::rehearse(&kernel).err());
+                    let program = driver::program(&kernel);
+                    findings.extend(program.and_then(|it| back::rehearse(&kernel, &it)).err());
                 }
                 Err(errors) => findings.extend(errors),
             }

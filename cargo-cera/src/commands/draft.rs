@@ -1,15 +1,15 @@
 //! `cargo cera draft`.
 
 use anyhow::Result;
-use cera_compiler::check;
+use cera_compiler::internal::check;
 
 use crate::report::{Reporter, output};
-use crate::select::Selection;
+use crate::select::KernelArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
+    selection: KernelArgs,
 }
 
 pub fn run(args: &Args, _: &mut Reporter) -> Result<()> {

@@ -3,20 +3,22 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use cera_compiler::{Diagnostic, Diagnostics, check};
+use cera_compiler::internal::check;
+use cera_compiler::internal::driver;
+use cera_compiler::{Diagnostic, Diagnostics};
 use cera_contract::{
     Binding, Contract, Error, EvalError, Expr, ParamsLocation, Resource, Sample, Scope, Violation,
 };
 use serde_json::{Value, json};
 
 use crate::report::{Reporter, output};
-use crate::select::Selection;
+use crate::select::KernelArgs;
 use crate::set::Arguments;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
+    selection: KernelArgs,
     /// Prints JSON, with `null` for what is unknown.
     #[arg(long)]
     json: bool,
@@ -188,8 +190,8 @@ fn to_text(contract: &Contract, scope: &Scope, values: &Values) -> Result<String
 }
 
 /// Which launches run without wgpu's loop counters.
-fn fast_path(kernel: &cera_compiler::Kernel) -> Vec<String> {
-    let lines = kernel.loops_end_if().into_iter().map(|conditions| {
+fn fast_path(kernel: &cera_compiler::internal::CheckedKernel) -> Vec<String> {
+    let lines = driver::loops_end_if(kernel).into_iter().map(|conditions| {
         let conditions: Vec<String> = conditions.iter().map(Expr::to_string).collect();
         if conditions.is_empty() {
             "always".to_owned()

@@ -1,18 +1,19 @@
 //! `cargo cera prove`.
 
 use anyhow::Result;
-use cera_compiler::prove::{self, Property, Report, Request};
-use cera_compiler::{Diagnostic, Kernel, Severity};
+use cera_compiler::internal::CheckedKernel;
+use cera_compiler::internal::prove::{self, Property, Report, Request};
+use cera_compiler::{Diagnostic, Severity};
 use serde_json::{Map, Value, json};
 
 use crate::report::{Reporter, output, progress};
-use crate::select::Selection;
+use crate::select::KernelArgs;
 use crate::set::Arguments;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
+    selection: KernelArgs,
     /// Prints the verdicts as JSON.
     #[arg(long)]
     json: bool,
@@ -62,7 +63,7 @@ fn to_text(name: &str, report: &Report) -> String {
     lines.join("\n")
 }
 
-fn to_json(kernel: &Kernel, report: &Report) -> Value {
+fn to_json(kernel: &CheckedKernel, report: &Report) -> Value {
     fn object<T: Copy + Into<i128>>(pairs: &[(String, T)]) -> Map<String, Value> {
         let number =
             |value: i128| serde_json::Number::from_i128(value).map_or(Value::Null, Value::Number);

@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use cera_compiler::fetch::{self, Progress};
-use cera_compiler::prove;
+use cera_compiler::internal::fetch::{self, Progress};
+use cera_compiler::internal::prove;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use super::Reporter;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use cera_compiler::front::slang::SLANGC;
+use cera_compiler::internal::front::slang::SLANGC;
 
 pub const HEADER: &str = "// binding 0: x  f32, write  [1]\n// Dispatch: 1 workgroup of 1\n";
 const SLANG: &str = "#include \"v.h\"\n[[vk::binding(0)]] RWStructuredBuffer<float> x;\n\

@@ -110,7 +110,7 @@ fn a_solver_that_fails_is_quoted() {
 #[cfg(unix)]
 fn a_record_names_the_solver_that_ran_and_a_slow_proof_shows_progress() {
     let dir = tempfile::tempdir().unwrap();
-    let z3 = cera_compiler::prove::Z3.get_pinned().unwrap();
+    let z3 = cera_compiler::internal::prove::Z3.get_pinned().unwrap();
     let script =
         "[ $1 = --version ] && echo Z3 version 4.0.1 && exit\nsleep 3; exec \"$REAL\" \"$@\"";
     let tool = |name: &str| {

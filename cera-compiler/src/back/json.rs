@@ -4,7 +4,7 @@ use cera_contract::Contract;
 use serde::Serialize;
 
 use super::slots::{HLSL_EXTRA_SPACE, Metal};
-use crate::Kernel;
+use crate::CheckedKernel;
 
 /// The name of the entry point in SPIR-V, MSL and HLSL. No language reserves it.
 pub(super) const NATIVE_ENTRY: &str = "cera_main";
@@ -25,7 +25,7 @@ struct Hlsl {
 }
 
 /// The kernel's contract, with where each target expects its bindings.
-pub fn contract_json(kernel: &Kernel) -> String {
+pub fn contract_json(kernel: &CheckedKernel) -> String {
     let contract = kernel.contract();
     let file = File {
         format: 1,

@@ -10,9 +10,12 @@ pub(crate) mod wgsl;
 use std::fmt;
 use std::str::FromStr;
 
+use cera_contract::{Contract, Folded, Program, Specialisable};
 pub use json::contract_json;
 
-use crate::{Diagnostic, Kernel};
+use crate::Diagnostic;
+use crate::kernel::CheckedKernel;
+use crate::passes::Forms;
 
 /// A language that a kernel can be written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -68,18 +71,52 @@ impl FromStr for Target {
     }
 }
 
+/// The kernel's lowered module as WGSL.
+pub(crate) fn lowered(kernel: &CheckedKernel) -> Result<String, Diagnostic> {
+    kernel.wgsl.get_or_init(|| wgsl::write(&kernel.lowered.module)).clone()
+}
+
+/// The WGSL that a launch runs, if it needs no other form.
+pub(crate) fn plain(kernel: &CheckedKernel) -> Result<String, Diagnostic> {
+    kernel.lowered.bounded.as_ref().map_or_else(|| lowered(kernel), wgsl::write)
+}
+
+/// Writes the `forms` of the kernel whose own text is `plain`.
+pub(crate) fn program(
+    plain: String,
+    forms: Forms,
+    contract: &Contract,
+) -> Result<Program, Diagnostic> {
+    let Forms { folded, specialisable, steering, matrices, workgroup_memory } = forms;
+    let folded = folded.map(|(module, index)| {
+        wgsl::write(&module).map(|text| Folded { wgsl: text.into(), index })
+    });
+    let specialisable = specialisable.map(|(module, words)| {
+        wgsl::write(&module).map(|text| Specialisable { wgsl: text.into(), words: words.into() })
+    });
+    Ok(Program {
+        contract: contract.clone(),
+        plain: plain.into(),
+        folded: folded.transpose()?,
+        specialisable: specialisable.transpose()?,
+        matrices,
+        steering,
+        workgroup_memory,
+    })
+}
+
 /// The kernel in `target`, for a host that does not use cera's runtime.
 ///
 /// Only WGSL keeps overrides. In the other targets they have their defaults.
-pub fn write(kernel: &Kernel, target: Target) -> Result<Vec<u8>, Diagnostic> {
-    kernel.stage(|| match target {
+pub fn write(kernel: &CheckedKernel, target: Target) -> Result<Vec<u8>, Diagnostic> {
+    kernel.guarded(|| match target {
         Target::Wgsl => {
             let subgroups = kernel.contract().features.contains(&cera_contract::Feature::Subgroups);
             let enable = if subgroups { "enable subgroups;\n" } else { "" };
-            Ok(format!("{enable}{}", kernel.lowered()?.runnable_wgsl()?).into_bytes())
+            Ok(format!("{enable}{}", plain(kernel)?).into_bytes())
         }
         #[cfg(feature = "targets")]
-        _ => native::write(kernel.lowered()?.runnable(), kernel.contract(), target),
+        _ => native::write(kernel.lowered.runnable(), kernel.contract(), target),
         #[cfg(not(feature = "targets"))]
         _ => Err(Diagnostic::error(format!(
             "writing {target} needs cera-compiler's feature `targets`"
@@ -87,15 +124,14 @@ pub fn write(kernel: &Kernel, target: Target) -> Result<Vec<u8>, Diagnostic> {
     })
 }
 
-/// Does all that `build`, the macro and wgpu will do with `kernel`, short of asking a driver.
+/// Does all that wgpu will do with the kernel's `program`, short of asking a driver.
 #[cfg(feature = "targets")]
-pub fn rehearse(kernel: &Kernel) -> Result<(), Diagnostic> {
-    let program = kernel.program()?;
+pub fn rehearse(kernel: &CheckedKernel, program: &Program) -> Result<(), Diagnostic> {
     // Without a value for each override, there is no pipeline to speak of.
     if kernel.contract().overrides.iter().any(|item| item.default.is_none()) {
         return Ok(());
     }
-    kernel.stage(|| {
+    kernel.guarded(|| {
         let module = naga::front::wgsl::parse_str(&program.plain)
             .map_err(|error| crate::ir::failure("wgpu cannot read the shader", &error))?;
         native::write(&module, kernel.contract(), Target::Spirv).map(drop)

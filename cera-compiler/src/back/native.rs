@@ -9,7 +9,7 @@ use naga::{Module, ResourceBinding};
 use super::json::NATIVE_ENTRY;
 use super::slots::{HLSL_EXTRA_SPACE, Metal, Table};
 use super::{Target, mend};
-use crate::{Diagnostic, front, ir};
+use crate::{Diagnostic, ir};
 
 type Written = Result<Vec<u8>, Box<dyn std::error::Error>>;
 
@@ -26,7 +26,7 @@ pub(super) fn write(
     let mut module = mend::mended(module)?.unwrap_or_else(|| module.clone());
     let mut written = || -> Written {
         module.entry_points[0].name = NATIVE_ENTRY.to_owned();
-        let info = front::validate(&module).map_err(|error| error.into_inner())?;
+        let info = ir::validate(&module).map_err(|error| error.into_inner())?;
         let defaults =
             contract.overrides.iter().filter_map(|item| Some((item.id.to_string(), item.default?)));
         let (module, info) = naga::back::pipeline_constants::process_overrides(

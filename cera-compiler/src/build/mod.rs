@@ -19,7 +19,7 @@ use self::folder::Folder;
 use self::memo::Memo;
 pub use self::script::script;
 use self::source::{Job, Outcome};
-use crate::back::Target;
+pub use crate::back::Target;
 use crate::front::Language;
 use crate::{Diagnostic, Diagnostics};
 
@@ -41,6 +41,7 @@ pub struct Options {
     pub budget: Option<f64>,
     /// Is told how far each proof has come.
     #[cfg(feature = "prove")]
+    #[doc(hidden)]
     pub progress: Option<std::sync::mpsc::Sender<crate::prove::Progress>>,
     /// Languages to write each kernel in, with its JSON contract. A folder remembers them.
     pub targets: Vec<Target>,
@@ -71,8 +72,7 @@ pub struct Report {
 /// Builds every shader in and below `dir`. A source with an error keeps its old files.
 ///
 /// ```
-/// use cera_compiler::back::Target;
-/// use cera_compiler::build::{Options, build};
+/// use cera_compiler::build::{Options, Target, build};
 ///
 /// # let dir = tempfile::tempdir()?;
 /// # let path = dir.path().join("idle.wgsl");
@@ -89,6 +89,7 @@ pub fn build(dir: &Path, options: &Options) -> Report {
 }
 
 /// As [`build`], and tells `progress` how many sources are done and how many there are.
+#[doc(hidden)]
 pub fn build_with_progress(
     dir: &Path,
     options: &Options,
@@ -102,12 +103,14 @@ pub fn build_with_progress(
 }
 
 /// The shader files in and below `dir`, sorted. Some may be modules with no entry point.
+#[doc(hidden)]
 pub fn sources(dir: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     Ok(tree::walk(dir)?.into_iter().flat_map(|folder| folder.sources).collect())
 }
 
 /// Whether building `dir` must compile GLSL while this program lacks the feature `glsl`, so that a
 /// caller can hand the work to one that has it.
+#[doc(hidden)]
 pub fn needs_glsl(dir: &Path, options: &Options) -> bool {
     let is_glsl = |path: &PathBuf| Language::of(path) == Some(Language::Glsl);
     !cfg!(feature = "glsl")

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use super::Options;
 use crate::prove::record::{FORMAT, Record};
-use crate::{Diagnostic, Diagnostics, Kernel, store};
+use crate::{CheckedKernel, Diagnostic, Diagnostics, store};
 
 /// What the record at `path` must hold, if there is to be one. A newer format is an error.
 pub(super) fn record(
     path: &Path,
-    kernel: &Kernel,
+    kernel: &CheckedKernel,
     options: &Options,
     findings: &mut Diagnostics,
 ) -> Result<Option<Vec<u8>>, Diagnostic> {
@@ -22,7 +22,7 @@ pub(super) fn record(
 /// A new record, unless the stored one will do or the solver cannot be run.
 #[cfg(feature = "prove")]
 fn prove(
-    kernel: &Kernel,
+    kernel: &CheckedKernel,
     stored: Option<&Record>,
     options: &Options,
     findings: &mut Diagnostics,
@@ -74,6 +74,11 @@ fn prove(
 }
 
 #[cfg(not(feature = "prove"))]
-fn prove(_: &Kernel, _: Option<&Record>, _: &Options, _: &mut Diagnostics) -> Option<Record> {
+fn prove(
+    _: &CheckedKernel,
+    _: Option<&Record>,
+    _: &Options,
+    _: &mut Diagnostics,
+) -> Option<Record> {
     None
 }

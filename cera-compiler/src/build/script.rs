@@ -105,18 +105,19 @@ mod tests {
         assert!(!shader.with_file_name("generated").exists());
 
         let mut config = Config::for_crate(&krate).unwrap();
-        let mut options = crate::Options::default();
+        let mut options = crate::Selection::default();
         options.front.include_dirs.clone_from(&config.include_dirs);
         options.front.use_generated = true;
-        assert!(config.open(&shader, &options).is_err());
+        let compile = |config: &Config| crate::driver::compile(&config.source(&shader)?, &options);
+        assert!(compile(&config).is_err());
         config.out_dir = lines[0].strip_prefix("cargo::rustc-env=CERA_OUT_DIR=").map(Into::into);
-        let kernel = config.open(&shader, &options).unwrap();
-        assert!(kernel.program().unwrap().plain.contains("41"));
-        assert_eq!(kernel.stored_proof().is_some(), cfg!(feature = "prove"));
+        let compiled = compile(&config).unwrap();
+        assert!(compiled.program.plain.contains("41"));
+        assert_eq!(crate::prove::stored_proof(&compiled.kernel).is_some(), cfg!(feature = "prove"));
 
         fs::write(&include, "#define V 42.0\n").unwrap();
         instructions(&krate, &out).unwrap();
-        assert!(config.open(&shader, &options).unwrap().program().unwrap().plain.contains("42"));
+        assert!(compile(&config).unwrap().program.plain.contains("42"));
 
         fs::write(&shader, SHADER.replace("= V", "= W")).unwrap();
         let error = one_line(&instructions(&krate, &out).unwrap_err()[0]);

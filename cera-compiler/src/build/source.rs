@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use super::Options;
 use crate::back::{self, Target};
-use crate::front::{self, Language, Unit};
+use crate::driver::{self, Shader};
+use crate::front::stored::{self, Miss};
+use crate::front::{self, FrontOptions, Language, Unit};
 use crate::prove::record;
 use crate::source::SourceFile;
-use crate::store::{self, Miss};
-use crate::{Diagnostic, Diagnostics, Kernel, Shader, header};
+use crate::store;
+use crate::{CheckedKernel, Diagnostic, Diagnostics, header};
 
 pub(super) struct Job<'a> {
     pub path: &'a Path,
@@ -34,21 +36,22 @@ pub(super) struct File {
 }
 
 /// The file as it stands, or one of its `Variant:` lines.
-struct Variant {
+struct Configuration {
     name: Option<String>,
-    options: front::Options,
+    options: FrontOptions,
 }
 
 /// The variants of `file` that have an entry point.
-fn variants(file: &Arc<SourceFile>, options: &Options) -> Result<Vec<Variant>, Diagnostics> {
+fn variants(file: &Arc<SourceFile>, options: &Options) -> Result<Vec<Configuration>, Diagnostics> {
+    let lines = header::variants(file)?;
     let variant = |name, defines| {
-        let include_dirs = options.include_dirs.clone();
-        Variant {
+        let (include_dirs, variants) = (options.include_dirs.clone(), lines.clone());
+        Configuration {
             name,
-            options: front::Options { defines, include_dirs, ..front::Options::default() },
+            options: FrontOptions { defines, include_dirs, variants, use_generated: false },
         }
     };
-    let named = header::variants(file)?.into_iter().map(|it| variant(Some(it.name), it.defines));
+    let named = lines.iter().map(|it| variant(Some(it.name.clone()), it.defines.clone()));
     let all = std::iter::once(variant(None, Vec::new())).chain(named);
     Ok(all.filter(|variant| front::has_entry_point(file, &variant.options)).collect())
 }
@@ -56,7 +59,7 @@ fn variants(file: &Arc<SourceFile>, options: &Options) -> Result<Vec<Variant>, D
 pub(super) fn needs_compiler(path: &Path, options: &Options) -> bool {
     let Ok(file) = SourceFile::read(path) else { return false };
     let mut variants = variants(&file, options).into_iter().flatten();
-    variants.any(|variant| options.force || store::open(&file, &variant.options).is_err())
+    variants.any(|variant| options.force || stored::open(&file, &variant.options).is_err())
 }
 
 impl Job<'_> {
@@ -93,18 +96,20 @@ impl Job<'_> {
     fn variant(
         &self,
         file: &Arc<SourceFile>,
-        variant: &Variant,
+        variant: &Configuration,
         outcome: &mut Outcome,
         findings: &mut Diagnostics,
     ) -> Result<(), Diagnostics> {
-        let unit = match Language::of(self.path) {
-            Some(Language::Wgsl) => front::load(file, &variant.options)?,
-            _ => self.compile(file, &variant.options, outcome)?,
-        };
+        let options = &variant.options;
+        let shader = Shader::load(file, variant.name.as_deref(), options, || {
+            match Language::of(self.path) {
+                Some(Language::Wgsl) => front::load(file, options),
+                _ => self.compile(file, options, outcome),
+            }
+        })?;
         let generated = store::path(file, None, "");
-        let read = unit.dependencies.iter().filter(|it| it.parent() != generated.parent());
+        let read = shader.unit().dependencies.iter().filter(|it| it.parent() != generated.parent());
         outcome.inputs.extend(read.cloned());
-        let shader = Shader::from(unit);
         for entry in &shader.unit().entries {
             let kernel = match shader.kernel(entry) {
                 Ok(kernel) => kernel,
@@ -115,7 +120,7 @@ impl Job<'_> {
             };
             findings.extend(kernel.warnings().iter().cloned());
             // What builds here must not fail later, in the macro.
-            kernel.program()?;
+            driver::program(&kernel)?;
             outcome.kernels += 1;
             let path = |kind: &str| {
                 store::path(file, variant.name.as_deref(), &format!("{}.{kind}", entry.name))
@@ -130,7 +135,10 @@ impl Job<'_> {
     }
 
     /// One kernel in the targets, by the last part of its file's name.
-    fn kernel_files(&self, kernel: &Kernel) -> Result<Vec<(&'static str, Vec<u8>)>, Diagnostic> {
+    fn kernel_files(
+        &self,
+        kernel: &CheckedKernel,
+    ) -> Result<Vec<(&'static str, Vec<u8>)>, Diagnostic> {
         let mut files = Vec::new();
         for &target in self.targets {
             files.push((target.extension(), back::write(kernel, target)?));
@@ -145,15 +153,15 @@ impl Job<'_> {
     fn compile(
         &self,
         file: &Arc<SourceFile>,
-        options: &front::Options,
+        options: &FrontOptions,
         outcome: &mut Outcome,
     ) -> Result<Unit, Diagnostics> {
-        let stored = match store::open(file, options) {
+        let stored = match stored::open(file, options) {
             Ok(stored) => Some(stored),
             Err(Miss::OutOfDate(_)) => None,
             Err(Miss::Newer(error)) => return Err(error.into()),
         };
-        let is_current = |stored: &store::Output| {
+        let is_current = |stored: &stored::Output| {
             Language::of(self.path) != Some(Language::Slang) || front::slang::is_current(stored)
         };
         let (mut output, replaced) = match stored {
@@ -167,7 +175,7 @@ impl Job<'_> {
             output.compiled.record.warnings = stored.compiled.record.warnings;
         }
         // Variants with the same defines share one file.
-        if let Some(path) = output.path()
+        if let Some(path) = output.path(&options.variants)
             && outcome.files.iter().all(|file| file.path != path)
         {
             outcome.files.push(File {

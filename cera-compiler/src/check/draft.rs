@@ -19,7 +19,7 @@ use crate::source::SourceFile;
 /// points cannot share one header, it is a block for each, to be put above it.
 ///
 /// ```
-/// use cera_compiler::{Shader, check, source::SourceFile};
+/// use cera_compiler::internal::{Shader, check, source::SourceFile};
 ///
 /// let code = "@group(0) @binding(0) var<storage, read_write> y: array<f32>;
 ///             @compute @workgroup_size(1) fn main() { y[0] = 1.0; }";
@@ -118,10 +118,9 @@ fn draft_block(each: &[(Code<'_>, Contract)]) -> String {
 }
 
 /// The header that states all of a kernel's contract, in the documented spelling.
-pub fn print(kernel: &crate::Kernel) -> String {
-    let (unit, contract) = (kernel.unit(), kernel.contract());
-    let code = Code::new(unit, kernel.entry());
-    let header = Header::read(unit, kernel.entry());
+pub fn print(unit: &Unit, entry: &Entry, contract: &Contract) -> String {
+    let code = Code::new(unit, entry);
+    let header = Header::read(unit, entry);
     let params = contract
         .params
         .as_ref()

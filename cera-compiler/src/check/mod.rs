@@ -34,7 +34,7 @@ const MAX_FINDINGS: usize = 512;
 
 /// What checking one entry point found.
 #[derive(Debug, Default)]
-pub struct Checked {
+pub struct CheckResult {
     /// The contract as understood, also when the code disagrees with it. It is absent only when
     /// the header cannot be read, and then there is an error.
     pub contract: Option<Contract>,
@@ -45,13 +45,13 @@ pub struct Checked {
 }
 
 /// Checks one entry point of `unit` against its header.
-pub fn check(unit: &Unit, entry: &Entry) -> Checked {
+pub fn check(unit: &Unit, entry: &Entry) -> CheckResult {
     let check = || Ok(check_header(unit, entry, &Header::read(unit, entry)));
     guarded(&unit.file, check)
-        .unwrap_or_else(|diagnostics| Checked { diagnostics, ..Checked::default() })
+        .unwrap_or_else(|diagnostics| CheckResult { diagnostics, ..CheckResult::default() })
 }
 
-fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> Checked {
+fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> CheckResult {
     let code = Code::new(unit, entry);
     let mut checker = Checker {
         code: &code,
@@ -66,7 +66,7 @@ fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> Checked {
     findings.extend(allowed.errors);
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     findings.truncate(MAX_FINDINGS);
-    Checked {
+    CheckResult {
         contract: checker.has_contract.then_some(contract),
         prose: header.prose.clone(),
         diagnostics: findings.into_iter().collect(),

@@ -9,10 +9,13 @@ use std::time::SystemTime;
 
 use super::ir::{placed, within_limits};
 use super::scan::{Scan, scan};
-use super::{Language, Options, Unit, find_include, is_spirv, language, preprocess, slang, spirv};
+use super::stored::{Miss, Output};
+use super::{
+    FrontOptions, Language, Unit, find_include, is_spirv, language, preprocess, slang, spirv,
+};
 use crate::source::{SourceFile, Span};
 use crate::stack::guarded;
-use crate::store::{self, Compiled, Input, Miss, Output, Record, Remark, SourceLine};
+use crate::store::{self, Compiled, Input, Record, Remark, SourceLine};
 use crate::{Diagnostic, Diagnostics, Warning};
 
 /// A compiler's answer, still with this machine's paths.
@@ -28,8 +31,8 @@ pub(super) struct Draft {
     pub warnings: Vec<Diagnostic>,
 }
 
-pub(super) fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnostics> {
-    let output = match store::open(file, options) {
+pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Unit, Diagnostics> {
+    let output = match super::stored::open(file, options) {
         Ok(output) => output,
         Err(Miss::OutOfDate(error) | Miss::Newer(error)) if options.use_generated => {
             return Err(error.into());
@@ -40,7 +43,10 @@ pub(super) fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Di
 }
 
 /// Runs the compiler of `file`'s language.
-pub(crate) fn compile(file: &Arc<SourceFile>, options: &Options) -> Result<Output, Diagnostics> {
+pub(crate) fn compile(
+    file: &Arc<SourceFile>,
+    options: &FrontOptions,
+) -> Result<Output, Diagnostics> {
     let language = language(file)?;
     // Our limits and messages come first: neither compiler is quick to refuse a runaway include or
     // macro, and deep code overflows their stacks.
@@ -64,12 +70,12 @@ pub(crate) fn compile(file: &Arc<SourceFile>, options: &Options) -> Result<Outpu
 }
 
 #[cfg(feature = "glsl")]
-fn compile_glsl(file: &Arc<SourceFile>, options: &Options) -> Result<Draft, Diagnostics> {
+fn compile_glsl(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Draft, Diagnostics> {
     guarded(file, || super::glsl::compile(file, options))
 }
 
 #[cfg(not(feature = "glsl"))]
-fn compile_glsl(file: &SourceFile, _: &Options) -> Result<Draft, Diagnostic> {
+fn compile_glsl(file: &SourceFile, _: &FrontOptions) -> Result<Draft, Diagnostic> {
     let path = file.path().display();
     Err(Diagnostic::error(format!(
         "{path} needs compiling, and this program was built without GLSL"
@@ -87,7 +93,7 @@ pub(crate) fn changed_since(path: &Path, time: SystemTime) -> bool {
 /// Puts names that hold on any machine, and digests, in place of the draft's paths.
 fn record(
     file: &Arc<SourceFile>,
-    options: &Options,
+    options: &FrontOptions,
     draft: Draft,
     includes: &[PathBuf],
 ) -> Result<Output, Diagnostic> {
@@ -151,7 +157,7 @@ pub(super) fn same_file(a: &Path, b: &Path) -> bool {
 fn portable_name(
     path: &Path,
     shader: &Path,
-    options: &Options,
+    options: &FrontOptions,
     includes: &[PathBuf],
 ) -> Result<String, Diagnostic> {
     let beside = shader.parent().unwrap_or(Path::new(""));
@@ -192,7 +198,7 @@ pub(super) fn source_lines(output: &Output) -> impl Iterator<Item = Option<Span>
 }
 
 /// The IR of a compiler's output, with what the source says beside it.
-pub(crate) fn unit_of(output: &Output, options: &Options) -> Result<Unit, Diagnostic> {
+pub(crate) fn unit_of(output: &Output, options: &FrontOptions) -> Result<Unit, Diagnostic> {
     let file = &output.files[0];
     let language = language(file)?;
     guarded(file, || {
@@ -216,7 +222,7 @@ pub(crate) fn unit_of(output: &Output, options: &Options) -> Result<Unit, Diagno
 fn scan_with_imports(
     output: &Output,
     language: Language,
-    options: &Options,
+    options: &FrontOptions,
 ) -> Result<Scan, Diagnostic> {
     let own = preprocess::outline(&output.files[0], language, options)?;
     let mut active = Vec::new();

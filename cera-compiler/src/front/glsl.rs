@@ -7,7 +7,7 @@ use shaderc::{CompileOptions, Compiler, EnvVersion, ResolvedInclude, ShaderKind,
 
 use super::compiled::Draft;
 use super::ir::placed;
-use super::{Options, find_include, limits, spirv};
+use super::{FrontOptions, find_include, limits, spirv};
 use crate::source::SourceFile;
 use crate::{Diagnostic, Diagnostics};
 
@@ -15,7 +15,10 @@ use crate::{Diagnostic, Diagnostics};
 /// messages or reach its output.
 type Files = RefCell<Vec<Arc<SourceFile>>>;
 
-pub(super) fn compile(file: &Arc<SourceFile>, options: &Options) -> Result<Draft, Diagnostics> {
+pub(super) fn compile(
+    file: &Arc<SourceFile>,
+    options: &FrontOptions,
+) -> Result<Draft, Diagnostics> {
     let files: Files = RefCell::new(vec![Arc::clone(file)]);
     let defines = options.checked_defines()?;
     let run = || {
@@ -54,7 +57,7 @@ fn include(
     name: &str,
     from: &str,
     depth: usize,
-    options: &Options,
+    options: &FrontOptions,
 ) -> Result<ResolvedInclude, Diagnostic> {
     let mut files = files.borrow_mut();
     if depth > limits::INCLUDE_DEPTH || files.len() > limits::INCLUDES {

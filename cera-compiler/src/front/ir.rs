@@ -9,9 +9,7 @@ use naga::{GlobalVariable, Handle, Module};
 
 use super::lex::lex;
 use super::scan::Scan;
-use super::{
-    BufferNotes, Contents, Declared, Entry, Language, LineMap, Unit, limits, tables, validate,
-};
+use super::{BufferNotes, Contents, Declared, Entry, Language, LineMap, Unit, limits, tables};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 
@@ -132,7 +130,7 @@ impl Parsed {
             notes,
         } = self;
         number_overrides(&mut module);
-        let info = validate(&module).map_err(|error| {
+        let info = crate::ir::validate(&module).map_err(|error| {
             let causes =
                 std::iter::successors(Some(error.as_inner() as &dyn Error), |&it| it.source());
             let mut causes: Vec<String> = causes.map(ToString::to_string).collect();

@@ -12,6 +12,7 @@ mod preprocess;
 mod scan;
 pub mod slang;
 mod spirv;
+pub(crate) mod stored;
 mod tables;
 mod unit;
 mod wgsl;
@@ -67,18 +68,31 @@ impl Language {
     }
 }
 
+/// A named set of defines.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variant {
+    /// Its name.
+    pub name: String,
+    /// Its names and their values. A name given alone has the value `1`.
+    pub defines: Vec<(String, String)>,
+}
+
 /// What decides the IR, beside the file itself.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Options {
+pub struct FrontOptions {
     /// Preprocessor names and their values.
     pub defines: Vec<(String, String)>,
     /// Where includes and imports are looked for, after the folder of the file that names them.
     pub include_dirs: Vec<PathBuf>,
     /// Whether Slang and GLSL come from `generated/`, as for the macro, and no compiler is run.
     pub use_generated: bool,
+    /// The file's variants, whose names its stored outputs bear. The driver fills this in.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub variants: Vec<Variant>,
 }
 
-impl Options {
+impl FrontOptions {
     /// The defines by name, the last value of each, once it is sure that each is one `#define`.
     pub(crate) fn checked_defines(&self) -> Result<BTreeMap<String, String>, Diagnostic> {
         for (name, value) in &self.defines {
@@ -97,7 +111,7 @@ impl Options {
 }
 
 /// Compiles `file`, in the language that its extension names.
-pub fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnostics> {
+pub fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Unit, Diagnostics> {
     match language(file)? {
         Language::Wgsl => Ok(guarded(file, || wgsl::load(file, options))?),
         Language::Slang | Language::Glsl => compiled::load(file, options),
@@ -106,7 +120,7 @@ pub fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnosti
 
 /// Whether `file` has a compute entry point, as a module or an include has not. Nothing is
 /// compiled. A file too broken to tell counts as having one, so that [`load`] gets to say why.
-pub fn has_entry_point(file: &Arc<SourceFile>, options: &Options) -> bool {
+pub fn has_entry_point(file: &Arc<SourceFile>, options: &FrontOptions) -> bool {
     let Ok(language) = language(file) else { return false };
     let Ok(outline) = preprocess::outline(file, language, options) else { return true };
     let scan = scan::scan(&outline.active, language);
@@ -118,7 +132,8 @@ pub fn has_entry_point(file: &Arc<SourceFile>, options: &Options) -> bool {
 /// The `#if` branches of `file` that are passed over when nothing is defined.
 pub(crate) fn inactive(file: &Arc<SourceFile>) -> Vec<crate::source::Span> {
     let language = language(file).ok().filter(|_| file.text().contains('#'));
-    let outline = language.and_then(|it| preprocess::outline(file, it, &Options::default()).ok());
+    let outline =
+        language.and_then(|it| preprocess::outline(file, it, &FrontOptions::default()).ok());
     let skipped = outline.into_iter().flat_map(|it| it.active).filter_map(|part| match part {
         preprocess::Active::Skipped(span) => Some(span),
         _ => None,
@@ -129,7 +144,7 @@ pub(crate) fn inactive(file: &Arc<SourceFile>) -> Vec<crate::source::Span> {
 /// The files that `file` includes when nothing is defined.
 #[cfg(feature = "slang")]
 pub(crate) fn includes(file: &Arc<SourceFile>, include_dirs: &[PathBuf]) -> Vec<PathBuf> {
-    let options = Options { include_dirs: include_dirs.to_vec(), ..Options::default() };
+    let options = FrontOptions { include_dirs: include_dirs.to_vec(), ..FrontOptions::default() };
     let outline = language(file).and_then(|it| preprocess::outline(file, it, &options));
     outline.map(|outline| outline.includes).unwrap_or_default()
 }
@@ -139,12 +154,4 @@ fn language(file: &SourceFile) -> Result<Language, Diagnostic> {
         Diagnostic::error(format!("cannot tell the language of {}", file.path().display()))
             .help("a shader's name ends in .wgsl, .slang, .comp or .glsl")
     })
-}
-
-/// Validates `module` for a device that has every feature.
-pub(crate) fn validate(
-    module: &naga::Module,
-) -> Result<naga::valid::ModuleInfo, Box<naga::WithSpan<naga::valid::ValidationError>>> {
-    use naga::valid::{Capabilities, ValidationFlags, Validator};
-    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module)
 }

@@ -1,7 +1,7 @@
 //! Reads array constructors that have more elements than WGSL allows.
 //!
 //! Each becomes a private variable at the end of the text, beside its elements in rows that naga
-//! takes. The rows are joined in the IR. It cannot stay a constant: naga would fold `TABLE[5]` before
+//! takes. The rows are joined in the IR. It cannot stay a constant: naga would evaluate `TABLE[5]` before
 //! the elements are in place.
 //!
 //! ```text

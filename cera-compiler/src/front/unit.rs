@@ -91,6 +91,16 @@ pub struct Entry {
     pub workgroup_size: Option<Span>,
 }
 
+impl Entry {
+    /// Points `error` at this entry point, unless it has a place.
+    pub(crate) fn blame(&self, error: Diagnostic) -> Diagnostic {
+        match error.labels[..] {
+            [] => error.label(self.span.clone(), "in this kernel"),
+            _ => error,
+        }
+    }
+}
+
 /// What gives a [`Local`] its type.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Typing {

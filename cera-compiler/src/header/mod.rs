@@ -1,7 +1,7 @@
 //! Reads the header comment. `docs/header.md` is the reference.
 //!
 //! This stage knows next to nothing of the code. Where only the code can tell what some text means,
-//! it keeps each reading, and [`check`](crate::check) chooses.
+//! it keeps each reading, and `check` chooses.
 //!
 //! 1. `outline` finds each comment and the declaration that it stands at; `gather` says whose it is.
 //! 2. `block` cuts a comment into directives and prose, with `keyword`, `slot`, `table` and `extent`.
@@ -49,41 +49,29 @@ pub(crate) use symbols::Stated;
 pub(crate) use tuple::{Tuple, Word, may_be_padding};
 pub(crate) use types::{Element, StatedType};
 
+use crate::front::Variant;
 use crate::source::{SourceFile, Span};
 use crate::{Diagnostic, Diagnostics, front};
-
-/// A named set of defines.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Variant {
-    /// Its name.
-    pub name: String,
-    /// Its names and their values. A name given alone has the value `1`.
-    pub defines: Vec<(String, String)>,
-}
 
 /// The `Variant:` lines of `file`, which are needed before it can be compiled.
 ///
 /// ```
-/// use cera_compiler::{header, source::SourceFile};
+/// use cera_compiler::internal::{header, source::SourceFile};
 ///
 /// let variants = header::variants(&SourceFile::new("a.wgsl", "// Variant: wide = TILE=32"))?;
 /// assert_eq!(variants[0].defines, [("TILE".into(), "32".into())]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn variants(file: &Arc<SourceFile>) -> Result<Vec<Variant>, Diagnostics> {
-    if let Some(known) = file.variants.get() {
-        return Ok(known.clone());
-    }
     // Most files have none, and searching for the word is much quicker than reading a header.
     if !file.text().to_ascii_lowercase().contains("variant") {
-        return Ok(file.variants.get_or_init(Vec::new).clone());
+        return Ok(Vec::new());
     }
     let header = gather::top(file, &front::inactive(file));
     if !header.variant_errors.is_empty() {
         return Err(header.variant_errors.into_iter().collect());
     }
-    let variants = header.variants.into_iter().map(|variant| variant.value);
-    Ok(file.variants.get_or_init(|| variants.collect()).clone())
+    Ok(header.variants.into_iter().map(|variant| variant.value).collect())
 }
 
 /// What the header says of one entry point.

@@ -97,6 +97,13 @@ pub(crate) fn is_constant(expression: &Expression, constant: &HashSet<Handle<Exp
         || (operands.peek().is_some() && operands.all(|operand| constant.contains(&operand)))
 }
 
+/// Validates `module` for a device that has every feature.
+pub(crate) fn validate(
+    module: &Module,
+) -> Result<ModuleInfo, Box<naga::WithSpan<naga::valid::ValidationError>>> {
+    Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module)
+}
+
 /// The type of each expression. It judges nothing else, so it also serves IR that is half way
 /// through a pass.
 pub(crate) fn infer_types(module: &Module) -> Result<ModuleInfo, Diagnostic> {

@@ -1,6 +1,6 @@
 //! The expression handles inside each expression and statement. naga keeps its own lists private.
 //!
-//! Ray tracing is left out: [`crate::passes`] refuses a module that uses it.
+//! Ray tracing is left out: `passes` refuses a module that uses it.
 
 use naga::{AtomicFunction, Expression, GatherMode, Handle, ImageQuery, SampleLevel, Statement};
 

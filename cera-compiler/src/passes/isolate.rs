@@ -1,12 +1,18 @@
 //! Cuts a file's IR down to one entry point.
 
+use cera_contract::Contract;
 use naga::compact::{KeepUnused, compact};
 use naga::{Module, TypeInner};
 
-use crate::{Diagnostic, Kernel, ir};
+use crate::front::Entry;
+use crate::{Diagnostic, ir};
 
 /// The kernel's entry point in `whole`, what it uses, and the overrides that a launch sets.
-pub(super) fn isolate(whole: &Module, kernel: &Kernel) -> Result<Module, Diagnostic> {
+pub(super) fn isolate(
+    whole: &Module,
+    entry: &Entry,
+    contract: &Contract,
+) -> Result<Module, Diagnostic> {
     let mut module = Module {
         types: whole.types.clone(),
         special_types: whole.special_types.clone(),
@@ -15,7 +21,7 @@ pub(super) fn isolate(whole: &Module, kernel: &Kernel) -> Result<Module, Diagnos
         global_variables: whole.global_variables.clone(),
         global_expressions: whole.global_expressions.clone(),
         functions: whole.functions.clone(),
-        entry_points: vec![whole.entry_points[kernel.entry().index].clone()],
+        entry_points: vec![whole.entry_points[entry.index].clone()],
         diagnostic_filters: whole.diagnostic_filters.clone(),
         diagnostic_filter_leaf: whole.diagnostic_filter_leaf,
         doc_comments: None,
@@ -23,11 +29,11 @@ pub(super) fn isolate(whole: &Module, kernel: &Kernel) -> Result<Module, Diagnos
     compact(&mut module, KeepUnused::No);
     if traces_rays(&module) {
         return Err(Diagnostic::error("ray queries are not supported")
-            .label(kernel.entry().span.clone(), "this entry point uses them"));
+            .label(entry.span.clone(), "this entry point uses them"));
     }
 
     // wgpu refuses a constant that the shader does not declare, and the header may be its only user.
-    for item in &kernel.contract().overrides {
+    for item in &contract.overrides {
         let same = |other: &&naga::Override| other.id == Some(item.id);
         let kept = module.overrides.iter().any(|(_, other)| same(&other));
         if !kept && let Some(dropped) = whole.overrides.iter().map(|(_, other)| other).find(same) {

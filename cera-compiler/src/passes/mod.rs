@@ -9,16 +9,15 @@ mod specialise;
 mod steering;
 mod tiles;
 
-use std::sync::OnceLock;
-
-use cera_contract::{Contract, Folded, Program, Specialisable};
+use cera_contract::{Contract, Expr, MatrixUse, Steering, Word};
 use naga::Module;
+use tracing::debug_span;
 
-pub(crate) use self::sanitize::sanitize;
-use crate::back::wgsl;
-use crate::{Diagnostic, Kernel};
+use self::sanitize::Instrumented;
+use crate::front::{Entry, Unit};
+use crate::{Diagnostic, ir};
 
-/// What every later stage starts from. A [`Kernel`] makes it once.
+/// What every later stage starts from.
 #[derive(Debug)]
 pub(crate) struct Lowered {
     /// The IR that is analysed: the kernel's entry point alone, with the contract's access. Its
@@ -26,63 +25,92 @@ pub(crate) struct Lowered {
     pub module: Module,
     /// The same with its cooperative loads and stores bounded, if it has any. A proof or the
     /// sanitizer would find no fault in this one.
-    bounded: Option<Module>,
-    wgsl: OnceLock<Result<String, Diagnostic>>,
+    pub bounded: Option<Module>,
 }
 
 impl Lowered {
-    pub fn new(whole: &Module, kernel: &Kernel) -> Result<Self, Diagnostic> {
-        let mut module = isolate::isolate(whole, kernel)?;
-        narrow::narrow(&mut module, kernel.contract());
-        tiles::mend(&mut module)?;
-        let bounded = tiles::bound(&module, kernel)?;
-        Ok(Lowered { module, bounded, wgsl: OnceLock::new() })
-    }
-
     /// The IR that runs, on every target.
     pub fn runnable(&self) -> &Module {
         self.bounded.as_ref().unwrap_or(&self.module)
     }
-
-    /// [`runnable`](Self::runnable) as WGSL.
-    pub fn runnable_wgsl(&self) -> Result<String, Diagnostic> {
-        self.bounded.as_ref().map_or_else(|| self.wgsl().map(str::to_owned), wgsl::write)
-    }
-
-    /// The text by which a stored proof knows the kernel.
-    pub fn fingerprint(&self) -> Result<String, Diagnostic> {
-        wgsl::fingerprint(&self.module).map_or_else(|| self.wgsl().map(str::to_owned), Ok)
-    }
-
-    /// [`module`](Self::module) as WGSL.
-    pub fn wgsl(&self) -> Result<&str, Diagnostic> {
-        self.wgsl.get_or_init(|| wgsl::write(&self.module)).as_deref().map_err(Clone::clone)
-    }
 }
 
-/// Every form of the kernel that the runtime may launch.
-pub(crate) fn program(kernel: &Kernel) -> Result<Program, Diagnostic> {
-    let (lowered, contract) = (kernel.lowered()?, kernel.contract());
-    let plain = with_folded(lowered.runnable(), lowered.runnable_wgsl()?, contract)?;
+/// What a launch needs beside the plain module.
+pub(crate) struct Forms {
+    /// With the index of its added binding.
+    pub folded: Option<(Module, u32)>,
+    /// With the words of the params that a pipeline may fix.
+    pub specialisable: Option<(Module, Vec<Word>)>,
+    pub steering: Steering,
+    pub matrices: Vec<MatrixUse>,
+    pub workgroup_memory: Expr,
+}
+
+/// Cuts `whole`, which is a reading of `unit`, down to one kernel.
+pub(crate) fn lower(
+    whole: &Module,
+    unit: &Unit,
+    entry: &Entry,
+    contract: &Contract,
+) -> Result<Lowered, Diagnostic> {
+    let mut module =
+        debug_span!("isolate").in_scope(|| isolate::isolate(whole, entry, contract))?;
+    trace("isolate", Some(&module));
+    debug_span!("narrow").in_scope(|| narrow::narrow(&mut module, contract));
+    trace("narrow", Some(&module));
+    let bounded = debug_span!("tiles").in_scope(|| {
+        tiles::mend(&mut module)?;
+        tiles::bound(&module, &unit.line_map)
+    })?;
+    trace("tiles", bounded.as_ref());
+    Ok(Lowered { module, bounded })
+}
+
+/// Every form in which a launch may run `lowered`.
+pub(crate) fn forms(lowered: &Lowered, contract: &Contract) -> Result<Forms, Diagnostic> {
+    let general = general_forms(lowered.runnable(), contract)?;
     let specialisable =
-        specialise::specialise(lowered.runnable(), contract).map(|(general, words)| {
-            Ok(Specialisable { wgsl: wgsl::write(&general)?.into(), words: words.into() })
-        });
-    let steering = steering::steering(&lowered.module, contract)?;
-    Ok(Program { specialisable: specialisable.transpose()?, steering, ..plain })
+        debug_span!("specialise").in_scope(|| specialise::specialise(lowered.runnable(), contract));
+    trace("specialise", specialisable.as_ref().map(|it| &it.0));
+    let steering =
+        debug_span!("steering").in_scope(|| steering::steering(&lowered.module, contract))?;
+    Ok(Forms { specialisable, steering, ..general })
 }
 
-/// `module` as it is, which is the text `plain`, and folded.
-fn with_folded(module: &Module, plain: String, contract: &Contract) -> Result<Program, Diagnostic> {
-    let folded = fold::fold(module, contract)
-        .map(|(folded, index)| Ok(Folded { wgsl: wgsl::write(&folded)?.into(), index }));
-    Ok(Program {
-        contract: contract.clone(),
-        plain: plain.into(),
-        folded: folded.transpose()?,
+/// The kernel with the sanitizer's checks, and its forms. It is never specialised.
+pub(crate) fn sanitize(
+    lowered: &Lowered,
+    unit: &Unit,
+    contract: &Contract,
+) -> Result<(Instrumented, Forms), Diagnostic> {
+    let checked = debug_span!("instrument")
+        .in_scope(|| sanitize::sanitize(&lowered.module, unit, contract))?;
+    trace("instrument", Some(&checked.module));
+    let forms = general_forms(&checked.module, &checked.contract)?;
+    Ok((checked, forms))
+}
+
+fn general_forms(module: &Module, contract: &Contract) -> Result<Forms, Diagnostic> {
+    let folded = debug_span!("fold").in_scope(|| fold::fold(module, contract));
+    trace("fold", folded.as_ref().map(|it| &it.0));
+    Ok(Forms {
+        folded,
         specialisable: None,
+        steering: Steering::default(),
         matrices: tiles::uses(module)?,
-        steering: Default::default(),
         workgroup_memory: memory::workgroup_memory(module, contract),
     })
+}
+
+/// Prints what a pass made, if it applied, for `CERA_LOG=trace`.
+fn trace(pass: &str, module: Option<&Module>) {
+    use naga::back::wgsl::{WriterFlags, write_string};
+    let text =
+        |module| write_string(module, &ir::infer_types(module).ok()?, WriterFlags::empty()).ok();
+    if let Some(module) = module {
+        tracing::trace!(
+            "after {pass}:\n{}",
+            text(module).unwrap_or_else(|| format!("{module:#?}"))
+        );
+    }
 }

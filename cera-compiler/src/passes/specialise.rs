@@ -1,4 +1,4 @@
-//! Lets a pipeline fix integer params, so that the driver folds divisions and unrolls loops.
+//! Lets a pipeline fix integer params, so that the driver simplifies divisions and unrolls loops.
 //!
 //! Each load of a word becomes `select(loaded, VALUE, FIXED)` with two new overrides. That is never
 //! a constant expression to WGSL, so a value that would be an error in one (a zero divisor, a wide

@@ -19,8 +19,9 @@ use naga::{
     MathFunction, Module, Scalar, ScalarKind, Span, Statement, SwitchCase, SwitchValue, TypeInner,
 };
 
+use crate::Diagnostic;
+use crate::front::LineMap;
 use crate::ir::{self, Body, Rewrite};
-use crate::{Diagnostic, Kernel};
 
 type Value = Handle<Expression>;
 
@@ -119,7 +120,7 @@ fn matrix_use(ty: &TypeInner) -> Option<MatrixUse> {
 }
 
 /// A mended `module` with its tiles bounded, or `None` if it has none.
-pub(super) fn bound(module: &Module, kernel: &Kernel) -> Result<Option<Module>, Diagnostic> {
+pub(super) fn bound(module: &Module, lines: &LineMap) -> Result<Option<Module>, Diagnostic> {
     if !has_tiles(module) {
         return Ok(None);
     }
@@ -130,7 +131,7 @@ pub(super) fn bound(module: &Module, kernel: &Kernel) -> Result<Option<Module>, 
         rewritten.push(ir::rewrite(function, &mut pass));
         if let Some((reason, span)) = pass.refusal {
             let error = Diagnostic::error(format!("a cooperative matrix {reason}"));
-            return Err(error.label(kernel.unit().line_map.locate(span), "here"));
+            return Err(error.label(lines.locate(span), "here"));
         }
     }
     ir::replace_functions(&mut new, rewritten);

@@ -5,9 +5,10 @@
 
 use cera_contract::{Contract, Expr, Op, Resource};
 
-use crate::Kernel;
+use crate::CheckedKernel;
+use crate::back::wgsl;
 use crate::front::{Language, first_reading};
-use crate::passes::Lowered;
+use crate::passes;
 
 /// `contract` in the header's arithmetic, and the conditions on which the two agree. There are
 /// none if they are the same.
@@ -46,12 +47,13 @@ fn erased(expr: &Expr) -> Expr {
 }
 
 /// The text by which a proof of the first release knows `kernel`, if that is in GLSL.
-pub(super) fn first_fingerprint(kernel: &Kernel) -> Option<String> {
+pub(super) fn first_fingerprint(kernel: &CheckedKernel) -> Option<String> {
     let unit = kernel.unit();
     let code =
         unit.spirv.as_ref().filter(|_| Language::of(unit.file.path()) == Some(Language::Glsl))?;
-    let text = || {
-        first_reading(code).map(|module| Lowered::new(&module, kernel)?.fingerprint()).transpose()
+    let text = |whole| {
+        let module = passes::lower(&whole, unit, kernel.entry(), kernel.contract())?.module;
+        wgsl::fingerprint(&module).map_or_else(|| wgsl::write(&module), Ok)
     };
-    kernel.stage(text).ok()?
+    kernel.guarded(|| first_reading(code).map(text).transpose()).ok()?
 }

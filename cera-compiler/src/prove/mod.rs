@@ -16,6 +16,6 @@ pub use cera_contract::Verdict;
 pub use cera_prove::{Counterexample, Finding, Progress, Property, Report, Request};
 #[cfg(feature = "prove")]
 pub use prover::{diagnostic, locate, prove};
-pub use record::Proof;
+pub use record::{Proof, stored_proof};
 #[cfg(feature = "prove")]
 pub use z3::Z3;

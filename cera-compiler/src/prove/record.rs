@@ -6,9 +6,10 @@ use cera_contract::{Contract, Expr};
 use serde::{Deserialize, Serialize};
 
 use super::{Verdict, migrate};
-use crate::front::{Entry, Unit};
+use crate::front::{Entry, Variant};
+use crate::source::SourceFile;
 use crate::store::{self, sha256};
-use crate::{Kernel, header};
+use crate::{CheckedKernel, back};
 
 /// The last part of a record's file name.
 pub(crate) const KIND: &str = "proof";
@@ -58,8 +59,11 @@ pub(crate) struct Record {
 }
 
 /// The text by which a proof knows `kernel`, or `None` if it cannot be written.
-fn fingerprint(kernel: &Kernel) -> Option<String> {
-    kernel.stage(|| kernel.lowered()?.fingerprint()).ok()
+fn fingerprint(kernel: &CheckedKernel) -> Option<String> {
+    let text = || {
+        back::wgsl::fingerprint(&kernel.lowered.module).map_or_else(|| back::lowered(kernel), Ok)
+    };
+    kernel.guarded(text).ok()
 }
 
 /// A hash of a proof and what it is about.
@@ -71,7 +75,7 @@ fn digest(text: &str, contract: &Contract, proof: &Proof) -> Option<String> {
 
 impl Record {
     /// The record at `path`, if it is whole and about `kernel`.
-    pub fn read(path: &Path, kernel: &Kernel) -> Option<Record> {
+    pub fn read(path: &Path, kernel: &CheckedKernel) -> Option<Record> {
         let text = std::fs::read_to_string(path).ok()?;
         let record: Record = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
         let caveats_if_about = |text: String| {
@@ -91,7 +95,7 @@ impl Record {
     }
 
     #[cfg(all(feature = "prove", feature = "slang"))]
-    pub fn new(kernel: &Kernel, report: &super::Report, tool: String) -> Option<Record> {
+    pub fn new(kernel: &CheckedKernel, report: &super::Report, tool: String) -> Option<Record> {
         let [bounds, division, termination] = super::Property::ALL.map(|it| report.verdict_on(it));
         let proof = Proof { bounds, division, termination, limits: report.limits.clone() };
         let reasons = report.findings.iter().map(|it| format!("{}: {}", it.property, it.reason));
@@ -112,34 +116,24 @@ impl Record {
     }
 }
 
-/// The records that exist for `entry`, under any variant. Their digests tell which one applies.
-pub(crate) fn files(unit: &Unit, entry: &Entry) -> Vec<PathBuf> {
-    let paths = paths(unit, entry).into_iter();
-    paths.filter(|path| path.is_file() && std::fs::File::open(path).is_ok()).collect()
-}
-
-fn paths(unit: &Unit, entry: &Entry) -> Vec<PathBuf> {
-    let variants = header::variants(&unit.file).unwrap_or_default();
+/// Where the records of `entry` may be, under any variant. Their digests tell which one applies.
+pub(crate) fn paths(file: &SourceFile, variants: &[Variant], entry: &Entry) -> Vec<PathBuf> {
     let names =
         std::iter::once(None).chain(variants.iter().map(|variant| Some(variant.name.as_str())));
-    names.map(|name| store::path(&unit.file, name, &format!("{}.{KIND}", entry.name))).collect()
+    names.map(|name| store::path(file, name, &format!("{}.{KIND}", entry.name))).collect()
 }
 
-impl Kernel {
-    /// Where [`stored_proof`](Self::stored_proof) looks, whether or not a record is there.
-    pub fn proof_paths(&self) -> Vec<PathBuf> {
-        paths(self.unit(), self.entry())
-    }
+/// Whether `path` is a file that can be read.
+pub(crate) fn exists(path: &Path) -> bool {
+    path.is_file() && std::fs::File::open(path).is_ok()
+}
 
-    /// The verdicts that `cargo cera build` stored for exactly this code and contract.
-    ///
-    /// A record that is missing, stale, damaged or in a newer format gives `None`. The records
-    /// that exist are among the [`dependencies`](Self::dependencies).
-    pub fn stored_proof(&self) -> Option<Proof> {
-        let files = files(self.unit(), self.entry());
-        let Record { mut proof, caveats, .. } =
-            files.iter().find_map(|it| Record::read(it, self))?;
-        proof.limits.extend(caveats);
-        Some(proof)
-    }
+/// The verdicts that `cargo cera build` stored for exactly this code and contract.
+///
+/// A record that is missing, stale, damaged or in a newer format gives `None`.
+pub fn stored_proof(kernel: &CheckedKernel) -> Option<Proof> {
+    let mut files = kernel.proof_paths().iter().filter(|path| exists(path));
+    let Record { mut proof, caveats, .. } = files.find_map(|it| Record::read(it, kernel))?;
+    proof.limits.extend(caveats);
+    Some(proof)
 }

@@ -1,15 +1,18 @@
 //! What passes from the code into a contract has the value that the code gives it.
 
-use cera_compiler::contract::{Contract, Expr, Scope};
-use cera_compiler::{Kernel, Options};
+use cera_compiler::Selection;
+use cera_compiler::internal::CheckedKernel;
+use cera_compiler::internal::contract::{Contract, Expr, Scope};
+use cera_compiler::internal::driver;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use crate::front::Tree;
 
-fn open(name: &str, text: &str) -> Kernel {
+fn open(name: &str, text: &str) -> CheckedKernel {
     let tree = Tree::new(&[(name, text)]);
-    Kernel::open(&tree.path(name), &Options::default()).unwrap_or_else(|errors| panic!("{errors}"))
+    driver::open(&tree.path(name), &Selection::default())
+        .unwrap_or_else(|errors| panic!("{errors}"))
 }
 
 /// The value of `expr` when the argument block starts with `words`.
@@ -107,7 +110,7 @@ proptest! {
              @compute @workgroup_size({text})
              fn main() {{ let local = {text}; y[0] = tile[local].x + A + u32(B); }}"
         ));
-        let (contract, memory) = (kernel.contract(), kernel.program().unwrap().workgroup_memory);
+        let (contract, memory) = (kernel.contract(), driver::program(&kernel).unwrap().workgroup_memory);
         let memory: Expr = format!("({memory}) / 16").parse().unwrap();
         let [derived, local] = ["DERIVED", "local"].map(Expr::symbol);
         for ((a, b), bits) in INPUTS.into_iter().zip(term.bits) {
@@ -177,19 +180,19 @@ fn workgroup_memory_is_counted_or_the_sanitizer_says_that_it_cannot_be() {
         open("a.wgsl", &code)
     };
     let shifted = kernel("(4u << LOG) + (0x10000u >> LOG)");
-    let memory = shifted.program().unwrap().workgroup_memory;
+    let memory = driver::program(&shifted).unwrap().workgroup_memory;
     for log in 0..15 {
         let expected = 4 * ((4 << log) + (0x10000 >> log));
         assert_eq!(value(shifted.contract(), &memory, &[log]), Some(expected));
     }
-    let error = kernel("countOneBits(LOG)").sanitized().unwrap_err();
+    let error = driver::sanitized(&kernel("countOneBits(LOG)")).unwrap_err();
     assert!(error.message.contains("the length of `tile`"), "{error}");
 }
 
 #[cfg(feature = "prove")]
 mod stored_with_the_arithmetic_of_the_header {
     use cera_compiler::build;
-    use cera_compiler::prove::Verdict;
+    use cera_compiler::internal::prove::Verdict;
 
     use super::*;
 
@@ -207,11 +210,11 @@ mod stored_with_the_arithmetic_of_the_header {
     }
 
     fn is_fast(tree: &Tree, name: &str, argument: i32, len: u64) -> bool {
-        let kernel = Kernel::open(&tree.path(name), &Options::default()).unwrap();
+        let kernel = driver::open(&tree.path(name), &Selection::default()).unwrap();
         let (arguments, lens) = (argument.to_le_bytes(), [len]);
         let scope = Scope::new(kernel.contract(), &arguments, &lens);
         scope.plan().unwrap();
-        kernel.loops_end_if().iter().any(|conditions| scope.holds(conditions))
+        driver::loops_end_if(&kernel).iter().any(|conditions| scope.holds(conditions))
     }
 
     #[test]
@@ -239,7 +242,10 @@ mod stored_with_the_arithmetic_of_the_header {
 
         build::build(&tree.path(""), &build::Options::default());
         let proof = |name| {
-            Kernel::open(&tree.path(name), &Options::default()).unwrap().stored_proof().unwrap()
+            cera_compiler::internal::prove::stored_proof(
+                &driver::open(&tree.path(name), &Selection::default()).unwrap(),
+            )
+            .unwrap()
         };
         assert_eq!(proof("stride.wgsl").termination, Verdict::Refuted);
         assert_eq!(proof("absent.wgsl").bounds, Verdict::Refuted);

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use cera_compiler::{Kernel, Options, back, build};
+use cera_compiler::internal::driver;
+use cera_compiler::internal::{CheckedKernel, back};
+use cera_compiler::{Selection, build};
 
-fn kernels(folder: &Path) -> impl Iterator<Item = (PathBuf, Kernel)> {
-    let mut options = Options::default();
+fn kernels(folder: &Path) -> impl Iterator<Item = (PathBuf, CheckedKernel)> {
+    let mut options = Selection::default();
     options.front.use_generated = true;
     let top: Vec<_> = build::sources(folder)
         .unwrap()
@@ -14,7 +16,7 @@ fn kernels(folder: &Path) -> impl Iterator<Item = (PathBuf, Kernel)> {
         .collect();
     assert!(!top.is_empty());
     top.into_iter().map(move |path| {
-        let kernel = Kernel::open(&path, &options).unwrap_or_else(|errors| panic!("{errors}"));
+        let kernel = driver::open(&path, &options).unwrap_or_else(|errors| panic!("{errors}"));
         (path, kernel)
     })
 }
@@ -26,7 +28,7 @@ fn emitted() -> PathBuf {
 #[test]
 fn each_form_of_the_shader_text() {
     for (path, kernel) in kernels(&emitted()) {
-        let program = kernel.program().unwrap();
+        let program = driver::program(&kernel).unwrap();
         let folded = program.folded.map(|folded| format!("// ---- folded\n{}", folded.wgsl));
         let special =
             program.specialisable.map(|special| format!("// ---- specialisable\n{}", special.wgsl));
@@ -52,7 +54,7 @@ fn every_target_is_written() {
         let [wgsl, spirv, msl, hlsl] =
             Target::ALL.map(|target| back::write(&kernel, target).unwrap());
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        assert_eq!(text(wgsl), kernel.program().unwrap().plain, "{}", path.display());
+        assert_eq!(text(wgsl), driver::program(&kernel).unwrap().plain, "{}", path.display());
         assert_eq!(spirv[..4], 0x0723_0203u32.to_le_bytes());
         assert!(text(msl).contains("kernel void cera_main("));
         assert!(text(hlsl).contains("void cera_main("));

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use cera_compiler::{Kernel, Options, build};
+use cera_compiler::internal::driver;
+use cera_compiler::{Selection, build};
 
 use crate::front::Tree;
 
@@ -26,11 +27,11 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) g
     data[0] = n + step;
 ";
 
-fn conditions(body: &str) -> Option<Vec<cera_compiler::contract::Expr>> {
+fn conditions(body: &str) -> Option<Vec<cera_compiler::internal::contract::Expr>> {
     let tree = Tree::new(&[("loop.wgsl", &format!("{PREAMBLE}{body}\n}}"))]);
-    let kernel = Kernel::open(&tree.path("loop.wgsl"), &Options::default())
+    let kernel = driver::open(&tree.path("loop.wgsl"), &Selection::default())
         .unwrap_or_else(|errors| panic!("{errors}"));
-    kernel.loops_end_if().pop()
+    driver::loops_end_if(&kernel).pop()
 }
 
 fn ends(body: &str, n: u32, step: u32) -> bool {
@@ -128,7 +129,7 @@ fn a_loop_that_may_not_end_is_never_claimed() {
 #[test]
 fn our_own_kernels_have_a_fast_path() {
     let shaders = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("shaders");
-    let mut options = Options::default();
+    let mut options = Selection::default();
     options.front.use_generated = true;
     let core = [
         "conv2d_direct",
@@ -144,8 +145,8 @@ fn our_own_kernels_have_a_fast_path() {
     let paths: Vec<_> = build::sources(&shaders).unwrap().into_iter().filter(is_core).collect();
     assert_eq!(paths.len(), core.len());
     for path in paths {
-        let kernel = Kernel::open(&path, &options).unwrap_or_else(|errors| panic!("{errors}"));
-        assert!(!kernel.loops_end_if().is_empty(), "{}", path.display());
+        let kernel = driver::open(&path, &options).unwrap_or_else(|errors| panic!("{errors}"));
+        assert!(!driver::loops_end_if(&kernel).is_empty(), "{}", path.display());
     }
 }
 
@@ -155,8 +156,9 @@ fn a_stored_proof_covers_a_loop_that_only_the_solver_understands() {
     let body =
         "var lo = 0u; var hi = n; while lo < hi { if data[lo] > 0u { lo++; } else { hi--; } }";
     let tree = Tree::new(&[("loop.wgsl", &format!("{PREAMBLE}{body}\n}}"))]);
-    let claims =
-        || Kernel::open(&tree.path("loop.wgsl"), &Options::default()).unwrap().loops_end_if();
+    let claims = || {
+        driver::loops_end_if(&driver::open(&tree.path("loop.wgsl"), &Selection::default()).unwrap())
+    };
     assert!(claims().is_empty());
     build::build(&tree.path(""), &build::Options::default());
     assert_eq!(claims().len(), 1);

@@ -1,6 +1,7 @@
 //! What the passes find out about a kernel, and the cooperative matrices that they refuse.
 
-use cera_compiler::{Kernel, Options};
+use cera_compiler::Selection;
+use cera_compiler::internal::driver;
 use cera_contract::{MatrixUse, Program, Scalar};
 
 const START: &str = "enable wgpu_cooperative_matrix;
@@ -21,8 +22,8 @@ fn program(code: &str) -> Result<Program, String> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("k.wgsl");
     std::fs::write(&path, format!("{START}{code}\n}}")).unwrap();
-    let kernel = Kernel::open(&path, &Options::default()).map_err(|errors| errors.to_string())?;
-    kernel.program().map_err(|error| error.render(false))
+    let kernel = driver::open(&path, &Selection::default()).map_err(|errors| errors.to_string())?;
+    driver::program(&kernel).map_err(|error| error.render(false))
 }
 
 #[test]

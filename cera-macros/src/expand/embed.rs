@@ -1,6 +1,6 @@
 //! The program as a `static`, and what makes cargo rebuild when its sources change.
 
-use cera_compiler::config::Config;
+use cera_compiler::internal::config::Config;
 use cera_contract::Word;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;

@@ -20,7 +20,7 @@ use cera_contract::{Argument, Contract};
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 
-use crate::ast::{Item, Options};
+use crate::ast::{Item, KernelAttribute};
 use crate::valid::{self, Extras, Valid};
 
 /// The whole expansion, or one error.
@@ -34,7 +34,7 @@ pub fn kernel(
     extras: Extras,
 ) -> TokenStream {
     let expansion = Item::parse(item).and_then(|item| {
-        let options = syn::parse2::<Options>(attribute)?;
+        let options = syn::parse2::<KernelAttribute>(attribute)?;
         let valid = valid::check(&options, &valid::config(&options, manifest_dir)?, extras)?;
         Ok(Context::new(&item, &options, &valid).expand())
     });
@@ -44,7 +44,7 @@ pub fn kernel(
 /// What every part of the expansion draws on.
 struct Context<'a> {
     item: &'a Item,
-    options: &'a Options,
+    options: &'a KernelAttribute,
     valid: &'a Valid,
     contract: &'a Contract,
     /// The path of the runtime crate.
@@ -57,7 +57,7 @@ struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    fn new(item: &'a Item, options: &'a Options, valid: &'a Valid) -> Self {
+    fn new(item: &'a Item, options: &'a KernelAttribute, valid: &'a Valid) -> Self {
         let contract = &valid.compiled.program.contract;
         let (params_name, struct_names) =
             names::types(&item.name, valid.structs.iter().map(|item| item.name.as_str()));

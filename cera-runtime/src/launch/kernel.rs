@@ -42,9 +42,9 @@ pub(crate) struct Instrumented {
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
     pub path: std::path::PathBuf,
-    pub options: cera_compiler::Options,
+    pub options: cera_compiler::Selection,
     /// The settings of the crate that declares it.
-    pub config: Option<cera_compiler::config::Config>,
+    pub config: Option<cera_compiler::internal::config::Config>,
 }
 
 impl Kernel {

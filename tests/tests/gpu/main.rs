@@ -104,8 +104,8 @@ fn program(wgsl: &str) -> cera_runtime::contract::Program {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("inline.wgsl");
     std::fs::write(&path, wgsl).unwrap();
-    let kernel = cera_compiler::Kernel::open(&path, &Default::default());
-    kernel.unwrap_or_else(|errors| panic!("{errors}")).program().unwrap()
+    let program = cera_compiler::program(&path, &Default::default());
+    program.unwrap_or_else(|errors| panic!("{errors}"))
 }
 
 /// A pass of the caller's own.

@@ -184,9 +184,9 @@ void affine(uint3 id: SV_DispatchThreadID) { y[id.x] = x[id.x] * asfloat(params[
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.slang");
     fs::write(&path, SLANG).unwrap();
-    let compiled = cera_compiler::Kernel::open(&path, &Default::default()).unwrap();
+    let compiled = cera_compiler::program(&path, &Default::default()).unwrap();
     let gpu = sharing(GpuOptions::new().without_cache().sanitize(false).reload(true))?;
-    let kernel = Kernel::new(compiled.program().unwrap()).reloaded_from(&path);
+    let kernel = Kernel::new(compiled).reloaded_from(&path);
     let bench = Bench { x: gpu.upload(&[10.0])?, gpu, folder, name: "a.slang", kernel };
     assert_eq!(bench.run()?, 21.0);
     bench.gpu.reload()?;

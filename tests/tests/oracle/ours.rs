@@ -1,5 +1,6 @@
 //! A shader through cera: compiled as the macro compiles it, and launched by each route.
 
+use cera_compiler::internal::driver;
 use std::sync::LazyLock;
 
 use cera_runtime::contract::{
@@ -66,17 +67,17 @@ pub fn texture(gpu: &Gpu, layers: u32, is_storage: bool, texels: &[u8]) -> wgpu:
 }
 
 pub struct Compiled {
-    pub compiled: cera_compiler::Kernel,
+    pub compiled: cera_compiler::internal::CheckedKernel,
     kernel: Kernel,
 }
 
 impl Compiled {
     pub fn new(shader: &Shader) -> Result<Self, String> {
-        let compiled = cera_compiler::Kernel::open(&shader.path, &Default::default())
-            .map_err(|it| it.to_string())?;
-        let program = compiled.program().map_err(|it| it.to_string())?;
+        let compiled =
+            driver::open(&shader.path, &Default::default()).map_err(|it| it.to_string())?;
+        let program = driver::program(&compiled).map_err(|it| it.to_string())?;
         // SAFETY: the compiler derived both from one kernel.
-        let kernel = unsafe { Kernel::with_ending_loops(program, compiled.loops_end_if()) };
+        let kernel = unsafe { Kernel::with_ending_loops(program, driver::loops_end_if(&compiled)) };
         Ok(Compiled { compiled, kernel })
     }
 

@@ -12,8 +12,10 @@ pub fn spirv(shader: &Shader) -> Vec<u32> {
     if shader.language == Language::Glsl {
         return glsl(&shader.source);
     }
-    let (slangc, output) =
-        (cera_compiler::front::slang::SLANGC.get().unwrap(), shader.path.with_extension("spv"));
+    let (slangc, output) = (
+        cera_compiler::internal::front::slang::SLANGC.get().unwrap(),
+        shader.path.with_extension("spv"),
+    );
     let mut command = Command::new(slangc);
     command.arg(&shader.path).args(["-target", "spirv", "-O0", "-o"]).arg(&output);
     let done = command.output().unwrap();

@@ -6,8 +6,9 @@ mod watch;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use cera_compiler::back::Target;
-use cera_compiler::{build, config};
+use cera_compiler::build;
+use cera_compiler::internal::back::Target;
+use cera_compiler::internal::config;
 
 use crate::report::{Reporter, count, progress};
 

@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use cera_compiler::build;
-use cera_compiler::source::SourceFile;
+use cera_compiler::internal::source::SourceFile;
 
 use super::Folders;
 

@@ -6,7 +6,8 @@ mod tools;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use cera_compiler::{Diagnostics, fetch};
+use cera_compiler::Diagnostics;
+use cera_compiler::internal::fetch;
 use serde_json::{Value, json};
 
 use crate::report::{Reporter, output};

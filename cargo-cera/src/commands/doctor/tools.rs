@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use cera_compiler::fetch::{Tool, version};
-use cera_compiler::front::slang::SLANGC;
-use cera_compiler::prove::Z3;
+use cera_compiler::internal::fetch::{Tool, version};
+use cera_compiler::internal::front::slang::SLANGC;
+use cera_compiler::internal::prove::Z3;
 use cera_compiler::{Diagnostic, Diagnostics};
 
 pub struct Examined {

@@ -1,8 +1,8 @@
 //! Writes WGSL with naga's writer, mends its faults, and reads the text back to be sure.
 
 mod declare;
+mod rearrange;
 mod repair;
-mod reshape;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -16,6 +16,7 @@ use crate::{Diagnostic, ir};
 
 /// The WGSL of `module`, which parses back to the same interface.
 pub(crate) fn write(module: &Module) -> Result<String, Diagnostic> {
+    let _span = tracing::debug_span!("write WGSL").entered();
     write_unmended(mended(module)?.as_ref().unwrap_or(module))
 }
 
@@ -30,7 +31,7 @@ fn write_unmended(module: &Module) -> Result<String, Diagnostic> {
     write_copy(module, module.clone()).or_else(|error| {
         // Only now, as a proof's digest is of the text: what could be written must stay the same.
         let mut shallow = module.clone();
-        if reshape::name_deep_expressions(&mut shallow) {
+        if rearrange::name_deep_expressions(&mut shallow) {
             write_copy(module, shallow)
         } else {
             Err(error)
@@ -43,8 +44,8 @@ fn write_copy(module: &Module, mut writable: Module) -> Result<String, Diagnosti
     declare::result_structs(&mut writable)?;
     declare::extensions(&mut writable);
     tables::split(&mut writable)?;
-    reshape::initialise_in_entry_points(&mut writable);
-    reshape::pin_named_constants(&mut writable);
+    rearrange::initialise_in_entry_points(&mut writable);
+    rearrange::pin_named_constants(&mut writable);
     let repairs = repair::Repairs::prepare(&mut writable)?;
     let text = write_string(&writable, &ir::infer_types(&writable)?, WriterFlags::empty())
         .map_err(|error| ir::failure("the shader cannot be written as WGSL", &error))?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use naga::{AddressSpace, ArraySize, Handle, Module, Type, TypeInner};
 
-use crate::{Diagnostic, front, ir};
+use crate::{Diagnostic, ir};
 
 pub(super) fn same_interface(module: &Module, text: &str) -> Result<(), Diagnostic> {
     const WHAT: &str = "the shader cannot be written as WGSL";
@@ -20,7 +20,7 @@ pub(super) fn same_interface(module: &Module, text: &str) -> Result<(), Diagnost
         }
         _ => quote(ir::failure(WHAT, &error), error.location(text)),
     })?;
-    front::validate(&read)
+    ir::validate(&read)
         .map_err(|error| quote(ir::failure(WHAT, error.as_inner()), error.location(text)))?;
 
     let (wanted, got) = (interface(module), interface(&read));

@@ -85,7 +85,7 @@ impl Reader<'_> {
         let mut left = self.binary(text, level + 1)?;
         while let Some(&sign) = signs.iter().find(|sign| text.eat(sign).is_some()) {
             let right = self.binary(text, level + 1)?;
-            let is_folded = left.constant().and(right.constant()).is_some();
+            let is_constant = left.constant().and(right.constant()).is_some();
             left = match sign {
                 "<<" | ">>" if right.constant().is_none() => None,
                 "<<" => left.shifted_left(&right),
@@ -94,8 +94,8 @@ impl Reader<'_> {
                 "-" => left.apply(Op::Sub, right),
                 "*" => left.apply(Op::Mul, right),
                 "/" => left.apply(Op::TruncDiv, right),
-                // glslang folds constants as C does, and compiles the rest to `OpSMod`.
-                _ if self.language == Language::Glsl && !is_folded => left.apply(Op::Rem, right),
+                // glslang evaluates constants as C does, and compiles the rest to `OpSMod`.
+                _ if self.language == Language::Glsl && !is_constant => left.apply(Op::Rem, right),
                 _ => left.apply(Op::TruncRem, right),
             }?;
         }

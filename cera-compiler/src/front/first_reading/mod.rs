@@ -47,7 +47,7 @@ pub(crate) fn first_reading(code: &str) -> Option<Module> {
             };
         }
     }
-    super::validate(&module).is_ok().then_some(module)
+    crate::ir::validate(&module).is_ok().then_some(module)
 }
 
 fn is_read_rightly(it: &Instruction) -> bool {

@@ -20,7 +20,7 @@ use macros::{Macro, Macros, Piece};
 
 use super::lex::{Kind, Token};
 use super::line_map::Origin;
-use super::{Language, LineMap, Options, limits};
+use super::{FrontOptions, Language, LineMap, limits};
 use crate::Diagnostic;
 use crate::source::{SourceFile, Span};
 
@@ -49,7 +49,7 @@ pub(super) struct Output {
 pub(super) fn expand(
     file: &Arc<SourceFile>,
     language: Language,
-    options: &Options,
+    options: &FrontOptions,
 ) -> Result<Output, Diagnostic> {
     Preprocessor::run(file, language, options, true)
 }
@@ -58,7 +58,7 @@ pub(super) fn expand(
 pub(super) fn outline(
     file: &Arc<SourceFile>,
     language: Language,
-    options: &Options,
+    options: &FrontOptions,
 ) -> Result<Output, Diagnostic> {
     Preprocessor::run(file, language, options, false)
 }
@@ -74,7 +74,7 @@ struct Branch {
 
 struct Preprocessor<'a> {
     language: Language,
-    options: &'a Options,
+    options: &'a FrontOptions,
     /// Whether it makes the text.
     expands: bool,
     /// Whether no other preprocessor will see the source.
@@ -93,7 +93,7 @@ impl<'a> Preprocessor<'a> {
     fn run(
         file: &Arc<SourceFile>,
         language: Language,
-        options: &'a Options,
+        options: &'a FrontOptions,
         expands: bool,
     ) -> Result<Output, Diagnostic> {
         let strict = expands && language == Language::Wgsl;

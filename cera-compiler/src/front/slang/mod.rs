@@ -28,12 +28,12 @@ use super::compiled::source_lines;
 use super::ir::{Parsed, parse_wgsl};
 use super::line_map::{LineMap, Origin};
 use crate::Diagnostic;
-use crate::store::Output;
+use crate::front::stored::Output;
 
 #[cfg(not(feature = "slang"))]
 pub(super) fn compile(
     file: &crate::source::SourceFile,
-    _: &super::Options,
+    _: &super::FrontOptions,
     _: impl Fn(super::compiled::Draft) -> Result<Output, Diagnostic>,
 ) -> Result<Output, Diagnostic> {
     let path = file.path().display();

@@ -9,7 +9,7 @@ use naga::{Function, Module, TypeInner};
 
 use crate::front::Language;
 use crate::front::lex::{Kind, lex};
-use crate::store::Output;
+use crate::front::stored::Output;
 
 const LAYOUTS: [&str; 4] = ["_std140", "_std430", "_natural", "_default"];
 

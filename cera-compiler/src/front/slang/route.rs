@@ -13,9 +13,9 @@ use spirv::Op;
 use super::slangc::{self, Target};
 use crate::front::compiled::{Draft, unit_of};
 use crate::front::lex::lex;
-use crate::front::{Contents, Language, Options, Unit, is_spirv, spirv::text};
+use crate::front::stored::Output;
+use crate::front::{Contents, FrontOptions, Language, Unit, is_spirv, spirv::text};
 use crate::source::SourceFile;
-use crate::store::Output;
 use crate::{Diagnostic, Diagnostics};
 
 /// The built-in functions and texture types that the oracle's tests have in slangc's WGSL.
@@ -41,7 +41,7 @@ const COMPARED: usize = 4096;
 /// Compiles `file`. `stored` gives a draft the form in which it is kept.
 pub(in crate::front) fn compile(
     file: &Arc<SourceFile>,
-    options: &Options,
+    options: &FrontOptions,
     stored: impl Fn(Draft) -> Result<Output, Diagnostic>,
 ) -> Result<Output, Diagnostics> {
     let spirv = match slangc::compile(file, options, Target::Spirv)? {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::tidy::{self, Raw};
 use super::{messages, worker};
 use crate::fetch::{Download, Tool};
-use crate::front::Options;
+use crate::front::FrontOptions;
 use crate::front::compiled::Draft;
 use crate::source::SourceFile;
 use crate::{Diagnostic, Diagnostics};
@@ -82,7 +82,7 @@ pub(super) enum Target {
 /// The inner error is slangc's verdict on the source. The outer one says that it gave none.
 pub(super) fn compile(
     file: &Arc<SourceFile>,
-    options: &Options,
+    options: &FrontOptions,
     target: Target,
 ) -> Result<Result<Draft, Diagnostics>, Diagnostic> {
     // One attempt to download serves all files and threads.
@@ -159,7 +159,7 @@ pub(super) fn compile(
 /// The errors in a failed run's `log`, or else `failure` with the log's end.
 fn explain(
     file: &Arc<SourceFile>,
-    options: &Options,
+    options: &FrontOptions,
     log: &str,
     failure: Diagnostic,
 ) -> Diagnostics {

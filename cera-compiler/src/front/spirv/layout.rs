@@ -25,7 +25,7 @@ use crate::front::{BufferNotes, Contents};
 const MAX_PARTS: usize = 1 << 16;
 
 /// A type as it is stored.
-pub(super) struct Shape {
+pub(super) struct Stored {
     pub form: Form,
     pub wgsl: String,
     /// Whether that is also the type of its values, so that it can be loaded whole.
@@ -44,7 +44,7 @@ pub(super) enum Form {
     },
     Items {
         role: Role,
-        element: Rc<Shape>,
+        element: Rc<Stored>,
         len: Length,
         stride: u32,
         is_padded: bool,
@@ -52,7 +52,7 @@ pub(super) enum Form {
     /// With their offsets.
     Members {
         id: Id,
-        members: Vec<(u32, Rc<Shape>)>,
+        members: Vec<(u32, Rc<Stored>)>,
     },
 }
 
@@ -69,9 +69,9 @@ pub(super) enum Role {
 pub(super) struct Layout<'t, 'a> {
     translator: &'t mut Translator<'a>,
     class: StorageClass,
-    /// The structs that the shapes name, and their declarations.
+    /// The structs that the stored types name, and their declarations.
     pub structs: Vec<(String, String)>,
-    /// Whether WGSL takes those shapes in the variable's address space.
+    /// Whether WGSL takes those stored types in the variable's address space.
     pub is_typed: bool,
     /// Whether a scalar is smaller than a word.
     pub has_small_scalars: bool,
@@ -101,19 +101,19 @@ impl<'t, 'a> Layout<'t, 'a> {
         Layout { translator, class, structs, is_typed: true, has_small_scalars: false, parts }
     }
 
-    pub fn of(&mut self, ty: &Ty, atomics: &[&[u32]]) -> Result<Rc<Shape>> {
-        self.shape(ty, Within { align: 256, matrices: MatrixLayout::default(), atomics })
+    pub fn of(&mut self, ty: &Ty, atomics: &[&[u32]]) -> Result<Rc<Stored>> {
+        self.stored(ty, Within { align: 256, matrices: MatrixLayout::default(), atomics })
     }
 
-    fn shape(&mut self, ty: &Ty, within: Within<'_>) -> Result<Rc<Shape>> {
+    fn stored(&mut self, ty: &Ty, within: Within<'_>) -> Result<Rc<Stored>> {
         self.parts += 1;
         if self.parts > MAX_PARTS {
             return Err(feature(format!("a type of more than {MAX_PARTS} parts")));
         }
-        let shape = match *ty.usable()? {
+        let stored = match *ty.usable()? {
             Type::Num(num @ Num { len: 1, .. }) => self.scalar(num, !within.atomics.is_empty()),
             Type::Num(num) => {
-                let mut shape = self.items(
+                let mut stored = self.items(
                     Role::Vector,
                     &num.times(1).into(),
                     Length::Fixed(num.len),
@@ -122,12 +122,12 @@ impl<'t, 'a> Layout<'t, 'a> {
                 )?;
                 let align = num.len.next_power_of_two() * num.bytes();
                 if align <= within.align {
-                    shape.source_align = align;
+                    stored.source_align = align;
                 }
                 if within.atomics.is_empty() && align <= within.align {
-                    (shape.wgsl, shape.align, shape.is_plain) = (num.to_string(), align, true);
+                    (stored.wgsl, stored.align, stored.is_plain) = (num.to_string(), align, true);
                 }
-                shape
+                stored
             }
             Type::Matrix { columns, column } => self.matrix(columns, column, within)?,
             Type::Array { ref element, len, stride } => {
@@ -137,8 +137,8 @@ impl<'t, 'a> Layout<'t, 'a> {
             _ => return Err(damaged()),
         };
         let (is_array, is_struct) =
-            (shape.wgsl.starts_with("array"), matches!(**ty, Type::Struct { .. }));
-        self.is_typed &= match (self.class, &shape.form) {
+            (stored.wgsl.starts_with("array"), matches!(**ty, Type::Struct { .. }));
+        self.is_typed &= match (self.class, &stored.form) {
             (StorageClass::PushConstant, _) => !is_array,
             (StorageClass::Uniform, Form::Items { stride, .. }) if is_array => {
                 stride % 16 == 0 && within.align >= 16
@@ -146,17 +146,17 @@ impl<'t, 'a> Layout<'t, 'a> {
             (StorageClass::Uniform, _) => !is_struct || within.align >= 16,
             _ => true,
         };
-        Ok(Rc::new(shape))
+        Ok(Rc::new(stored))
     }
 
-    fn scalar(&mut self, num: Num, is_atomic: bool) -> Shape {
+    fn scalar(&mut self, num: Num, is_atomic: bool) -> Stored {
         self.has_small_scalars |= num.bits < 32;
         self.is_typed &= num.bits > 8
             && !(self.class == StorageClass::PushConstant && num.is_integer() && num.bits == 16);
         // wgpu has atomic floats only in buffers.
         let is_bits = num.kind == Kind::Float && self.class == StorageClass::Workgroup;
         let atomic = is_atomic.then(|| if is_bits { num.with(Kind::Uint) } else { num });
-        Shape {
+        Stored {
             form: Form::Scalar { num, atomic },
             wgsl: atomic.map_or(num.to_string(), |held| format!("atomic<{held}>")),
             is_plain: !is_atomic,
@@ -166,20 +166,20 @@ impl<'t, 'a> Layout<'t, 'a> {
         }
     }
 
-    fn matrix(&mut self, columns: u32, column: Num, within: Within<'_>) -> Result<Shape> {
+    fn matrix(&mut self, columns: u32, column: Num, within: Within<'_>) -> Result<Stored> {
         let (role, len, vector) = match within.matrices.row_major {
             true => (Role::Rows, column.len, column.times(columns)),
             false => (Role::Columns, columns, column),
         };
-        let mut shape =
+        let mut stored =
             self.items(role, &vector.into(), Length::Fixed(len), within.matrices.stride, within)?;
-        if matches!(&shape.form, Form::Items { element, is_padded: false, .. } if element.is_plain)
+        if matches!(&stored.form, Form::Items { element, is_padded: false, .. } if element.is_plain)
         {
-            shape.wgsl =
+            stored.wgsl =
                 self.translator.type_name(&Type::Matrix { columns: len, column: vector })?;
-            shape.is_plain = role == Role::Columns;
+            stored.is_plain = role == Role::Columns;
         }
-        Ok(shape)
+        Ok(stored)
     }
 
     fn items(
@@ -189,8 +189,8 @@ impl<'t, 'a> Layout<'t, 'a> {
         len: Length,
         stride: Option<u32>,
         within: Within<'_>,
-    ) -> Result<Shape> {
-        let element = self.shape(of, within.moved_by(stride))?;
+    ) -> Result<Stored> {
+        let element = self.stored(of, within.moved_by(stride))?;
         let natural = element.size.next_multiple_of(element.align);
         let stride = stride.unwrap_or(natural);
         self.is_typed &= stride >= natural;
@@ -203,7 +203,7 @@ impl<'t, 'a> Layout<'t, 'a> {
             self.structs.push((name.clone(), declaration));
         }
         let count = if let Length::Fixed(count) = len { count } else { 1 };
-        Ok(Shape {
+        Ok(Stored {
             wgsl: self.translator.array_name(&name, len)?,
             is_plain: role == Role::Array && element.is_plain && !is_padded,
             size: stride.checked_mul(count).filter(|&size| size < 1 << 31).ok_or_else(too_large)?,
@@ -213,16 +213,16 @@ impl<'t, 'a> Layout<'t, 'a> {
         })
     }
 
-    fn members(&mut self, ty: &Ty, id: Id, of: &[Member], within: Within<'_>) -> Result<Shape> {
+    fn members(&mut self, ty: &Ty, id: Id, of: &[Member], within: Within<'_>) -> Result<Stored> {
         let (mut members, mut fields) =
-            (Vec::<(u32, Rc<Shape>)>::new(), Vec::<(Option<u32>, String)>::new());
+            (Vec::<(u32, Rc<Stored>)>::new(), Vec::<(Option<u32>, String)>::new());
         let (mut end, mut align, mut lead) = (0u32, 1, None);
         for (index, member) in (0..).zip(of) {
             let atomics: Vec<&[u32]> =
                 within.atomics.iter().filter_map(|path| path.strip_prefix(&[index])).collect();
             let within = Within { matrices: member.matrices, atomics: &atomics, ..within };
-            let shape = self.shape(&member.ty, within.moved_by(member.offset))?;
-            let natural = end.next_multiple_of(shape.align);
+            let stored = self.stored(&member.ty, within.moved_by(member.offset))?;
+            let natural = end.next_multiple_of(stored.align);
             let offset = member.offset.unwrap_or(natural);
             self.is_typed &= offset >= natural;
             match members.last().zip(fields.last_mut()) {
@@ -241,10 +241,10 @@ impl<'t, 'a> Layout<'t, 'a> {
                 self.is_typed &= offset.saturating_sub(*before) >= last.size.next_multiple_of(16);
             }
             let reach =
-                offset.checked_add(shape.size).filter(|&it| it < 1 << 31).ok_or_else(too_large)?;
-            (end, align) = (end.max(reach), align.max(shape.align));
-            fields.push((None, shape.wgsl.clone()));
-            members.push((offset, shape));
+                offset.checked_add(stored.size).filter(|&it| it < 1 << 31).ok_or_else(too_large)?;
+            (end, align) = (end.max(reach), align.max(stored.align));
+            fields.push((None, stored.wgsl.clone()));
+            members.push((offset, stored));
         }
         let is_plain = lead.is_none()
             && fields.iter().all(|(size, _)| size.is_none())
@@ -260,7 +260,14 @@ impl<'t, 'a> Layout<'t, 'a> {
         let size = end.next_multiple_of(align);
         let source_align =
             members.iter().map(|(_, member)| member.source_align).fold(align, u32::max);
-        Ok(Shape { form: Form::Members { id, members }, wgsl, is_plain, size, align, source_align })
+        Ok(Stored {
+            form: Form::Members { id, members },
+            wgsl,
+            is_plain,
+            size,
+            align,
+            source_align,
+        })
     }
 }
 
@@ -270,7 +277,7 @@ fn too_large() -> super::refusal::Refusal {
 
 impl Translator<'_> {
     /// A buffer as the host sees it.
-    pub(super) fn contents(&self, block: &Shape) -> Result<Contents> {
+    pub(super) fn contents(&self, block: &Stored) -> Result<Contents> {
         if let Form::Members { id, members } = &block.form
             && let Some(((offset, last), before)) = members.split_last()
             && let Form::Items { element, len: Length::Runtime, stride, .. } = &last.form
@@ -285,7 +292,7 @@ impl Translator<'_> {
         self.host_type(block).map(Contents::Fixed)
     }
 
-    pub(super) fn notes(&self, block: &Shape) -> BufferNotes {
+    pub(super) fn notes(&self, block: &Stored) -> BufferNotes {
         let mut notes = BufferNotes::default();
         if let Form::Members { id, members } = &block.form {
             let last = (members.len() as u32).checked_sub(1);
@@ -295,8 +302,8 @@ impl Translator<'_> {
         notes
     }
 
-    fn find_columns(&self, shape: &Shape, at: u32, found: &mut Vec<u32>) {
-        match &shape.form {
+    fn find_columns(&self, stored: &Stored, at: u32, found: &mut Vec<u32>) {
+        match &stored.form {
             Form::Scalar { .. } => {}
             Form::Items { role, .. } if *role == self.by_columns() => found.push(at),
             Form::Items { element, .. } => self.find_columns(element, at, found),
@@ -317,8 +324,8 @@ impl Translator<'_> {
         if self.is_slang { Role::Rows } else { Role::Columns }
     }
 
-    fn host_type(&self, shape: &Shape) -> Result<host::Type> {
-        Ok(match shape.form {
+    fn host_type(&self, stored: &Stored) -> Result<host::Type> {
+        Ok(match stored.form {
             Form::Scalar { num, .. } => host::Type::Scalar(host_scalar(num)?),
             Form::Items { role, ref element, len: Length::Fixed(len), stride, .. } => {
                 match self.host_type(element)? {
@@ -349,19 +356,24 @@ impl Translator<'_> {
                 _ => host::Type::Struct(self.host_struct(
                     id,
                     members,
-                    shape.size.next_multiple_of(shape.source_align),
+                    stored.size.next_multiple_of(stored.source_align),
                 )?),
             },
         })
     }
 
-    fn host_struct(&self, id: Id, members: &[(u32, Rc<Shape>)], size: u32) -> Result<host::Struct> {
-        let fields = (0..).zip(members).map(|(index, (offset, shape))| {
+    fn host_struct(
+        &self,
+        id: Id,
+        members: &[(u32, Rc<Stored>)],
+        size: u32,
+    ) -> Result<host::Struct> {
+        let fields = (0..).zip(members).map(|(index, (offset, stored))| {
             let name = self
                 .module
                 .name(id, Some(index))
                 .map_or_else(|| format!("member{index}"), str::to_owned);
-            Ok(host::Field { name, ty: self.host_type(shape)?, offset: *offset })
+            Ok(host::Field { name, ty: self.host_type(stored)?, offset: *offset })
         });
         let mut fields: Vec<host::Field> = fields.collect::<Result<_>>()?;
         fields.sort_by_key(|field| field.offset);

@@ -9,7 +9,7 @@ use spirv::{Decoration, MemoryAccess, Op};
 
 use super::Translator;
 use super::body::Meaning;
-use super::layout::{Form, Role, Shape};
+use super::layout::{Form, Role, Stored};
 use super::refusal::{Result, damaged, feature};
 use super::text::Id;
 use super::types::{Length, Num, Ty, Type};
@@ -43,8 +43,8 @@ enum At {
 
 #[derive(Clone)]
 enum Cell {
-    Typed(Rc<Shape>, String),
-    Words(Rc<Shape>, Address),
+    Typed(Rc<Stored>, String),
+    Words(Rc<Stored>, Address),
 }
 
 #[derive(Clone)]
@@ -69,16 +69,16 @@ impl Index {
 }
 
 impl Cell {
-    fn shape(&self) -> &Shape {
-        let (Cell::Typed(shape, _) | Cell::Words(shape, _)) = self;
-        shape
+    fn stored(&self) -> &Stored {
+        let (Cell::Typed(stored, _) | Cell::Words(stored, _)) = self;
+        stored
     }
 
     fn part(&self, index: &Index) -> Result<Cell> {
-        let (shape, selector, offset, stride) = match (&self.shape().form, index) {
+        let (stored, selector, offset, stride) = match (&self.stored().form, index) {
             (Form::Members { members, .. }, &Index::Fixed(at)) => {
-                let (offset, shape) = members.get(at as usize).ok_or_else(damaged)?;
-                (shape, format!(".m{at}"), *offset, 0)
+                let (offset, stored) = members.get(at as usize).ok_or_else(damaged)?;
+                (stored, format!(".m{at}"), *offset, 0)
             }
             (Form::Items { element, stride, is_padded, .. }, _) => {
                 let inside = if *is_padded { ".value" } else { "" };
@@ -88,14 +88,14 @@ impl Cell {
             _ => return Err(damaged()),
         };
         Ok(match self {
-            Cell::Typed(_, text) => Cell::Typed(Rc::clone(shape), format!("{text}{selector}")),
+            Cell::Typed(_, text) => Cell::Typed(Rc::clone(stored), format!("{text}{selector}")),
             Cell::Words(_, address) => {
                 let mut address = address.clone();
                 address.fixed = address.fixed.wrapping_add(offset);
                 if let Index::Computed(index) = index {
                     address.steps.push((index.to(Num::U32)?, stride));
                 }
-                Cell::Words(Rc::clone(shape), address)
+                Cell::Words(Rc::clone(stored), address)
             }
         })
     }
@@ -104,7 +104,7 @@ impl Cell {
 impl From<Cell> for At {
     fn from(cell: Cell) -> At {
         match cell {
-            Cell::Typed(shape, text) if shape.is_plain => At::Plain(text),
+            Cell::Typed(stored, text) if stored.is_plain => At::Plain(text),
             cell => At::Cell(cell),
         }
     }
@@ -126,12 +126,12 @@ impl Place {
         Place::new(ty, At::Plain(text))
     }
 
-    pub fn typed(ty: &Ty, shape: Rc<Shape>, name: String) -> Place {
-        Place::new(ty, Cell::Typed(shape, name).into())
+    pub fn typed(ty: &Ty, stored: Rc<Stored>, name: String) -> Place {
+        Place::new(ty, Cell::Typed(stored, name).into())
     }
 
-    pub fn in_words(ty: &Ty, shape: Rc<Shape>, buffer: Words) -> Place {
-        Place::new(ty, Cell::Words(shape, Address { buffer, fixed: 0, steps: Vec::new() }).into())
+    pub fn in_words(ty: &Ty, stored: Rc<Stored>, buffer: Words) -> Place {
+        Place::new(ty, Cell::Words(stored, Address { buffer, fixed: 0, steps: Vec::new() }).into())
     }
 
     pub fn in_variable(self, id: Id) -> Place {
@@ -141,7 +141,9 @@ impl Place {
     fn part(&self, index: &Index) -> Result<Place> {
         let at = match &self.at {
             At::Plain(text) => At::Plain(format!("{text}{}", index.selector(&self.ty))),
-            At::Cell(rows) if matches!(rows.shape().form, Form::Items { role: Role::Rows, .. }) => {
+            At::Cell(rows)
+                if matches!(rows.stored().form, Form::Items { role: Role::Rows, .. }) =>
+            {
                 At::Column(rows.clone(), index.clone())
             }
             At::Cell(cell) => cell.part(index)?.into(),
@@ -166,7 +168,7 @@ impl Place {
             At::Cell(Cell::Words(_, address)) if num.bits == 32 => {
                 Ok((address.whole_word(), Num::U32))
             }
-            At::Cell(Cell::Typed(shape, text)) => match shape.form {
+            At::Cell(Cell::Typed(stored, text)) => match stored.form {
                 Form::Scalar { atomic: Some(held), .. } => Ok((text.clone(), held)),
                 _ => Err(damaged()),
             },
@@ -237,8 +239,8 @@ impl Translator<'_> {
                     At::Plain(array) | At::Cell(Cell::Typed(_, array)) => {
                         format!("arrayLength(&{array})")
                     }
-                    At::Cell(Cell::Words(shape, Address { buffer, fixed, .. })) => {
-                        let Form::Items { stride, .. } = shape.form else { return Err(damaged()) };
+                    At::Cell(Cell::Words(stored, Address { buffer, fixed, .. })) => {
+                        let Form::Items { stride, .. } = stored.form else { return Err(damaged()) };
                         format!("((arrayLength(&{}) * 4u - {fixed}u) / {stride}u)", buffer.name)
                     }
                     At::Column(..) => return Err(damaged()),

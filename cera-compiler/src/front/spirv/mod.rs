@@ -49,8 +49,8 @@ use super::ir::{Parsed, placed, read_wgsl};
 use super::line_map::{LineMap, Origin};
 use super::{BufferNotes, Contents, Language};
 use crate::Diagnostic;
+use crate::front::stored::Output;
 use crate::source::Span;
-use crate::store::Output;
 
 /// Constructs within constructs. Each `else if` is one.
 const MAX_DEPTH: usize = 2048;

@@ -3,8 +3,8 @@
 use spirv::Op;
 
 use crate::front::compiled::source_lines;
+use crate::front::stored::Output;
 use crate::source::Span;
-use crate::store::Output;
 
 /// The name of a result.
 pub(super) type Id = u32;

@@ -23,7 +23,7 @@ pub(super) struct Handle {
 
 /// The operands that follow an image instruction's own.
 #[derive(Default)]
-struct Options {
+struct Extras {
     level: Option<Value>,
     gradients: Vec<Value>,
     offset: Option<Value>,
@@ -148,7 +148,7 @@ impl Translator<'_> {
         let (value, num) = match (op, rest) {
             (Op::ImageRead | Op::ImageFetch, &[at, ref options @ ..]) => {
                 self.found.read.insert(texture);
-                let Options { level, offset, sample, .. } = self.options(op, options)?;
+                let Extras { level, offset, sample, .. } = self.options(op, options)?;
                 let at = self.texel_at(image, at, offset)?;
                 let which = sample.or(level).map(|it| it.to(Num::I32)).transpose()?;
                 let which = which.or(image.storage.is_none().then(|| "0".to_owned()));
@@ -195,7 +195,7 @@ impl Translator<'_> {
             feature("a texture and a sampler in one binding (a `sampler2D`, a `Sampler2D`)")
                 .help("bind the texture and the sampler apart")
         })?;
-        let Options { level, gradients, offset, .. } = self.options(op, options)?;
+        let Extras { level, gradients, offset, .. } = self.options(op, options)?;
         let (at, layer) = self.split_coordinate(image, *at, Kind::Float)?;
         let mut arguments = vec![format!("g{texture}"), format!("g{sampler}"), at];
         arguments.extend(layer.map(|layer| format!("i32(round({layer}))")));
@@ -256,8 +256,8 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn options(&mut self, op: Op, words: &[u32]) -> Result<Options> {
-        let mut options = Options::default();
+    fn options(&mut self, op: Op, words: &[u32]) -> Result<Extras> {
+        let mut options = Extras::default();
         let Some((&mask, ids)) = words.split_first() else { return Ok(options) };
         let mut ids = ids.iter();
         let mut next = || self.value(*ids.next().ok_or_else(damaged)?);

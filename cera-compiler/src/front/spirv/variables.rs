@@ -6,7 +6,7 @@ use spirv::{BuiltIn, Decoration, StorageClass};
 
 use super::Translator;
 use super::body::Meaning;
-use super::layout::{Form, Layout, Shape};
+use super::layout::{Form, Layout, Stored};
 use super::memory::Place;
 use super::module::Variable;
 use super::refusal::{Result, damaged, feature};
@@ -77,9 +77,9 @@ impl Translator<'_> {
     fn own(&mut self, id: Id, variable: &Variable, space: &str) -> Result<Place> {
         let name = format!("g{id}");
         let (ty, place) = if self.known.atomic.contains_key(&id) {
-            let (shape, structs, ..) = self.lay_out(id, variable)?;
+            let (stored, structs, ..) = self.lay_out(id, variable)?;
             structs.into_iter().for_each(|(name, text)| self.declare(&name, text));
-            (shape.wgsl.clone(), Place::typed(&variable.ty, shape, name.clone()))
+            (stored.wgsl.clone(), Place::typed(&variable.ty, stored, name.clone()))
         } else if let (Type::Array { element, len, .. }, "workgroup") = (&*variable.ty, space) {
             let element = self.type_name(element)?;
             (self.array_name(&element, *len)?, Place::plain(&variable.ty, name.clone()))
@@ -91,34 +91,34 @@ impl Translator<'_> {
         Ok(place.in_variable(id))
     }
 
-    /// Its shape, the structs that this needs, whether WGSL takes it, and whether it has small scalars.
+    /// Its stored type, the structs that this needs, whether WGSL takes it, and whether it has small scalars.
     #[expect(clippy::type_complexity)]
     fn lay_out(
         &mut self,
         id: Id,
         variable: &Variable,
-    ) -> Result<(Rc<Shape>, Vec<(String, String)>, bool, bool)> {
+    ) -> Result<(Rc<Stored>, Vec<(String, String)>, bool, bool)> {
         let atomics = self.known.atomic.get(&id).cloned().unwrap_or_default();
         let atomics: Vec<&[u32]> = atomics.iter().map(Vec::as_slice).collect();
         let mut layout = Layout::new(self, variable.class);
-        let shape = layout.of(&variable.ty, &atomics)?;
-        Ok((shape, layout.structs, layout.is_typed, layout.has_small_scalars))
+        let stored = layout.of(&variable.ty, &atomics)?;
+        Ok((stored, layout.structs, layout.is_typed, layout.has_small_scalars))
     }
 
     fn buffer(&mut self, id: Id, variable: &Variable) -> Result<Place> {
         if matches!(*variable.ty, Type::Array { .. }) {
             return Err(feature("an array of buffers"));
         }
-        let (shape, structs, is_typed, _) = self.lay_out(id, variable)?;
+        let (stored, structs, is_typed, _) = self.lay_out(id, variable)?;
         let views = self.known.views.iter().find(|views| views.contains(&id)).cloned();
         if is_typed && views.is_none() {
             structs.into_iter().for_each(|(name, text)| self.declare(&name, text));
-            let name = self.declare_buffer(id, &[id], &shape.wgsl, &shape)?;
-            return Ok(Place::typed(&variable.ty, shape, name).in_variable(id));
+            let name = self.declare_buffer(id, &[id], &stored.wgsl, &stored)?;
+            return Ok(Place::typed(&variable.ty, stored, name).in_variable(id));
         }
         let views: Vec<Id> = views.map_or(vec![id], |views| views.into_iter().collect());
         let words = self.words(&views)?;
-        Ok(Place::in_words(&variable.ty, shape, words).in_variable(id))
+        Ok(Place::in_words(&variable.ty, stored, words).in_variable(id))
     }
 
     /// The one array of words behind all `views` of a binding.
@@ -127,23 +127,23 @@ impl Translator<'_> {
     fn words(&mut self, views: &[Id]) -> Result<Words> {
         let (mut laid_out, mut is_atomic) = (Vec::new(), false);
         for &id in views {
-            let (shape, _, _, has_small_scalars) =
+            let (stored, _, _, has_small_scalars) =
                 self.lay_out(id, &self.module.variables[&id].clone())?;
             // A part of a word is written without touching the rest, which may be another's.
             is_atomic |= self.known.atomic.contains_key(&id)
                 || (has_small_scalars && self.known.written.contains(&id));
-            laid_out.push((id, self.contents(&shape)?, shape));
+            laid_out.push((id, self.contents(&stored)?, stored));
         }
-        let size = laid_out.iter().map(|(_, _, shape)| shape.size).max().unwrap_or(0);
-        let finest = laid_out.into_iter().min_by_key(|(_, contents, shape)| match contents {
+        let size = laid_out.iter().map(|(_, _, stored)| stored.size).max().unwrap_or(0);
+        let finest = laid_out.into_iter().min_by_key(|(_, contents, stored)| match contents {
             Contents::Runtime { element, stride, .. } => (
                 false,
                 *stride,
                 *element != cera_contract::Type::Scalar(cera_contract::Scalar::U32),
             ),
-            Contents::Fixed(_) => (true, u32::MAX - shape.size, false),
+            Contents::Fixed(_) => (true, u32::MAX - stored.size, false),
         });
-        let (id, _, shape) = finest.ok_or_else(damaged)?;
+        let (id, _, stored) = finest.ok_or_else(damaged)?;
         let (class, len) = (self.module.variables[&id].class, size.div_ceil(4).max(1));
         let word = if is_atomic { "atomic<u32>" } else { "u32" };
         let ty = match class {
@@ -154,14 +154,20 @@ impl Translator<'_> {
                 self.declare(&name, format!("struct {name} {{ {} }}", list(members)));
                 name
             }
-            _ if is_unsized(&shape) => format!("array<{word}>"),
+            _ if is_unsized(&stored) => format!("array<{word}>"),
             _ => format!("array<{word}, {len}>"),
         };
-        let name = self.declare_buffer(id, views, &ty, &shape)?;
+        let name = self.declare_buffer(id, views, &ty, &stored)?;
         Ok(Words { name, class, is_atomic, len })
     }
 
-    fn declare_buffer(&mut self, id: Id, views: &[Id], ty: &str, shape: &Shape) -> Result<String> {
+    fn declare_buffer(
+        &mut self,
+        id: Id,
+        views: &[Id],
+        ty: &str,
+        stored: &Stored,
+    ) -> Result<String> {
         let (name, variable) = (format!("g{id}"), &self.module.variables[&id]);
         let any_view = |test: &dyn Fn(Id) -> bool| views.iter().copied().any(test);
         let space = match variable.class {
@@ -184,7 +190,7 @@ impl Translator<'_> {
         }
         self.declare(&name, format!("{attributes}var<{space}> {name}: {ty};"));
         self.names.extend(self.variable_name(id).map(|source| (name.clone(), source)));
-        self.buffers.insert(name.clone(), (self.contents(shape)?, self.notes(shape)));
+        self.buffers.insert(name.clone(), (self.contents(stored)?, self.notes(stored)));
         Ok(name)
     }
 
@@ -228,7 +234,7 @@ pub(super) fn slot(variable: &Variable) -> Result<String> {
     Ok(format!("@group({group}) @binding({index}) "))
 }
 
-fn is_unsized(block: &Shape) -> bool {
+fn is_unsized(block: &Stored) -> bool {
     let Form::Members { members, .. } = &block.form else { return false };
     members
         .last()

@@ -9,7 +9,7 @@ use super::ir::{Parsed, parse_wgsl, placed};
 use super::lex::lex;
 use super::line_map::Origin;
 use super::scan::scan;
-use super::{Language, Options, Unit, preprocess};
+use super::{FrontOptions, Language, Unit, preprocess};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 
@@ -17,7 +17,7 @@ use crate::source::SourceFile;
 const MISSING: [(&str, &str); 1] =
     [("subgroupElect", "() -> bool { return subgroupExclusiveAdd(1u) == 0u; }")];
 
-pub(super) fn load(file: &Arc<SourceFile>, options: &Options) -> Result<Unit, Diagnostic> {
+pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Unit, Diagnostic> {
     let preprocess::Output { text, mut line_map, active, includes } =
         preprocess::expand(file, Language::Wgsl, options)?;
     let (attributes, constants) = Attributes::find(&text);

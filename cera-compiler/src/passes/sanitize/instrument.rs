@@ -11,14 +11,15 @@ use naga::{
 };
 
 use super::watched::Watched;
-use crate::Kernel;
+use crate::front::Unit;
 use crate::ir::{self, Body, Rewrite};
 
 type Value = Handle<Expression>;
 
 /// What the functions of one module share.
 pub(super) struct Shared<'a> {
-    pub kernel: &'a Kernel,
+    pub unit: &'a Unit,
+    pub contract: &'a cera_contract::Contract,
     pub module: &'a Module,
     pub watched: &'a Watched,
     /// The checks, by name.
@@ -164,9 +165,9 @@ impl<'a> Instrument<'a, '_> {
     /// The name of what `old` is a part of.
     fn name(&self, old: Value) -> String {
         let (root, _) = self.chain(old);
-        let Shared { kernel, module, .. } = *self.shared;
+        let Shared { contract, module, .. } = *self.shared;
         let name = match (self.binding(root), &self.function.expressions[root]) {
-            (Some(place), _) => Some(&kernel.contract().bindings[place].name),
+            (Some(place), _) => Some(&contract.bindings[place].name),
             (_, &Expression::Load { pointer }) => return self.name(pointer),
             (_, &Expression::GlobalVariable(global)) => {
                 module.global_variables[global].name.as_ref()
@@ -184,7 +185,7 @@ impl<'a> Instrument<'a, '_> {
     }
 
     fn site(&mut self, body: &mut Body, old: Value, how: Use, signed: bool) -> Value {
-        let unit = self.shared.kernel.unit();
+        let unit = self.shared.unit;
         let span = [body.span, self.function.expressions.get_span(old)]
             .into_iter()
             .find_map(|span| unit.line_map.locate(span));
@@ -196,9 +197,8 @@ impl<'a> Instrument<'a, '_> {
             relative.map_or(file.path().file_name().unwrap_or_default(), |path| path.as_os_str());
 
         let (root, _) = self.chain(old);
-        let layout = self
-            .binding(root)
-            .and_then(|place| self.shared.kernel.contract().bindings[place].buffer());
+        let layout =
+            self.binding(root).and_then(|place| self.shared.contract.bindings[place].buffer());
         let elements = match (layout, self.target(root)) {
             (Some(layout), _) => (layout.head_size(), layout.stride),
             (None, TypeInner::Array { stride, .. }) => (0, stride),
@@ -288,15 +288,14 @@ impl<'a> Instrument<'a, '_> {
     /// Notes a use of `size` bytes at `offset` of the variable that `pointer` leads into.
     fn shadow(&mut self, body: &mut Body, pointer: Value, offset: Value, size: u32, how: Use) {
         let (root, _) = self.chain(pointer);
-        let Shared { kernel, watched, .. } = *self.shared;
+        let Shared { contract, watched, .. } = *self.shared;
         let flag = |body: &mut Body, value| body.add(Expression::Literal(Literal::Bool(value)));
         let position =
             watched.shared.iter().position(|&(global, _)| Some(global) == self.global(root));
         let (check, cell_size, rest) = match (self.binding(root), position) {
             (Some(place), _) => {
                 let Some(cell_size) = watched.cell_sizes[place] else { return };
-                let needs_value =
-                    how.reads && kernel.contract().bindings[place].access == Access::Write;
+                let needs_value = how.reads && contract.bindings[place].access == Access::Write;
                 let flags = [how.writes, how.alone, needs_value].map(|value| flag(body, value));
                 ("cera_buffer", cell_size, [&[body.u32(place as u32)], &flags[..]].concat())
             }

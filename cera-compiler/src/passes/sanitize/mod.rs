@@ -9,34 +9,53 @@ mod watched;
 use std::fmt::Write;
 
 use cera_contract::{
-    Access, Binding, BufferLayout, BufferSpace, Resource, Sanitized, Scalar, Type, state,
+    Access, Binding, BufferLayout, BufferSpace, Contract, Resource, Scalar, Site, Type, state,
 };
 use naga::{Module, VectorSize};
 
 use self::instrument::{Instrument, Shared};
 use self::watched::Watched;
-use crate::{Diagnostic, Kernel, ir};
+use crate::front::Unit;
+use crate::{Diagnostic, ir};
 
-pub(crate) fn sanitize(kernel: &Kernel) -> Result<Sanitized, Diagnostic> {
-    let mut module = kernel.lowered()?.module.clone();
-    let mut contract = kernel.contract().clone();
-    if let Some(array) = super::memory::uncounted(&module, &contract) {
+/// A kernel with the checks compiled in.
+pub(crate) struct Instrumented {
+    pub module: Module,
+    /// The kernel's, with a binding for the checks' state.
+    pub contract: Contract,
+    pub watched: Watched,
+    pub sites: Vec<Site>,
+}
+
+pub(super) fn sanitize(
+    lowered: &Module,
+    unit: &Unit,
+    contract: &Contract,
+) -> Result<Instrumented, Diagnostic> {
+    let mut module = lowered.clone();
+    if let Some(array) = super::memory::uncounted(&module, contract) {
         let name = array.name.as_deref().unwrap_or_default();
         let error =
             Diagnostic::error(format!("the sanitizer cannot compute the length of `{name}`"));
         return Err(error.help("derive it from overrides with arithmetic, shifts, `min` and `max`"));
     }
     naga::proc::ensure_block_returns(&mut module.entry_points[0].function.body);
-    let index = ir::free_index(&module, &contract);
-    let watched = Watched::new(&module, &ir::infer_types(&module)?, &contract);
+    let index = ir::free_index(&module, contract);
+    let watched = Watched::new(&module, &ir::infer_types(&module)?, contract);
     let checks = checks(index, &watched)?;
     let functions = ir::link(&mut module, &checks);
     let uvec3 = ir::uvec(&mut module, VectorSize::Tri);
     let uint = ir::add_type(&mut module, naga::TypeInner::Scalar(naga::Scalar::U32));
 
     let info = ir::infer_types(&module)?;
-    let mut shared =
-        Shared { kernel, module: &module, watched: &watched, functions, sites: Default::default() };
+    let mut shared = Shared {
+        unit,
+        contract,
+        module: &module,
+        watched: &watched,
+        functions,
+        sites: Default::default(),
+    };
     let rewritten =
         ir::typed_functions(&module, &info).enumerate().map(|(position, (function, info))| {
             if position < checks.functions.len() {
@@ -51,16 +70,11 @@ pub(crate) fn sanitize(kernel: &Kernel) -> Result<Sanitized, Diagnostic> {
     let rewritten = rewritten.collect();
     let sites = shared.sites.into_iter().collect();
     ir::replace_functions(&mut module, rewritten);
-    let module = super::tiles::bound(&module, kernel)?.unwrap_or(module);
+    let module = super::tiles::bound(&module, &unit.line_map)?.unwrap_or(module);
 
+    let mut contract = contract.clone();
     contract.bindings.push(state_binding(index));
-    Ok(Sanitized {
-        program: super::with_folded(&module, crate::back::wgsl::write(&module)?, &contract)?,
-        cell_sizes: watched.cell_sizes,
-        cell_words: watched.cell_words,
-        shared_cell_size: watched.shared_cell_size,
-        sites,
-    })
+    Ok(Instrumented { module, contract, watched, sites })
 }
 
 fn checks(state_index: u32, watched: &Watched) -> Result<Module, Diagnostic> {

@@ -11,7 +11,7 @@ use naga::{
 
 use crate::ir;
 
-pub(super) struct Watched {
+pub(crate) struct Watched {
     /// Each buffer's place among the contract's bindings.
     pub bindings: HashMap<Handle<GlobalVariable>, usize>,
     /// See [`cera_contract::Sanitized`] for these three.

@@ -5,19 +5,24 @@ mod verdicts;
 use std::path::{Path, PathBuf};
 
 use super::{Report, Request, prove};
+use crate::driver::Shader;
 use crate::source::SourceFile;
-use crate::{Diagnostics, Kernel, Shader};
+use crate::{CheckedKernel, Diagnostics};
 
 fn kernels() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src/prove/tests/kernels")
 }
 
 /// The first kernel of `text`, as if it stood at `path`.
-fn compile(path: &Path, text: &str) -> Result<Kernel, Diagnostics> {
+fn compile(path: &Path, text: &str) -> Result<CheckedKernel, Diagnostics> {
     compile_variant(path, text, None)
 }
 
-fn compile_variant(path: &Path, text: &str, variant: Option<&str>) -> Result<Kernel, Diagnostics> {
+fn compile_variant(
+    path: &Path,
+    text: &str,
+    variant: Option<&str>,
+) -> Result<CheckedKernel, Diagnostics> {
     let shader = Shader::compile(&SourceFile::new(path, text), variant, &Default::default())?;
     let first = shader.unit().entries.first().map(|entry| entry.name.as_str());
     shader.kernel(shader.entry(first)?)

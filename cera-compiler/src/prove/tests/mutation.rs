@@ -15,7 +15,7 @@ use super::{compile, compile_variant, kernels};
 use crate::prove::prover::with_code;
 use crate::prove::{Property, Request, Verdict, prove};
 use crate::source::SourceFile;
-use crate::{Kernel, header};
+use crate::{CheckedKernel, header};
 
 const SAMPLE: usize = 16;
 
@@ -132,7 +132,7 @@ struct Parent {
 }
 
 impl Parent {
-    fn compile(&self) -> Option<Kernel> {
+    fn compile(&self) -> Option<CheckedKernel> {
         let text = fs::read_to_string(&self.path).unwrap();
         compile_variant(&self.path, &text, self.variant.as_deref()).ok()
     }
@@ -152,7 +152,7 @@ impl Parent {
     }
 
     /// Another mutant that compiles, and what it is.
-    fn next(&mut self, random: &mut Random) -> Option<(String, Kernel)> {
+    fn next(&mut self, random: &mut Random) -> Option<(String, CheckedKernel)> {
         if self.mutants.is_none() {
             self.mutants = Some(self.all_mutants(random));
         }
@@ -211,7 +211,7 @@ fn parents(root: &Path, family: &Family, random: &mut Random) -> VecDeque<Parent
 
 /// A fault that the interpreter finds within the limits, of a property for which `counts` holds.
 fn fault(
-    kernel: &Kernel,
+    kernel: &CheckedKernel,
     limits: &[Expr],
     counts: &(dyn Fn(Property) -> bool + Sync),
 ) -> Option<String> {
@@ -220,14 +220,14 @@ fn fault(
 }
 
 /// The verdict on the mutant at `place`, once all that is claimed of it has been tested.
-fn judge(place: &str, kernel: Kernel) -> Verdict {
+fn judge(place: &str, kernel: CheckedKernel) -> Verdict {
     let report = prove(&kernel, &Request { budget: Some(BUDGET), ..Request::default() }).unwrap();
     println!("{:8} {place}", report.verdict());
     // Each verdict must hold by itself.
     let proved = |property| report.verdict_on(property) == Verdict::Proved;
     assert_eq!(fault(&kernel, &report.limits, &proved), None, "proved, and yet it faults: {place}");
     // So must the claim that the fast path gets with no solver.
-    let module = &kernel.lowered().unwrap().module;
+    let module = &kernel.lowered.module;
     if let Some(conditions) = crate::loops::end_if(module, kernel.contract()) {
         let endless = fault(&kernel, &conditions, &|it| it == Property::Termination);
         assert_eq!(endless, None, "said to end, and yet it does not: {place}");

@@ -3,8 +3,9 @@
 
 use std::fs;
 
+use crate::Severity;
 use crate::build::{self, build};
-use crate::{Kernel, Severity};
+use crate::driver;
 
 const SOURCE: &str = include_str!("kernels/row_sums.wgsl");
 
@@ -13,31 +14,31 @@ fn a_record_counts_only_while_it_is_whole_and_fresh() {
     let dir = tempfile::tempdir().unwrap();
     let source = dir.path().join("sums.wgsl");
     let record = dir.path().join("generated/sums.wgsl.row_sums.proof");
-    let open = || Kernel::open(&source, &Default::default()).unwrap();
+    let open = || driver::open(&source, &Default::default()).unwrap();
     let options =
         |no_prove, check| build::Options { no_prove, check, force: true, ..Default::default() };
     fs::write(&source, SOURCE).unwrap();
     assert!(build(dir.path(), &options(true, false)).written.is_empty());
-    assert_eq!(open().stored_proof(), None);
+    assert_eq!(crate::prove::stored_proof(&open()), None);
 
     assert!(build(dir.path(), &options(false, false)).diagnostics.is_empty());
     assert!(build(dir.path(), &options(false, true)).diagnostics.is_empty());
     assert!(build(dir.path(), &options(true, false)).removed.is_empty());
-    assert!(open().stored_proof().unwrap().terminates());
+    assert!(crate::prove::stored_proof(&open()).unwrap().terminates());
     assert!(open().dependencies().contains(&record));
 
     let whole = fs::read_to_string(&record).unwrap();
     let newer = whole.replace("\"format\": 1", "\"format\": 2");
     for damaged in [&whole[..40], &whole.replace("2147483648", "4294967296"), &newer] {
         fs::write(&record, damaged).unwrap();
-        assert_eq!(open().stored_proof(), None);
+        assert_eq!(crate::prove::stored_proof(&open()), None);
     }
     fs::write(&record, whole.replace('\n', "\r\n")).unwrap();
     fs::write(&source, SOURCE.replace("The sum", "The total")).unwrap();
-    assert!(open().stored_proof().is_some());
+    assert!(crate::prove::stored_proof(&open()).is_some());
     for (old, new) in [("at += 64u", "at += 0u"), ("pitch + n", "pitch")] {
         fs::write(&source, SOURCE.replace(old, new)).unwrap();
-        assert_eq!(open().stored_proof(), None);
+        assert_eq!(crate::prove::stored_proof(&open()), None);
     }
     assert!(build(dir.path(), &options(true, false)).removed.contains(&record));
 }
@@ -54,6 +55,8 @@ fn every_build_warns_of_a_refutation() {
         assert!(warning.message.starts_with("row_sums: bounds refuted: with rows=1"), "{warning}");
     }
     assert!(
-        Kernel::open(&source, &Default::default()).unwrap().stored_proof().unwrap().terminates()
+        crate::prove::stored_proof(&driver::open(&source, &Default::default()).unwrap())
+            .unwrap()
+            .terminates()
     );
 }

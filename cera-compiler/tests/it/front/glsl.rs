@@ -11,8 +11,7 @@ fn without_the_feature_the_error_says_how_to_get_it() {
 
 #[cfg(feature = "glsl")]
 mod with_shaderc {
-    use cera_compiler::Kernel;
-    use cera_compiler::naga::{ArraySize, Expression, Handle, Override, TypeInner};
+    use cera_compiler::internal::naga::{ArraySize, Expression, Handle, Override, TypeInner};
 
     use super::super::{declared, locals, place, stores};
     use super::Tree;
@@ -73,8 +72,12 @@ void main() {
         let source = "#version 450\n// Dispatch: 1 workgroup\n#extension GL_EXT_nothing : warn\nvoid main() {}";
         let allowed = source.replace("warn", "warn // cera: allow(compiler) it is optional");
         let tree = Tree::new(&[("a.comp", source), ("b.comp", &allowed)]);
-        let warnings =
-            |name| Kernel::open(&tree.path(name), &Default::default()).unwrap().warnings().clone();
+        let warnings = |name| {
+            cera_compiler::internal::driver::open(&tree.path(name), &Default::default())
+                .unwrap()
+                .warnings()
+                .clone()
+        };
         let [warning] = &warnings("a.comp")[..] else { panic!() };
         assert!(warning.message.contains("GL_EXT_nothing"), "{warning}");
         assert_eq!((place(warning), warnings("b.comp").len()), ("a.comp:3:1".to_owned(), 0));

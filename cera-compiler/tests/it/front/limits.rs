@@ -1,7 +1,8 @@
 //! Input past the stated limits is refused, and input just within them is not.
 
-use cera_compiler::back::{self, Target};
-use cera_compiler::{Kernel, check};
+use cera_compiler::internal::back::{self, Target};
+use cera_compiler::internal::check;
+use cera_compiler::internal::driver;
 
 use super::Tree;
 
@@ -96,13 +97,16 @@ fn all_stages(header: &str, items: &str, body: &str) -> Result<(), String> {
     );
     let tree = Tree::new(&[("a.wgsl", &source)]);
     let stages = move || -> Result<(), cera_compiler::Diagnostics> {
-        let kernel = Kernel::open(&tree.path("a.wgsl"), &Default::default())?;
-        kernel.program()?;
-        kernel.loops_end_if();
+        let kernel = driver::open(&tree.path("a.wgsl"), &Default::default())?;
+        driver::program(&kernel)?;
+        driver::loops_end_if(&kernel);
         check::draft(kernel.unit(), &kernel.unit().entries)?;
         back::write(&kernel, Target::Wgsl)?;
-        assert!(!check::print(&kernel).is_empty() && !back::contract_json(&kernel).is_empty());
-        kernel.sanitized()?;
+        assert!(
+            !check::print(kernel.unit(), kernel.entry(), kernel.contract()).is_empty()
+                && !back::contract_json(&kernel).is_empty()
+        );
+        driver::sanitized(&kernel)?;
         Ok(())
     };
     let thread = std::thread::Builder::new().stack_size(2 << 20).spawn(stages).unwrap();
@@ -149,7 +153,7 @@ fn what_is_past_them_is_refused_on_a_small_stack() {
 #[test]
 #[cfg(feature = "prove")]
 fn the_prover_ends_on_what_doubles_at_every_level() {
-    use cera_compiler::prove::{Verdict, prove};
+    use cera_compiler::internal::prove::{Verdict, prove};
 
     let calls =
         lines(40, |n, next| format!("fn f{n}() {{ f{next}(); f{next}(); }}")) + "fn f40() {}";
@@ -160,7 +164,7 @@ fn the_prover_ends_on_what_doubles_at_every_level() {
     {
         let source = format!("{items} @compute @workgroup_size(1) fn main() {{ {body} }}");
         let tree = Tree::new(&[("a.wgsl", &source)]);
-        let kernel = Kernel::open(&tree.path("a.wgsl"), &Default::default()).unwrap();
+        let kernel = driver::open(&tree.path("a.wgsl"), &Default::default()).unwrap();
         assert_eq!(prove(&kernel, &Default::default()).unwrap().verdict(), verdict);
     }
 }

@@ -9,8 +9,8 @@ mod wgsl;
 
 use std::path::PathBuf;
 
-use cera_compiler::front::{self, Options, Unit};
-use cera_compiler::source::SourceFile;
+use cera_compiler::internal::front::{self, FrontOptions, Unit};
+use cera_compiler::internal::source::SourceFile;
 use cera_compiler::{Diagnostic, Diagnostics};
 
 /// A temporary folder of files, whose own name is an awkward one.
@@ -36,16 +36,16 @@ impl Tree {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    pub fn load_with(&self, name: &str, options: &Options) -> Result<Unit, Diagnostics> {
+    pub fn load_with(&self, name: &str, options: &FrontOptions) -> Result<Unit, Diagnostics> {
         front::load(&SourceFile::read(&self.path(name))?, options)
     }
 
     pub fn load(&self, name: &str) -> Unit {
-        self.load_with(name, &Options::default()).unwrap_or_else(|errors| panic!("{errors}"))
+        self.load_with(name, &FrontOptions::default()).unwrap_or_else(|errors| panic!("{errors}"))
     }
 
     pub fn error(&self, name: &str) -> Diagnostic {
-        self.load_with(name, &Options::default()).map(drop).unwrap_err()[0].clone()
+        self.load_with(name, &FrontOptions::default()).map(drop).unwrap_err()[0].clone()
     }
 }
 
@@ -89,7 +89,9 @@ fn stores(unit: &Unit) -> Vec<String> {
     let functions = functions.chain(unit.module.entry_points.iter().map(|entry| &entry.function));
     let statements = functions.flat_map(|function| function.body.span_iter());
     statements
-        .filter(|(statement, _)| matches!(statement, cera_compiler::naga::Statement::Store { .. }))
+        .filter(|(statement, _)| {
+            matches!(statement, cera_compiler::internal::naga::Statement::Store { .. })
+        })
         .filter_map(|(_, span)| Some(unit.line_map.locate(*span)?.text().to_owned()))
         .collect()
 }

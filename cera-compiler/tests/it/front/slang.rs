@@ -1,8 +1,9 @@
 //! Slang, through the real slangc.
 
-use cera_compiler::front::Options;
-use cera_compiler::naga::{AddressSpace, TypeInner};
-use cera_compiler::{Kernel, build};
+use cera_compiler::build;
+use cera_compiler::internal::driver;
+use cera_compiler::internal::front::FrontOptions;
+use cera_compiler::internal::naga::{AddressSpace, TypeInner};
 
 use super::{Tree, declared, locals, place, stores};
 
@@ -75,9 +76,9 @@ fn its_warnings_are_stored_and_its_spirv_replaces_its_wgsl_where_it_must() {
         RWStructuredBuffer<uint> y;
         [shader(\"compute\")] [numthreads(1, 1, 1)] void main() { uint unset; y[0] += unset; }";
     let tree = Tree::new(&[]);
-    let front = Options { use_generated: true, ..Options::default() };
+    let front = FrontOptions { use_generated: true, ..FrontOptions::default() };
     let (stored, mut options) =
-        (cera_compiler::Options { front, ..Default::default() }, build::Options::default());
+        (cera_compiler::Selection { front, ..Default::default() }, build::Options::default());
     options.no_prove = true;
     let atomic = source.replace("y[0] += unset", "InterlockedAdd(y[0], unset)");
     for (source, kept, gone) in
@@ -87,7 +88,7 @@ fn its_warnings_are_stored_and_its_spirv_replaces_its_wgsl_where_it_must() {
         assert!(!build::build(&tree.path(""), &options).diagnostics.has_errors());
         let exists = |suffix| tree.path(&format!("generated/a.slang.{suffix}")).exists();
         assert!(exists(kept) && !exists(gone), "{kept}");
-        let kernel = Kernel::open(&tree.path("a.slang"), &stored).unwrap();
+        let kernel = driver::open(&tree.path("a.slang"), &stored).unwrap();
         let [warning] = &kernel.warnings()[..] else { panic!("{}", kernel.warnings()) };
         assert!(
             warning.message.contains("'unset'") && place(warning).starts_with("a.slang:4:"),

@@ -1,7 +1,8 @@
 //! Loading from `generated/`, as the macro does. The fixture was written in format 1 and must
 //! never be regenerated: later releases have to open it as it is.
 
-use cera_compiler::front::Options;
+use cera_compiler::internal::driver;
+use cera_compiler::internal::front::FrontOptions;
 
 use super::{Tree, declared};
 
@@ -18,8 +19,8 @@ fn fixture() -> Tree {
     tree
 }
 
-fn stored() -> Options {
-    Options { use_generated: true, ..Options::default() }
+fn stored() -> FrontOptions {
+    FrontOptions { use_generated: true, ..FrontOptions::default() }
 }
 
 #[test]
@@ -75,20 +76,20 @@ fn built(fixture: &str, source: &str) -> Tree {
 
 #[test]
 fn a_proof_of_glsl_as_the_first_release_read_it_opens() {
-    let options = cera_compiler::Options { front: stored(), ..Default::default() };
+    let options = cera_compiler::Selection { front: stored(), ..Default::default() };
     let tree = built("proved-glsl", "halve.comp");
-    let kernel = cera_compiler::Kernel::open(&tree.path("halve.comp"), &options).unwrap();
-    assert!(kernel.stored_proof().unwrap().terminates());
+    let kernel = driver::open(&tree.path("halve.comp"), &options).unwrap();
+    assert!(cera_compiler::internal::prove::stored_proof(&kernel).unwrap().terminates());
 }
 
 #[test]
 #[cfg(feature = "slang")]
 fn a_proof_and_a_manifest_of_format_1_open() {
-    use cera_compiler::{Kernel, build};
+    use cera_compiler::build;
 
     let tree = built("proved", "total.wgsl");
-    let kernel = Kernel::open(&tree.path("total.wgsl"), &Default::default()).unwrap();
-    assert!(kernel.stored_proof().unwrap().terminates());
+    let kernel = driver::open(&tree.path("total.wgsl"), &Default::default()).unwrap();
+    assert!(cera_compiler::internal::prove::stored_proof(&kernel).unwrap().terminates());
 
     // Only the manifest can tell that these are ours.
     std::fs::remove_file(tree.path("total.wgsl")).unwrap();

@@ -1,12 +1,12 @@
 //! WGSL and its preprocessor.
 
-use cera_compiler::front::Options;
-use cera_compiler::naga::{Expression, Literal};
+use cera_compiler::internal::front::FrontOptions;
+use cera_compiler::internal::naga::{Expression, Literal};
 
 use super::{Tree, declared, locals, place, stores};
 
 /// The value of the constant `X` in `source`.
-fn x_with(source: &str, options: &Options) -> i32 {
+fn x_with(source: &str, options: &FrontOptions) -> i32 {
     let unit = Tree::new(&[("a.wgsl", source)]).load_with("a.wgsl", options);
     let module = unit.unwrap_or_else(|errors| panic!("{errors}")).module;
     let (_, x) = module.constants.iter().find(|(_, it)| it.name.as_deref() == Some("X")).unwrap();
@@ -28,13 +28,14 @@ fn macros_expand_as_in_c() {
         ("#define F(a) a\nconst F = 8;", "F", 8),
     ] {
         let source = format!("{defines}\nconst X: i32 = {value};");
-        assert_eq!(x_with(&source, &Options::default()), expected, "{source}");
+        assert_eq!(x_with(&source, &FrontOptions::default()), expected, "{source}");
     }
 }
 
 #[test]
 fn conditions_choose_one_branch() {
-    let options = Options { defines: vec![("N".into(), "4".into())], ..Options::default() };
+    let options =
+        FrontOptions { defines: vec![("N".into(), "4".into())], ..FrontOptions::default() };
     for (condition, expected) in [
         ("N == 4 && defined(N) && !defined M", 1),
         ("N + 2 * 3 == 0xA", 1),
@@ -72,7 +73,8 @@ fn bad_directives_are_errors_at_their_line() {
 
 #[test]
 fn a_define_in_the_file_cannot_silently_undo_a_given_one() {
-    let options = Options { defines: vec![("N".into(), "4".into())], ..Options::default() };
+    let options =
+        FrontOptions { defines: vec![("N".into(), "4".into())], ..FrontOptions::default() };
     let errors = Tree::new(&[("a.wgsl", "#define N 8")]).load_with("a.wgsl", &options).unwrap_err();
     assert!(errors[0].help[0].contains("#ifndef N"), "{errors}");
 }
@@ -91,7 +93,8 @@ fn includes_nest_and_are_read_once() {
         ),
         ("other/d.h", "const D = 1;"),
     ]);
-    let options = Options { include_dirs: vec![tree.path("other")], ..Options::default() };
+    let options =
+        FrontOptions { include_dirs: vec![tree.path("other")], ..FrontOptions::default() };
     let unit = tree.load_with("a.wgsl", &options).unwrap();
     for name in ["a.wgsl", "lib/b.h", "lib/c.h", "other/d.h"] {
         assert!(unit.dependencies.contains(&tree.path(name)), "{name}");
@@ -183,11 +186,11 @@ proptest::proptest! {
             "fn ", "defined", "layout", "@", "workgroup_size", "numthreads", ".", "\\",
         ][..]), 0..40),
     ) {
-        use cera_compiler::{front, source::SourceFile};
+        use cera_compiler::internal::{front, source::SourceFile};
         for name in ["a.slang", "a.comp", "a.wgsl"] {
-            front::has_entry_point(&SourceFile::new(name, &words.concat()), &Options::default());
+            front::has_entry_point(&SourceFile::new(name, &words.concat()), &FrontOptions::default());
         }
-        if let Err(errors) = front::load(&SourceFile::new("a.wgsl", &words.concat()), &Options::default()) {
+        if let Err(errors) = front::load(&SourceFile::new("a.wgsl", &words.concat()), &FrontOptions::default()) {
             proptest::prop_assert!(!errors.to_string().contains("crashed"));
         }
     }

@@ -3,10 +3,10 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use cera_compiler::check;
-use cera_compiler::contract::{Contract, Resource};
-use cera_compiler::source::SourceFile;
-use cera_compiler::{Shader, front};
+use cera_compiler::internal::check;
+use cera_compiler::internal::contract::{Contract, Resource};
+use cera_compiler::internal::source::SourceFile;
+use cera_compiler::internal::{Shader, front};
 
 use super::{checked, compile};
 
@@ -32,12 +32,12 @@ fn fixtures() -> Vec<(String, String)> {
 /// Compiles a fixture under a path that is the same on every machine.
 fn open(name: &str) -> Shader {
     let file = SourceFile::read(Path::new(&format!("tests/headers/{name}"))).unwrap();
-    Shader::compile(&file, None, &front::Options::default())
+    Shader::compile(&file, None, &front::FrontOptions::default())
         .unwrap_or_else(|errors| panic!("{errors}"))
 }
 
 fn describe(contract: &Contract, out: &mut String) -> std::fmt::Result {
-    let list = |exprs: &[cera_compiler::contract::Expr]| {
+    let list = |exprs: &[cera_compiler::internal::contract::Expr]| {
         exprs.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
     };
     for binding in &contract.bindings {
@@ -169,12 +169,15 @@ fn the_comment_style_changes_nothing() {
 #[test]
 fn variants_are_read_before_compiling() {
     let file = SourceFile::new("a.wgsl", include_str!("../../headers/immediates.wgsl"));
-    let variants = cera_compiler::header::variants(&file).unwrap();
+    let variants = cera_compiler::internal::header::variants(&file).unwrap();
     let defines =
         [("WIDE", "1"), ("STEP", "2")].map(|(name, value)| (name.to_owned(), value.to_owned()));
     assert_eq!((variants[0].name.as_str(), &variants[0].defines[..]), ("wide", &defines[..]));
     let twice = SourceFile::new("a.wgsl", "// Variant: a = X\n// Variant: a = Y\n");
     assert!(
-        cera_compiler::header::variants(&twice).unwrap_err().to_string().contains("given twice")
+        cera_compiler::internal::header::variants(&twice)
+            .unwrap_err()
+            .to_string()
+            .contains("given twice")
     );
 }

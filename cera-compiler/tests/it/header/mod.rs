@@ -7,17 +7,17 @@ mod remarks;
 mod spellings;
 mod tables;
 
-use cera_compiler::check::{self, Checked};
-use cera_compiler::source::SourceFile;
-use cera_compiler::{Shader, front};
+use cera_compiler::internal::check::{self, CheckResult};
+use cera_compiler::internal::source::SourceFile;
+use cera_compiler::internal::{Shader, front};
 
 fn compile(name: &str, text: &str) -> Shader {
-    Shader::compile(&SourceFile::new(name, text), None, &front::Options::default())
+    Shader::compile(&SourceFile::new(name, text), None, &front::FrontOptions::default())
         .unwrap_or_else(|errors| panic!("{errors}"))
 }
 
 /// Checks the only entry point of some WGSL.
-fn checked(text: &str) -> Checked {
+fn checked(text: &str) -> CheckResult {
     let shader = compile("test.wgsl", text);
     check::check(shader.unit(), shader.entry(None).unwrap())
 }

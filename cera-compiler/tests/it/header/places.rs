@@ -1,6 +1,6 @@
 //! Where a comment stands, and whom it speaks for.
 
-use cera_compiler::check::{self, Checked};
+use cera_compiler::internal::check::{self, CheckResult};
 use cera_compiler::{Severity, Warning};
 
 use super::spellings::{dispatch, requires, shape, table};
@@ -25,7 +25,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
 §7";
 
 /// Fills the holes from text such as `1// a comment§4// another`.
-fn filled(text: &str) -> Checked {
+fn filled(text: &str) -> CheckResult {
     let fill = |hole: &str| text.split('§').find_map(|part| part.strip_prefix(hole)).unwrap_or("");
     let parts = CODE.split('§').skip(1).map(|part| [fill(&part[..1]), &part[1..]].concat());
     checked(&parts.collect::<String>())
@@ -111,7 +111,7 @@ fn a_section_belongs_to_the_next_entry_point() {
     assert_eq!(said.collect::<Vec<_>>(), ["1, 1, 1 ", "n, 1, 1 n > 2"]);
 }
 
-fn names(checked: &Checked) -> String {
+fn names(checked: &CheckResult) -> String {
     let name = |it: &cera_compiler::Diagnostic| match it.severity {
         Severity::Warning => it.name.map_or("unnamed".to_owned(), |name| name.to_string()),
         Severity::Error => "error".to_owned(),

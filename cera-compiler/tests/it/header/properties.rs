@@ -1,6 +1,6 @@
 //! What holds for every header.
 
-use cera_compiler::check;
+use cera_compiler::internal::check;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -73,7 +73,7 @@ proptest! {
              // Where: last = {value}\n// Requires: len(out) >= {bound}, p + {limit} {relation} rows\n// Dispatch: {grid}\n{CODE}"
         ));
         let kernel = shader.kernel(shader.entry(None).unwrap()).unwrap();
-        let printed = check::print(&kernel);
+        let printed = check::print(kernel.unit(), kernel.entry(), kernel.contract());
         let again = checked(&format!("{printed}{CODE}"));
         prop_assert!(again.diagnostics.is_empty(), "{printed}\n{}", again.diagnostics);
         prop_assert_eq!(again.contract.as_ref(), Some(kernel.contract()));

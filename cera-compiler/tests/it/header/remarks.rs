@@ -1,6 +1,6 @@
 //! Lines that say more than a formula. Each is read as it is meant, or refused.
 
-use cera_compiler::contract::Contract;
+use cera_compiler::internal::contract::Contract;
 
 use super::spellings::{OUT, PARAMS, dispatch, requires, shape, table, with};
 
@@ -286,7 +286,7 @@ fn a_texture_keeps_its_shape() {
         ))
     };
     table(&cases, read, |contract: &Contract| match &contract.bindings[0].resource {
-        cera_compiler::contract::Resource::Texture(texture) => {
+        cera_compiler::internal::contract::Resource::Texture(texture) => {
             texture.shape.as_ref().map_or("none".to_owned(), ToString::to_string)
         }
         other => format!("{other:?}"),

@@ -1,7 +1,7 @@
 //! One line of a header at a time, and the value that it must give.
 
-use cera_compiler::check::Checked;
-use cera_compiler::contract::Contract;
+use cera_compiler::internal::check::CheckResult;
+use cera_compiler::internal::contract::Contract;
 
 use super::checked;
 
@@ -14,7 +14,7 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>) {
     out[id.x] = f32(words[0] + words[1]) * bitcast<f32>(words[2]);
 }";
 
-pub fn with(out: &str, params: &str, rest: &str) -> Checked {
+pub fn with(out: &str, params: &str, rest: &str) -> CheckResult {
     let header = format!("  {out}\n  binding 1: {params}\n\n{rest}");
     checked(&(header.lines().map(|line| format!("// {line}\n")).collect::<String>() + CODE))
 }
@@ -22,7 +22,7 @@ pub fn with(out: &str, params: &str, rest: &str) -> Checked {
 /// Compares what `read` makes of each text with what it should. `error` stands for any error.
 pub fn table(
     cases: &[(&str, &str)],
-    read: impl Fn(&str) -> Checked,
+    read: impl Fn(&str) -> CheckResult,
     show: impl Fn(&Contract) -> String,
 ) {
     let wrong = cases.iter().filter_map(|&(text, wanted)| {

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use cera_compiler::front::Language;
+use cera_compiler::internal::driver::{self, Launchable};
+use cera_compiler::internal::front::Language;
+use cera_compiler::internal::source::SourceFile;
 use cera_compiler::{Diagnostic, Diagnostics, Severity};
 use cera_contract::Contract;
 
@@ -36,11 +38,13 @@ impl Origin {
         let mut options = self.options.clone();
         // slangc runs when `generated/` is behind. shaderc is a C++ library, which we do not link.
         options.front.use_generated = Language::of(&self.path) != Some(Language::Slang);
-        let compiled = match &self.config {
-            Some(config) => config.open(&self.path, &options)?,
-            None => cera_compiler::Kernel::open(&self.path, &options)?,
+        let file = match &self.config {
+            Some(config) => config.source(&self.path)?,
+            None => SourceFile::read(&self.path)?,
         };
-        files.extend(compiled.dependencies().iter().cloned().chain(compiled.proof_paths()));
+        let Launchable { kernel: compiled, program, loops_end_if } =
+            driver::compile(&file, &options)?;
+        files.extend(compiled.dependencies().iter().chain(compiled.proof_paths()).cloned());
         if let Some(part) = difference(running.contract(), compiled.contract()) {
             let error = Diagnostic::error(format!("the contract has changed in {part}"))
                 .label(compiled.entry().span.clone(), "in this kernel")
@@ -48,10 +52,10 @@ impl Origin {
             return Err(error.into());
         }
         // SAFETY: the compiler derived both from one kernel. No claim about the old code is kept.
-        let kernel =
-            unsafe { Kernel::with_ending_loops(compiled.program()?, compiled.loops_end_if()) };
+        let kernel = unsafe { Kernel::with_ending_loops(program, loops_end_if) };
         #[cfg(feature = "sanitize")]
-        let kernel = kernel.with_sanitized(compiled.sanitized().map_err(|error| error.message));
+        let kernel =
+            kernel.with_sanitized(driver::sanitized(&compiled).map_err(|error| error.message));
         Ok(kernel)
     }
 }

@@ -1,0 +1,223 @@
+//! Runs the stages in order, each under a `tracing` span. No stage knows of this module.
+//!
+//! [`compile`] is the whole way. A command that stops early, or that checks all the entry points
+//! of a file, takes the same steps one by one.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cera_contract::{Expr, Program, Sanitized};
+use tracing::{debug_span, info_span};
+
+use crate::check::{self, CheckResult};
+use crate::front::{self, Entry, FrontOptions, Unit, Variant};
+use crate::kernel::CheckedKernel;
+use crate::prove::record;
+use crate::source::SourceFile;
+use crate::stack::guarded;
+use crate::{Diagnostic, Diagnostics, back, header, loops, passes};
+
+/// Selects one kernel of a file.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Selection {
+    /// The entry point. It may be left out if the file has only one.
+    pub entry: Option<String>,
+    /// One of the header's `Variant:` lines.
+    pub variant: Option<String>,
+    /// How to compile the file. Its defines win over the variant's.
+    pub front: FrontOptions,
+}
+
+/// All that the runtime needs of a kernel.
+#[derive(Debug)]
+pub struct Launchable {
+    /// What the rest was made of.
+    pub kernel: CheckedKernel,
+    /// Its contract and texts.
+    pub program: Program,
+    /// See [`loops_end_if`].
+    pub loops_end_if: Vec<Vec<Expr>>,
+}
+
+/// Every stage, from a source to what the runtime launches.
+pub fn compile(file: &Arc<SourceFile>, selection: &Selection) -> Result<Launchable, Diagnostics> {
+    // front: the file's language becomes naga's IR.
+    let shader = Shader::compile(file, selection.variant.as_deref(), &selection.front)?;
+    // check: the header and the IR give the contract. lower: one entry point is left.
+    let kernel = shader.kernel(shader.entry(selection.entry.as_deref())?)?;
+    // emit: the passes make each form, and the back end writes it.
+    let program = program(&kernel)?;
+    // termination: when the driver's guards on loops can be left out.
+    let loops_end_if = loops_end_if(&kernel);
+    Ok(Launchable { kernel, program, loops_end_if })
+}
+
+/// The stages up to `lower`, for the file at `path`.
+pub fn open(path: &Path, selection: &Selection) -> Result<CheckedKernel, Diagnostics> {
+    let shader = Shader::open(path, selection.variant.as_deref(), &selection.front)?;
+    shader.kernel(shader.entry(selection.entry.as_deref())?)
+}
+
+/// A file that compiles, before any header is checked.
+#[derive(Clone, Debug)]
+pub struct Shader {
+    unit: Arc<Unit>,
+    variants: Vec<Variant>,
+}
+
+impl Shader {
+    /// Compiles the file at `path`, with the defines of `variant` if one is named.
+    pub fn open(
+        path: &Path,
+        variant: Option<&str>,
+        options: &FrontOptions,
+    ) -> Result<Self, Diagnostics> {
+        Self::compile(&SourceFile::read(path)?, variant, options)
+    }
+
+    /// As [`open`](Self::open), for a file that has been read.
+    pub fn compile(
+        file: &Arc<SourceFile>,
+        variant: Option<&str>,
+        options: &FrontOptions,
+    ) -> Result<Self, Diagnostics> {
+        // Unless a variant is asked for, a faulty line is one more finding of the check.
+        let variants = header::variants(file)
+            .or_else(|errors| variant.map_or(Ok(Vec::new()), |_| Err(errors)))?;
+        let mut options = FrontOptions { variants, ..options.clone() };
+        if let Some(name) = variant {
+            let mut defines = named(file, &options.variants, name)?.defines.clone();
+            defines.retain(|(name, _)| options.defines.iter().all(|(given, _)| given != name));
+            options.defines.splice(0..0, defines);
+        }
+        Self::load(file, variant, &options, || front::load(file, &options))
+    }
+
+    /// Runs `front` as the front end.
+    pub(crate) fn load(
+        file: &SourceFile,
+        variant: Option<&str>,
+        options: &FrontOptions,
+        front: impl FnOnce() -> Result<Unit, Diagnostics>,
+    ) -> Result<Self, Diagnostics> {
+        let unit = info_span!("front", file = %file.path().display(), variant).in_scope(front)?;
+        Ok(Shader { unit: Arc::new(unit), variants: options.variants.clone() })
+    }
+
+    /// The IR and what the front end kept of the source.
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    /// The entry point called `name`, or the only one.
+    pub fn entry(&self, name: Option<&str>) -> Result<&Entry, Diagnostic> {
+        let entries = &self.unit.entries;
+        let found = match (name, entries.as_slice()) {
+            (Some(name), _) => entries.iter().find(|entry| entry.name == name),
+            (None, [only]) => Some(only),
+            (None, _) => None,
+        };
+        found.ok_or_else(|| {
+            let path = self.unit.file.path().display();
+            match (name, list(entries.iter().map(|entry| &entry.name))) {
+                (_, None) => Diagnostic::error(format!("{path} has no compute entry point")),
+                (Some(name), Some(names)) => Diagnostic::error(format!("{path} has no entry point `{name}`"))
+                    .help(format!("it has {names}")),
+                (None, Some(names)) => Diagnostic::error(format!("{path} has several entry points: {names}"))
+                    .help("choose one with `entry = \"…\"` in the attribute, or `--entry` on the command line"),
+            }
+        })
+    }
+
+    /// Checks one entry point against its header, and lowers it. The kernel keeps the warnings.
+    pub fn kernel(&self, entry: &Entry) -> Result<CheckedKernel, Diagnostics> {
+        let unit = &self.unit;
+        let CheckResult { contract, prose, mut diagnostics } =
+            info_span!("check", entry = entry.name).in_scope(|| check::check(unit, entry));
+        let Some(contract) = contract.filter(|_| !diagnostics.has_errors()) else {
+            return Err(diagnostics);
+        };
+        let lower = || passes::lower(&unit.module, unit, entry, &contract);
+        let lowered = match info_span!("lower", kernel = contract.name)
+            .in_scope(|| guarded(&unit.file, lower))
+        {
+            Ok(lowered) => lowered,
+            Err(error) => {
+                diagnostics.push(entry.blame(error));
+                return Err(diagnostics);
+            }
+        };
+        let proof_paths = record::paths(&unit.file, &self.variants, entry);
+        let proofs = proof_paths.iter().filter(|path| record::exists(path));
+        Ok(CheckedKernel {
+            unit: Arc::clone(unit),
+            entry: entry.clone(),
+            contract,
+            prose,
+            warnings: diagnostics,
+            lowered,
+            wgsl: Default::default(),
+            dependencies: unit.dependencies.iter().chain(proofs).cloned().collect(),
+            proof_paths,
+        })
+    }
+}
+
+/// Runs the passes and writes the texts that the runtime launches.
+pub fn program(kernel: &CheckedKernel) -> Result<Program, Diagnostic> {
+    let _span = info_span!("emit", kernel = kernel.contract.name).entered();
+    kernel.guarded(|| {
+        let plain = back::plain(kernel)?;
+        back::program(plain, passes::forms(&kernel.lowered, &kernel.contract)?, &kernel.contract)
+    })
+}
+
+/// The kernel with the sanitizer's checks compiled in.
+pub fn sanitized(kernel: &CheckedKernel) -> Result<Sanitized, Diagnostic> {
+    let _span = info_span!("sanitize", kernel = kernel.contract.name).entered();
+    kernel.guarded(|| {
+        let (checked, forms) = passes::sanitize(&kernel.lowered, &kernel.unit, &kernel.contract)?;
+        Ok(Sanitized {
+            program: back::program(back::wgsl::write(&checked.module)?, forms, &checked.contract)?,
+            cell_sizes: checked.watched.cell_sizes,
+            cell_words: checked.watched.cell_words,
+            shared_cell_size: checked.watched.shared_cell_size,
+            sites: checked.sites,
+        })
+    })
+}
+
+/// Lists of conditions. Every loop ends in a validated, direct launch that meets all of one list.
+///
+/// There is no list if that cannot be shown, and an empty one if every launch will do.
+pub fn loops_end_if(kernel: &CheckedKernel) -> Vec<Vec<Expr>> {
+    let _span = info_span!("termination", kernel = kernel.contract.name).entered();
+    let recognise = || Ok(loops::end_if(&kernel.lowered.module, &kernel.contract));
+    let recognised = kernel.guarded(recognise).ok().flatten();
+    if recognised.as_ref().is_some_and(Vec::is_empty) {
+        return vec![Vec::new()];
+    }
+    let proved = debug_span!("stored proof").in_scope(|| record::stored_proof(kernel));
+    let proved = proved.filter(|proof| proof.terminates());
+    recognised.into_iter().chain(proved.map(|proof| proof.limits)).collect()
+}
+
+/// The variant of `file` that is called `name`.
+fn named<'a>(
+    file: &SourceFile,
+    variants: &'a [Variant],
+    name: &str,
+) -> Result<&'a Variant, Diagnostic> {
+    variants.iter().find(|variant| variant.name == name).ok_or_else(|| {
+        let help = match list(variants.iter().map(|variant| &variant.name)) {
+            Some(names) => format!("its variants are {names}"),
+            None => format!("add a line such as `// Variant: {name} = TILE=32` to its header"),
+        };
+        Diagnostic::error(format!("{} has no variant `{name}`", file.path().display())).help(help)
+    })
+}
+
+fn list<'a>(names: impl Iterator<Item = &'a String>) -> Option<String> {
+    let quoted: Vec<String> = names.map(|name| format!("`{name}`")).collect();
+    (!quoted.is_empty()).then(|| quoted.join(", "))
+}
