@@ -66,6 +66,8 @@ fn dropped_buffers_give_their_memory_back() -> Result<()> {
         bump(&gpu, &mut scratch.slice_mut(..1)?, 1)?;
         assert!(used() < before + 320 * MIB);
     }
+    // A trial of a specialised pipeline holds on to its launch's buffers.
+    gpu.settle();
     gpu.wait()?;
     assert!(used() < before + MIB, "{} bytes are still held", used() - before);
     Ok(())

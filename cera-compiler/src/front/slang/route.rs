@@ -2,19 +2,19 @@
 //!
 //! Its SPIR-V says what the source means. Its WGSL is shorter and can be read, but for some code it
 //! means something else, or is no WGSL. So that is kept only if naga takes it, if each built-in in
-//! it is one that is tested to give the SPIR-V's results, and if no fence or layout was lost.
+//! it is one that is tested to give the SPIR-V's results, and if nothing else was lost.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use naga::keywords::wgsl::BUILTIN_IDENTIFIERS;
-use spirv::Op;
 
 use super::slangc::{self, Target};
 use crate::front::compiled::{Draft, unit_of};
 use crate::front::lex::lex;
-use crate::front::{Contents, Language, Options, Unit, is_spirv, spirv::text};
+use crate::front::{Contents, Language, Options, Unit, is_spirv, spirv::is_lost_in_wgsl};
 use crate::source::SourceFile;
+use crate::stack::guarded;
 use crate::store::Output;
 use crate::{Diagnostic, Diagnostics};
 
@@ -53,7 +53,7 @@ pub(in crate::front) fn compile(
             return wgsl.filter(|wgsl| unit_of(wgsl, options).is_ok()).ok_or(errors);
         }
     };
-    if text::read(&spirv).is_some_and(|code| code.iter().all(|it| it.op != Op::MemoryBarrier))
+    if !guarded(file, || Ok::<_, Diagnostic>(is_lost_in_wgsl(&spirv)))?
         && let Ok(draft) = slangc::compile(file, options, Target::Wgsl)?
         && let wgsl = stored(draft)?
         && is_tested(&wgsl.compiled.code)

@@ -52,6 +52,7 @@ pub(super) struct Body {
     pub callee_inputs: BTreeSet<&'static str>,
     /// The constructs around the instruction at hand, the outermost first.
     pub constructs: Vec<Construct>,
+    pub written_blocks: BTreeSet<Id>,
     /// Whether some invocations may have returned by now.
     pub may_have_returned: bool,
     /// What comes before all other statements.

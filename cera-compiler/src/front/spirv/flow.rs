@@ -107,6 +107,7 @@ impl<'a> Translator<'a> {
         let block = self.block(label)?;
         let (last, code) = block.split_last().ok_or_else(damaged)?;
         self.spend()?;
+        self.found.falls_through |= !self.body.written_blocks.insert(label);
         for (at, it) in code.iter().enumerate() {
             self.body.line = it.line.clone();
             self.instruction(it, block.split_at(at)).map_err(|refusal| refusal.at(&it.line))?;
@@ -319,6 +320,7 @@ impl<'a> Translator<'a> {
         self.body.push("");
         let switch = self.within(Construct::Switch { merge, flag: (flag, false) }, |this| {
             if !runs_into.is_empty() {
+                this.found.falls_through = true;
                 return this.falling_cases(from, &selector, &labels, &runs_into);
             }
             this.body.open(format_args!("switch {selector}"));

@@ -76,6 +76,8 @@ struct Facts {
     held: HashMap<Id, Option<Id>>,
     /// The memory semantics of all fences together.
     fenced: u32,
+    /// Whether a case of a `switch` runs on into another.
+    falls_through: bool,
 }
 
 struct Translator<'a> {
@@ -142,6 +144,20 @@ pub(super) fn parse(
         spirv: Some(output.compiled.code.clone()),
         ..Parsed::new(ir, line_map)
     })
+}
+
+/// Whether slangc's SPIR-V has something that its WGSL target gets wrong: a fence, which becomes a
+/// barrier, or a case that falls through, on which it can hang.
+#[cfg(feature = "slang")]
+pub(super) fn is_lost_in_wgsl(output: &Output) -> bool {
+    let Some(instructions) = text::read(output) else { return true };
+    let falls_through = |module| {
+        let run = Translator::run(&module, Language::Slang, Facts::default());
+        run.is_ok_and(|run| run.found.falls_through)
+    };
+    instructions.iter().any(|it| it.op == Op::MemoryBarrier)
+        || (instructions.iter().any(|it| it.op == Op::Switch)
+            && Module::read(&instructions).is_ok_and(falls_through))
 }
 
 impl<'a> Translator<'a> {

@@ -10,7 +10,7 @@ use crate::store::Output;
 pub(super) type Id = u32;
 
 /// One instruction. Its result type and its result, if it has them, are its first operands.
-pub(in crate::front) struct Instruction {
+pub(super) struct Instruction {
     pub op: Op,
     pub operands: Vec<u32>,
     /// The line of the source that it was made of.
@@ -23,7 +23,7 @@ pub(crate) fn is_spirv(code: &str) -> bool {
 }
 
 /// The instructions of a stored output, unless it is damaged.
-pub(in crate::front) fn read(output: &Output) -> Option<Vec<Instruction>> {
+pub(super) fn read(output: &Output) -> Option<Vec<Instruction>> {
     let lines = output.compiled.code.lines().zip(source_lines(output));
     let instructions = lines.skip(1).map(|(text, line)| {
         let words = words(text)?;

@@ -219,11 +219,13 @@ impl Writer {
         if self.language == Wgsl || !self.one_in(4) {
             labels.insert(self.rng.usize(..=labels.len()), "default".to_owned());
         }
-        let context = Context { can_break: true, ..context };
-        let mut falls = false;
+        // slangc's SPIR-V is not valid for every case that falls through, so its cases stay simple.
+        let may_fall = self.language != Slang || self.one_in(3);
+        let is_simple = self.language == Slang && may_fall;
+        let depth = if is_simple { 4 } else { context.depth };
+        let context = Context { can_break: true, depth, ..context };
         while !labels.is_empty() {
-            // slangc's SPIR-V is not valid where a case falls into one that has two labels.
-            let most = if self.language == Slang && falls { 1 } else { labels.len().min(2) };
+            let most = if is_simple { 1 } else { labels.len().min(2) };
             let shared = labels.split_off(labels.len() - self.rng.usize(1..=most));
             let head = match self.language {
                 Wgsl => format!("case {}:", shared.join(", ")),
@@ -240,10 +242,9 @@ impl Writer {
             };
             let end = match self.rng.u32(..6) {
                 0 if context.can_continue || self.result.is_some() => self.jump(context),
-                1 | 2 => String::new(),
+                1 | 2 if may_fall => String::new(),
                 _ => "break;".to_owned(),
             };
-            falls = end.is_empty();
             self.block(&format!("{head} {{"), context, &format!("{end} }}"));
         }
         self.line("}");

@@ -2,6 +2,8 @@
 //!
 //! Each mend leaves alone a module that does not need it.
 
+mod lend;
+
 use std::collections::{BTreeMap, HashSet};
 
 use naga::valid::FunctionInfo;
@@ -34,6 +36,7 @@ pub(super) fn mended(module: &Module) -> Result<Option<Module>, Diagnostic> {
         changed |= rewritten.map(|rewritten| *function = rewritten).is_some();
         changed |= flatten_chains(function, flag);
     }
+    changed |= lend::copy_parts(&mut new);
     Ok(changed.then_some(new))
 }
 
