@@ -31,10 +31,11 @@ pub(super) enum Construct {
         header: Id,
         merge: Id,
     },
-    /// `flag` names a variable by which a case leaves the loop around it, and says if one does.
+    /// `exits` has each statement by which a case leaves the round of the loop around it, and the
+    /// variable that says so.
     Switch {
         merge: Id,
-        flag: (String, bool),
+        exits: BTreeMap<&'static str, String>,
     },
 }
 
@@ -266,24 +267,25 @@ impl<'a> Translator<'a> {
         match self.classify(to) {
             Jump::Onward => return Ok(Some(to)),
             Jump::End => {}
-            Jump::Continue => self.body.push("continue;"),
+            Jump::Continue => self.leave_round("continue;"),
             Jump::BreakSwitch => self.body.push("break;"),
-            Jump::BreakLoop => self.break_loop(),
+            Jump::BreakLoop => self.leave_round("break;"),
         }
         Ok(None)
     }
 
-    /// Leaves the innermost loop. WGSL's `break` leaves only a `switch` that stands between.
-    fn break_loop(&mut self) {
+    /// Runs `exit`, a `break;` or a `continue;` of the innermost loop, after leaving each `switch`
+    /// that stands between. WGSL's `break` leaves only that, and Mesa gets a `continue` wrong there.
+    fn leave_round(&mut self, exit: &'static str) {
+        let name = self.body.temporary();
         let mut around = self.body.constructs.iter_mut().rev();
-        if let Some(Construct::Switch { flag: (name, is_set), .. }) =
+        let Some(Construct::Switch { exits, .. }) =
             around.find(|it| !matches!(it, Construct::Until(_)))
-        {
-            *is_set = true;
-            let line = format!("{name} = true;");
-            self.body.push(line);
-        }
-        self.body.push("break;");
+        else {
+            return self.body.push(exit);
+        };
+        let line = format!("{} = true; break;", exits.entry(exit).or_insert(name));
+        self.body.push(line);
     }
 
     fn switch(
@@ -316,9 +318,9 @@ impl<'a> Translator<'a> {
             .filter(|&(_, next)| followers.insert(next))
             .collect();
 
-        let (flag, declaration) = (self.body.temporary(), self.body.lines.len());
+        let declarations = self.body.lines.len();
         self.body.push("");
-        let switch = self.within(Construct::Switch { merge, flag: (flag, false) }, |this| {
+        let switch = self.within(Construct::Switch { merge, exits: BTreeMap::new() }, |this| {
             if !runs_into.is_empty() {
                 this.found.falls_through = true;
                 return this.falling_cases(from, &selector, &labels, &runs_into);
@@ -332,10 +334,11 @@ impl<'a> Translator<'a> {
             this.body.close();
             Ok(())
         })?;
-        if let Construct::Switch { flag: (flag, true), .. } = switch {
-            self.body.lines[declaration].0 = format!("var {flag} = false;");
+        let Construct::Switch { exits, .. } = switch else { return Err(damaged()) };
+        for (exit, flag) in exits {
+            self.body.lines[declarations].0 += &format!("var {flag} = false;");
             self.body.open(format_args!("if {flag}"));
-            self.break_loop();
+            self.leave_round(exit);
             self.body.close();
         }
         Ok(())

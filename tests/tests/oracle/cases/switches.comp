@@ -21,7 +21,7 @@ void main() {
     for (uint round = 0u; round < 5u; round++) {
         switch ((i + round) % 4u) {
             case 0u: continue;
-            case 1u: switch (round) { case 2u: sum += 100u; default: sum++; }
+            case 1u: switch (round) { case 2u: sum += 100u; default: sum++; case 4u: if (i > 9u) continue; } sum += 7u;
             case 3u: sum *= 2u;
         }
         sum += round;
