@@ -299,7 +299,7 @@ macro_rules! within_limit {
     ($subject:expr, $needs:expr, $limits:ident.$limit:ident, $($what:tt)+) => {{
         let (needs, allows) = (u64::from($needs), u64::from($limits.$limit));
         if needs > allows {
-            return Err($crate::Error::Limit {
+            return Err($crate::error::Error::Limit {
                 subject: $subject.to_string(),
                 what: format!($($what)+),
                 needs,

@@ -1,8 +1,8 @@
 //! The adapters that wgpu sees, and the one that a program would get.
 
 use cera_compiler::{Diagnostic, Diagnostics};
-use cera_runtime::GpuOptions;
 use cera_runtime::wgpu::{self, AdapterInfo, DeviceType, Features};
+use cera_runtime::{Gpu, GpuOptions};
 use serde_json::{Value, json};
 
 /// The features that kernels most often need.
@@ -85,7 +85,7 @@ fn loop_limit(adapter: &wgpu::Adapter) -> Option<u32> {
     }
     let (device, queue) = pollster::block_on(adapter.request_device(&Default::default())).ok()?;
     let options = GpuOptions::new().sanitize(false).reload(false).profile(false);
-    cera_runtime::Gpu::from_wgpu_with(device, queue, options).ok()?.loop_limit().ok()?
+    Gpu::from_wgpu_with(device, queue, options).ok()?.loop_limit().ok()?
 }
 
 fn how_to_get_one() -> String {

@@ -42,12 +42,12 @@ impl Footprint {
 
     /// Why this work of other threads seems to belong to `recording`, if it does.
     pub fn overlap(&self, recording: &Recording) -> Option<&'static str> {
-        let own = &recording.footprint.0;
-        if own.is_empty() && self.0.values().any(|&writes| writes) {
+        let own = &recording.footprint;
+        if own.0.is_empty() && self.0.values().any(|&writes| writes) {
             return Some("while this one queued none");
         }
         let conflicts = |(key, &writes)| self.0.get(key).is_some_and(|&theirs| writes || theirs);
-        own.iter().any(conflicts).then_some("on a buffer or texture that this call uses")
+        own.0.iter().any(conflicts).then_some("on a buffer or texture that this call uses")
     }
 }
 

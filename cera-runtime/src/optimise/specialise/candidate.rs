@@ -34,7 +34,7 @@ impl Candidate {
         self.verdict.get()?.as_ref()
     }
 
-    /// Counts a launch, and says whether that one must order a trial. The stream's lock is held.
+    /// Counts a launch, and says whether that one must order a trial. The queue's lock is held.
     pub fn is_due(&self, eager: Eager) -> bool {
         match self.wait.load(Relaxed) {
             BUSY => false,
