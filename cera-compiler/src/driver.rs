@@ -15,7 +15,7 @@ use crate::kernel::CheckedKernel;
 use crate::prove::record;
 use crate::source::SourceFile;
 use crate::stack::guarded;
-use crate::{Diagnostic, Diagnostics, back, header, loops, passes};
+use crate::{Diagnostic, Diagnostics, back, header, passes};
 
 /// Selects one kernel of a file.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -192,7 +192,7 @@ pub fn sanitized(kernel: &CheckedKernel) -> Result<Sanitized, Diagnostic> {
 /// There is no list if that cannot be shown, and an empty one if every launch will do.
 pub fn loops_end_if(kernel: &CheckedKernel) -> Vec<Vec<Expr>> {
     let _span = info_span!("termination", kernel = kernel.contract.name).entered();
-    let recognise = || Ok(loops::end_if(&kernel.lowered.module, &kernel.contract));
+    let recognise = || Ok(kernel.lowered.loops_end_if(&kernel.contract));
     let recognised = kernel.guarded(recognise).ok().flatten();
     if recognised.as_ref().is_some_and(Vec::is_empty) {
         return vec![Vec::new()];
@@ -200,6 +200,16 @@ pub fn loops_end_if(kernel: &CheckedKernel) -> Vec<Vec<Expr>> {
     let proved = debug_span!("stored proof").in_scope(|| record::stored_proof(kernel));
     let proved = proved.filter(|proof| proof.terminates());
     recognised.into_iter().chain(proved.map(|proof| proof.limits)).collect()
+}
+
+/// The kernel's middle IR and its table of accesses, as text.
+pub fn middle_ir(kernel: &CheckedKernel) -> Result<String, Diagnostic> {
+    kernel.guarded(|| Ok(cera_ir::report(kernel.lowered.nest()?, Some(&kernel.contract))))
+}
+
+/// The kernel's plain WGSL, once it has been lifted to the middle IR and lowered again.
+pub fn relowered(kernel: &CheckedKernel) -> Result<String, Diagnostic> {
+    kernel.guarded(|| back::wgsl::write(&kernel.lowered.relowered()?))
 }
 
 /// The variant of `file` that is called `name`.

@@ -28,7 +28,6 @@ mod front;
 mod header;
 
 mod check;
-mod loops;
 mod passes;
 
 mod kernel;

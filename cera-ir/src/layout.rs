@@ -1,7 +1,8 @@
 //! The parts of types, and where a place lies in its variable.
 
 use naga::{
-    AddressSpace, ArraySize, BuiltIn, Module, Scalar, ScalarKind, StorageAccess, TypeInner,
+    AddressSpace, ArraySize, BuiltIn, GlobalVariable, Handle, Module, Scalar, ScalarKind,
+    StorageAccess, TypeInner,
 };
 
 use crate::{Def, Kind, Nest, Operator, Place, Step, Value, Variable, VariableId};
@@ -60,6 +61,18 @@ impl Variable {
 }
 
 impl Nest {
+    /// The group and the index at which `global` is bound, if it is.
+    pub fn slot(&self, global: Option<Handle<GlobalVariable>>) -> Option<(u32, u32)> {
+        self.module.global_variables[global?].binding.map(|it| (it.group, it.binding))
+    }
+
+    /// The workgroup's size along each axis, unless an override decides it.
+    pub fn workgroup_size(&self) -> [Option<u32>; 3] {
+        let entry = &self.module.entry_points[0];
+        let overrides = entry.workgroup_size_overrides.unwrap_or_default();
+        [0, 1, 2].map(|axis| overrides[axis].is_none().then_some(entry.workgroup_size[axis]))
+    }
+
     /// The type of `value`, if it is one integer.
     pub fn integer_type(&self, value: Value) -> Option<Scalar> {
         match *self.ty(value) {

@@ -235,7 +235,7 @@ pub struct Carried {
 pub enum Operator {
     /// `-a`, `!a` or `~a`.
     Unary(UnaryOperator),
-    /// As in WGSL: a division by zero gives the dividend, and a shift takes its count modulo the width.
+    /// As in WGSL: `a / 0` is `a`, `a % 0` is 0, and a shift takes its count modulo the width.
     Binary(BinaryOperator),
     /// Of a condition, the value if it holds, and the value if not.
     Select,
@@ -288,7 +288,7 @@ pub enum Effect {
     Print,
 }
 
-/// An opaque op as naga had it. The expression handles inside mean nothing.
+/// An opaque op as naga had it. The expression handles inside are those of a function that is gone.
 #[derive(Clone, Debug)]
 pub enum Template {
     /// An expression.
@@ -332,6 +332,11 @@ impl Kind {
                 | Kind::Atomic { .. }
                 | Kind::Opaque { effect: Effect::TileWrite, .. }
         )
+    }
+
+    /// Whether it is an `If`, a `Block` or a `Loop`.
+    pub fn has_regions(&self) -> bool {
+        matches!(self, Kind::If { .. } | Kind::Block { .. } | Kind::Loop { .. })
     }
 
     /// The regions directly inside it.

@@ -109,7 +109,7 @@ impl Verifier<'_> {
         self.require(sees_all, "a value is used in its scope")?;
         self.require(self.is_well_typed(op), "an op has operands and results of its types")?;
 
-        let has_regions = matches!(kind, Kind::If { .. } | Kind::Block { .. } | Kind::Loop { .. });
+        let has_regions = kind.has_regions();
         self.states[op.index()] = State::Inside { is_left: !has_regions };
         if has_regions {
             nest.carried(op).iter().try_for_each(|it| self.define(it.value, Def::Carried(op)))?;

@@ -22,11 +22,19 @@ pub struct Args {
     /// Prints JSON, with `null` for what is unknown.
     #[arg(long)]
     json: bool,
+    /// Prints the compiler's middle IR and its table of accesses, in place of the contract.
+    #[arg(long, conflicts_with = "json")]
+    ir: bool,
 }
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let shader = args.selection.shader()?;
     let entry = shader.entry(args.selection.compile.entry.as_deref())?;
+    if args.ir {
+        let kernel = shader.kernel(entry)?;
+        reporter.findings(kernel.warnings());
+        return Ok(output(&driver::middle_ir(&kernel)?)?);
+    }
     let checked = check::check(shader.unit(), entry);
     reporter.findings(&checked.diagnostics);
     let Some(contract) = &checked.contract else { return Ok(()) };

@@ -50,3 +50,11 @@ fn explain_evaluates_what_is_set() {
     folder.refuses("explain scale.wgsl --set rows=-1", "`-1` is not a u32");
     insta::assert_snapshot!(folder.cera("explain scale.wgsl --set rows=10 --set cols=13", 0).0);
 }
+
+#[test]
+fn explain_prints_the_middle_ir() {
+    let (text, _) = Folder::new().cera("explain scale.wgsl --ir", 0);
+    let (code, table) = text.split_once("\naccesses\n").unwrap();
+    assert!(code.starts_with("entry ") && code.contains("// divergent"), "{text}");
+    assert!(table.contains("write y[global_invocation_id.x]") && table.contains("rows"), "{text}");
+}

@@ -1,7 +1,6 @@
 //! Tools for reading and rewriting naga IR, shared by the passes and the back ends.
 
 mod link;
-mod operands;
 mod rewrite;
 
 use std::collections::HashSet;
@@ -11,6 +10,9 @@ use naga::{
     Block, Expression, Function, Handle, Literal, Module, Scalar, Span, Statement, Type, TypeInner,
 };
 
+use cera_ir::operands;
+pub(crate) use cera_ir::operands::blocks;
+pub(crate) use cera_ir::part;
 pub(crate) use link::link;
 pub(crate) use rewrite::{Body, Rewrite, rewrite};
 
@@ -48,17 +50,6 @@ pub(crate) fn replace_functions(module: &mut Module, rewritten: Vec<Function>) {
     functions_mut(module).zip(rewritten).for_each(|(function, new)| *function = new);
 }
 
-/// The blocks directly inside `statement`.
-pub(crate) fn blocks(statement: &Statement) -> Vec<&Block> {
-    match statement {
-        Statement::Block(block) => vec![block],
-        Statement::If { accept, reject, .. } => vec![accept, reject],
-        Statement::Switch { cases, .. } => cases.iter().map(|case| &case.body).collect(),
-        Statement::Loop { body, continuing, .. } => vec![body, continuing],
-        _ => Vec::new(),
-    }
-}
-
 /// As [`blocks`].
 pub(crate) fn blocks_mut(statement: &mut Statement) -> Vec<&mut Block> {
     match statement {
@@ -84,9 +75,7 @@ pub(crate) fn result(statement: &Statement) -> Option<Handle<Expression>> {
 
 /// The operands of `expression`.
 pub(crate) fn operands(expression: &Expression) -> impl Iterator<Item = Handle<Expression>> {
-    let mut copy = expression.clone();
-    let handles: Vec<_> = operands::of_expression(&mut copy).into_iter().map(|it| *it).collect();
-    handles.into_iter()
+    operands::of(expression).into_iter()
 }
 
 /// Whether naga can evaluate `expression` once overrides are set, given those that it can.
@@ -157,28 +146,6 @@ pub(crate) fn integer(module: &Module, expression: &Expression) -> Option<i128> 
         Expression::ZeroValue(ty) => {
             matches!(module.types[ty].inner, TypeInner::Scalar(Scalar::U32 | Scalar::I32))
                 .then_some(0)
-        }
-        _ => None,
-    }
-}
-
-/// The offset and type of part `index` of a value of type `ty`.
-pub(crate) fn part(module: &Module, ty: &TypeInner, index: u32) -> Option<(u32, TypeInner)> {
-    match *ty {
-        _ if ty.components().is_some_and(|len| index >= len) => None,
-        TypeInner::Vector { scalar, .. } => {
-            Some((index.checked_mul(scalar.width.into())?, TypeInner::Scalar(scalar)))
-        }
-        TypeInner::Matrix { rows, scalar, .. } => {
-            let stride = u32::from(rows).next_power_of_two() * u32::from(scalar.width);
-            Some((index.checked_mul(stride)?, TypeInner::Vector { size: rows, scalar }))
-        }
-        TypeInner::Array { base, stride, .. } => {
-            Some((index.checked_mul(stride)?, module.types[base].inner.clone()))
-        }
-        TypeInner::Struct { ref members, .. } => {
-            let member = members.get(index as usize)?;
-            Some((member.offset, module.types[member.ty].inner.clone()))
         }
         _ => None,
     }

@@ -2,11 +2,11 @@
 
 mod fold;
 mod isolate;
+mod lifted;
 mod memory;
 mod narrow;
 mod sanitize;
 mod specialise;
-mod steering;
 mod tiles;
 
 use cera_contract::{Contract, Expr, MatrixUse, Steering, Word};
@@ -26,6 +26,7 @@ pub(crate) struct Lowered {
     /// The same with its cooperative loads and stores bounded, if it has any. A proof or the
     /// sanitizer would find no fault in this one.
     pub bounded: Option<Module>,
+    lifted: lifted::Lifted,
 }
 
 impl Lowered {
@@ -63,7 +64,7 @@ pub(crate) fn lower(
         tiles::bound(&module, &unit.line_map)
     })?;
     trace("tiles", bounded.as_ref());
-    Ok(Lowered { module, bounded })
+    Ok(Lowered { module, bounded, lifted: Default::default() })
 }
 
 /// Every form in which a launch may run `lowered`.
@@ -72,8 +73,7 @@ pub(crate) fn forms(lowered: &Lowered, contract: &Contract) -> Result<Forms, Dia
     let specialisable =
         debug_span!("specialise").in_scope(|| specialise::specialise(lowered.runnable(), contract));
     trace("specialise", specialisable.as_ref().map(|it| &it.0));
-    let steering =
-        debug_span!("steering").in_scope(|| steering::steering(&lowered.module, contract))?;
+    let steering = debug_span!("steering").in_scope(|| lowered.steering(contract));
     Ok(Forms { specialisable, steering, ..general })
 }
 

@@ -59,6 +59,8 @@ fn ordinary_loops_end_in_every_launch() {
         "var i = 0u; while i < n { raise(&i); }",
         "for (var i = 0u; i < n; i++) { for (var j = i; j < n; j++) { switch j { case 1u: { break; } default: {} } } }",
         "loop { if data[0] > 0u { return; } break; }",
+        "var at = vec2(0u); while at.x < n { at += vec2(1u, 7u); }",
+        "var i = 0u; while i < n { switch data[i] { case 1u: { i++; } default: { raise(&i); } } }",
     ] {
         assert_eq!(conditions(body), Some(Vec::new()), "{body}");
     }
@@ -117,11 +119,28 @@ fn a_loop_that_may_not_end_is_never_claimed() {
         "for (var i = -1; i != 0; i >>= 1u) {}",
         "var i = 0u; let stale = i < n; while stale { i++; }",
         "var at = vec2(0u); while at.x < n { at.x++; at = vec2(0u); }",
+        "var at = vec2(0u); while at.x < n { at.x++; at[data[0]] = 0u; }",
+        "var i = 0u; while i < n { switch data[i] { case 1u, 2u: {} default: { i++; } } }",
+        "var a = 0u; var b = 1u; while a < n + 1u { let old = a; a = b - 1u; b = old + 1u; }",
+        "var i = 0u; loop { if data[i] > 0u { continue; } i++; continuing { break if i > n; } }",
         "for (var x = 0.0; x < f32(n); x += 1.0) {}",
     ] {
         for (n, step) in [(1, 0), (7, 0), (7, 3), (1000, 1)] {
             assert!(!ends(body, n, step), "{body}: {:?}", conditions(body));
         }
+    }
+}
+
+#[test]
+fn a_kernel_that_does_not_lift_compiles_and_claims_nothing_of_its_loops() {
+    let calls = (1..=40).map(|n| format!("fn f{n}() {{ f{0}(); f{0}(); }}\n", n - 1));
+    let calls = format!("fn f0() {{ cursor++; }}\n{}", calls.collect::<String>());
+    for (body, lists, steers) in [("", 1, 0), ("for (var i = 0u; i < n; i++) {}", 0, 1)] {
+        let tree = Tree::new(&[("loop.wgsl", &format!("{PREAMBLE}{body} f40();\n}}\n{calls}"))]);
+        let kernel = driver::open(&tree.path("loop.wgsl"), &Default::default()).unwrap();
+        assert!(driver::middle_ir(&kernel).unwrap_err().to_string().contains("too large"));
+        assert_eq!(driver::loops_end_if(&kernel).len(), lists);
+        assert_eq!(driver::program(&kernel).unwrap().steering.bindings.len(), steers);
     }
 }
 

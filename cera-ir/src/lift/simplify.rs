@@ -62,7 +62,7 @@ impl Simplify {
     fn find_trivial(&mut self, nest: &Nest, region: RegionId) {
         for &op in &nest[region].ops {
             let kind = &nest[op].kind;
-            if matches!(kind, Kind::If { .. } | Kind::Block { .. } | Kind::Loop { .. }) {
+            if kind.has_regions() {
                 self.encloses[op.index()] = true;
                 kind.regions().for_each(|inner| self.find_trivial(nest, inner));
                 self.encloses[op.index()] = false;

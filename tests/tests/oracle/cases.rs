@@ -62,6 +62,9 @@ fn check(shader: &Shader) -> Result<(), String> {
 
     let job = compiled.job(2, |_| 256, noise);
     let done = compiled.run(&job, Route::Plain)?;
+    if let Some(difference) = compiled.run(&job, Route::Relowered)?.difference(&done) {
+        return Err(format!("lifted and lowered again, {difference}"));
+    }
     let stated: Vec<u32> =
         said("// y: ").flat_map(|(_, words)| words.split_whitespace().map(word)).collect();
     if !stated.is_empty() {

@@ -8,6 +8,7 @@ mod cases;
 mod ours;
 mod plain;
 mod random;
+mod relowered;
 mod vulkan;
 
 use std::path::PathBuf;

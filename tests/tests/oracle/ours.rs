@@ -1,8 +1,9 @@
 //! A shader through cera: compiled as the macro compiles it, and launched by each route.
 
-use cera_compiler::internal::driver;
+use std::path::Path;
 use std::sync::LazyLock;
 
+use cera_compiler::internal::driver;
 use cera_runtime::contract::{
     self, ArgumentKind, BufferSpace, ParamsLocation, Sample, Scalar, TextureDimension, Type,
 };
@@ -18,6 +19,8 @@ pub enum Route {
     /// On a device that allows two workgroups an axis.
     Folded,
     Specialised,
+    /// Lifted to the middle IR and lowered again.
+    Relowered,
 }
 
 fn options() -> GpuOptions {
@@ -31,7 +34,7 @@ pub fn gpu() -> &'static Gpu {
 }
 
 /// A queue of its own.
-fn gpu_for(route: Route) -> Gpu {
+pub fn gpu_for(route: Route) -> Gpu {
     static NARROW: LazyLock<Gpu> = LazyLock::new(|| {
         let limits =
             wgpu::Limits { max_compute_workgroups_per_dimension: 2, ..gpu().device().limits() };
@@ -68,17 +71,28 @@ pub fn texture(gpu: &Gpu, layers: u32, is_storage: bool, texels: &[u8]) -> wgpu:
 
 pub struct Compiled {
     pub compiled: cera_compiler::internal::CheckedKernel,
-    kernel: Kernel,
+    pub kernel: Kernel,
 }
 
 impl Compiled {
     pub fn new(shader: &Shader) -> Result<Self, String> {
-        let compiled =
-            driver::open(&shader.path, &Default::default()).map_err(|it| it.to_string())?;
+        Self::open(&shader.path, &Default::default())
+    }
+
+    pub fn open(path: &Path, selection: &cera_compiler::Selection) -> Result<Self, String> {
+        let compiled = driver::open(path, selection).map_err(|it| it.to_string())?;
         let program = driver::program(&compiled).map_err(|it| it.to_string())?;
         // SAFETY: the compiler derived both from one kernel.
         let kernel = unsafe { Kernel::with_ending_loops(program, driver::loops_end_if(&compiled)) };
         Ok(Compiled { compiled, kernel })
+    }
+
+    /// The kernel of [`Route::Relowered`].
+    pub fn relowered(&self) -> Result<Kernel, String> {
+        let plain = driver::relowered(&self.compiled).map_err(|it| it.to_string())?.into();
+        let program = contract::Program { plain, ..self.kernel.program().clone() };
+        // SAFETY: lowering keeps each loop as it is.
+        Ok(unsafe { Kernel::with_ending_loops(program, driver::loops_end_if(&self.compiled)) })
     }
 
     /// A job that gives each runtime array `len` elements. `fill` gives the bytes of the resource
@@ -180,6 +194,7 @@ impl Compiled {
         }
         let (gpu, arguments, count) =
             (gpu_for(route), self.arguments(job), self.kernel.contract().bindings.len());
+        let relowered = (route == Route::Relowered).then(|| self.relowered()).transpose()?;
         let make = || {
             let made = job.resources[..count].iter().map(|(_, resource)| match resource {
                 Resource::Storage(bytes) | Resource::Uniform(bytes) => {
@@ -202,7 +217,7 @@ impl Compiled {
                     Made::Sampler(sampler) => Bound::sampler(sampler),
                 })
                 .collect();
-            let call = Call::new(&self.kernel, &arguments, &bound);
+            let call = Call::new(relowered.as_ref().unwrap_or(&self.kernel), &arguments, &bound);
             gpu.route(call).and_then(|taken| gpu.launch(call).map(|()| taken))
         };
         if route == Route::Specialised {

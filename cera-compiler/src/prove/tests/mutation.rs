@@ -227,8 +227,7 @@ fn judge(place: &str, kernel: CheckedKernel) -> Verdict {
     let proved = |property| report.verdict_on(property) == Verdict::Proved;
     assert_eq!(fault(&kernel, &report.limits, &proved), None, "proved, and yet it faults: {place}");
     // So must the claim that the fast path gets with no solver.
-    let module = &kernel.lowered.module;
-    if let Some(conditions) = crate::loops::end_if(module, kernel.contract()) {
+    if let Some(conditions) = kernel.lowered.loops_end_if(kernel.contract()) {
         let endless = fault(&kernel, &conditions, &|it| it == Property::Termination);
         assert_eq!(endless, None, "said to end, and yet it does not: {place}");
     }

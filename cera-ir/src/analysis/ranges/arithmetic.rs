@@ -6,7 +6,7 @@ use std::rc::Rc;
 use naga::BinaryOperator as Op;
 
 use super::bound::Range;
-use super::state::{Facts, Flag, Id, Ids, Int, Step, Value, either};
+use super::facts::{Facts, Flag, Id, Ids, Int, Known, Step, either};
 
 /// Applies operators, and gives equal sums one [`Id`]: a guard on `i + 4` then bounds `i += 4`.
 #[derive(Default)]
@@ -17,37 +17,37 @@ pub(super) struct Arithmetic {
 }
 
 impl Arithmetic {
-    pub fn literal(&mut self, signed: bool, value: i128) -> Value {
+    pub fn literal(&mut self, signed: bool, value: i128) -> Known {
         let id = *self.literals.entry(value).or_insert_with(|| self.ids.fresh());
-        Value::Int(Rc::new(Int { id, signed, range: Range::exactly(value), steps: Vec::new() }))
+        Known::Int(Rc::new(Int { id, signed, range: Range::exactly(value), steps: Vec::new() }))
     }
 
     /// The same 32 bits as an `i32` or a `u32`.
-    pub fn cast(&mut self, int: &Rc<Int>, signed: bool, facts: &Facts) -> Value {
+    pub fn cast(&mut self, int: &Rc<Int>, signed: bool, facts: &Facts) -> Known {
         if int.signed == signed {
-            return Value::Int(Rc::clone(int));
+            return Known::Int(Rc::clone(int));
         }
         self.ids.int(signed, facts.range(int).wrapped(signed))
     }
 
-    pub fn binary(&mut self, op: Op, left: &Value, right: &Value, facts: &Facts) -> Value {
+    pub fn binary(&mut self, op: Op, left: &Known, right: &Known, facts: &Facts) -> Known {
         let flag = match (op, left, right) {
-            (_, Value::Int(a), Value::Int(b)) => match compare(op, a, b, facts) {
+            (_, Known::Int(a), Known::Int(b)) => match compare(op, a, b, facts) {
                 Some(flag) => flag,
                 None => return self.integer(op, a, b, facts),
             },
-            (Op::LogicalAnd | Op::And, Value::Flag(_), _)
-            | (Op::LogicalAnd | Op::And, _, Value::Flag(_)) => and(left.flag(), right.flag()),
-            (Op::LogicalOr | Op::InclusiveOr, Value::Flag(_), _)
-            | (Op::LogicalOr | Op::InclusiveOr, _, Value::Flag(_)) => {
+            (Op::LogicalAnd | Op::And, Known::Flag(_), _)
+            | (Op::LogicalAnd | Op::And, _, Known::Flag(_)) => and(left.flag(), right.flag()),
+            (Op::LogicalOr | Op::InclusiveOr, Known::Flag(_), _)
+            | (Op::LogicalOr | Op::InclusiveOr, _, Known::Flag(_)) => {
                 not(and(not(left.flag()), not(right.flag())))
             }
-            _ => return Value::Unknown,
+            _ => return Known::Nothing,
         };
-        Value::Flag(Rc::new(flag))
+        Known::Flag(Rc::new(flag))
     }
 
-    fn integer(&mut self, op: Op, a: &Int, b: &Int, facts: &Facts) -> Value {
+    fn integer(&mut self, op: Op, a: &Int, b: &Int, facts: &Facts) -> Known {
         let (x, mut y) = (facts.range(a), facts.range(b));
         let op = match (op, y.constant()) {
             (Op::ShiftLeft | Op::ShiftRight, Some(bits @ 0..=30)) => {
@@ -90,7 +90,7 @@ impl Arithmetic {
             Op::Add => *self.sums.entry((a.id, b.id, a.signed)).or_insert_with(|| self.ids.fresh()),
             _ => self.ids.fresh(),
         };
-        Value::Int(Rc::new(Int { id, signed: a.signed, range, steps }))
+        Known::Int(Rc::new(Int { id, signed: a.signed, range, steps }))
     }
 }
 

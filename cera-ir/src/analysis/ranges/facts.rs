@@ -30,6 +30,14 @@ impl Facts {
         })
     }
 
+    /// These facts where `condition` is `outcome`, unless it cannot be.
+    pub fn given(&self, condition: &Known, outcome: bool) -> Option<Facts> {
+        match condition {
+            Known::Flag(flag) => self.and(flag[usize::from(outcome)].as_ref()?),
+            _ => Some(self.clone()),
+        }
+    }
+
     /// What holds whichever of the two does.
     pub fn or(&self, other: &Facts) -> Facts {
         let shared = self.0.iter().filter_map(|(&id, a)| {
@@ -54,7 +62,7 @@ pub(super) fn either(a: Option<Facts>, b: Option<Facts>) -> Option<Facts> {
     }
 }
 
-/// How an integer follows from the value that a variable had when a loop's iteration began.
+/// How an integer follows from the value that a loop carried into an iteration.
 #[derive(Clone)]
 pub(super) enum Step {
     /// By adding a number of this range, modulo 2³².
@@ -77,56 +85,28 @@ pub(super) struct Int {
 /// A `bool`: what holds if it is false and if it is true. `None` if it cannot be that.
 pub(super) type Flag = [Option<Facts>; 2];
 
-/// What an expression or a variable holds.
+/// What is known of a value.
 #[derive(Clone, Default)]
-pub(super) enum Value {
+pub(super) enum Known {
     #[default]
-    Unknown,
+    Nothing,
     Int(Rc<Int>),
     Flag(Rc<Flag>),
-    /// A vector, struct or array.
-    Parts(Rc<[Value]>),
 }
 
-impl Value {
+impl Known {
     pub fn flag(&self) -> Flag {
         match self {
-            Value::Flag(flag) => (**flag).clone(),
+            Known::Flag(flag) => (**flag).clone(),
             _ => [Some(Facts::default()), Some(Facts::default())],
         }
     }
-
-    pub fn part(&self, index: usize) -> Value {
-        match self {
-            Value::Parts(parts) => parts.get(index).cloned().unwrap_or_default(),
-            _ => Value::Unknown,
-        }
-    }
 }
 
-/// A place that holds a [`Value`].
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Var {
-    /// A local of the function at this depth of calls.
-    Local(usize, naga::Handle<naga::LocalVariable>),
-    Private(naga::Handle<naga::GlobalVariable>),
-    /// What the function that is being left returns.
-    Result,
-}
-
-/// The variables and the facts. A variable that is absent is unknown.
-#[derive(Clone, Default)]
-pub(super) struct State {
-    pub vars: BTreeMap<Var, Value>,
+/// The paths that take a jump: what holds on all of them, and the values that they pass.
+pub(super) struct Arrival {
     pub facts: Facts,
-}
-
-impl State {
-    /// This state where `condition` is `outcome`, unless it cannot be.
-    pub fn given(&self, condition: &Value, outcome: bool) -> Option<State> {
-        let facts = self.facts.and(condition.flag()[usize::from(outcome)].as_ref()?)?;
-        Some(State { vars: self.vars.clone(), facts })
-    }
+    pub values: Vec<Known>,
 }
 
 /// Hands out [`Id`]s, and merges paths.
@@ -140,33 +120,27 @@ impl Ids {
     }
 
     /// An integer of which only the range is known.
-    pub fn int(&mut self, signed: bool, range: Range) -> Value {
-        Value::Int(Rc::new(Int { id: self.fresh(), signed, range, steps: Vec::new() }))
+    pub fn int(&mut self, signed: bool, range: Range) -> Known {
+        Known::Int(Rc::new(Int { id: self.fresh(), signed, range, steps: Vec::new() }))
     }
 
-    /// Where two paths meet. `None` is a path that is never taken.
-    pub fn merge(&mut self, a: Option<State>, b: Option<State>) -> Option<State> {
-        let (a, b) = match (a, b) {
-            (Some(a), Some(b)) => (a, b),
-            (a, b) => return a.or(b),
-        };
-        let vars = a.vars.iter().filter_map(|(var, x)| {
-            Some((*var, self.merge_values((x, &a.facts), (b.vars.get(var)?, &b.facts))))
-        });
-        Some(State { vars: vars.collect(), facts: a.facts.or(&b.facts) })
+    /// Where two jumps to one target meet.
+    pub fn merge(&mut self, a: Arrival, b: Arrival) -> Arrival {
+        let pairs = a.values.iter().zip(&b.values);
+        let values = pairs.map(|(x, y)| self.merge_values((x, &a.facts), (y, &b.facts)));
+        Arrival { values: values.collect(), facts: a.facts.or(&b.facts) }
     }
 
     /// One of two values, each with the facts of its path.
     pub fn merge_values(
         &mut self,
-        (a, a_facts): (&Value, &Facts),
-        (b, b_facts): (&Value, &Facts),
-    ) -> Value {
+        (a, a_facts): (&Known, &Facts),
+        (b, b_facts): (&Known, &Facts),
+    ) -> Known {
         match (a, b) {
-            (Value::Int(x), Value::Int(y)) if Rc::ptr_eq(x, y) => a.clone(),
-            (Value::Flag(x), Value::Flag(y)) if Rc::ptr_eq(x, y) => a.clone(),
-            (Value::Parts(x), Value::Parts(y)) if Rc::ptr_eq(x, y) => a.clone(),
-            (Value::Int(x), Value::Int(y)) => {
+            (Known::Int(x), Known::Int(y)) if Rc::ptr_eq(x, y) => a.clone(),
+            (Known::Flag(x), Known::Flag(y)) if Rc::ptr_eq(x, y) => a.clone(),
+            (Known::Int(x), Known::Int(y)) => {
                 let steps = x.steps.iter().filter_map(|(origin, step)| {
                     let (_, other) = y.steps.iter().find(|(other, _)| other == origin)?;
                     let step = match (step, other) {
@@ -177,22 +151,22 @@ impl Ids {
                     };
                     Some((*origin, step))
                 });
-                Value::Int(Rc::new(Int {
+                Known::Int(Rc::new(Int {
                     id: if x.id == y.id { x.id } else { self.fresh() },
                     signed: x.signed,
                     range: a_facts.range(x).union(&b_facts.range(y)),
                     steps: steps.collect(),
                 }))
             }
-            // This is how `a && b` keeps its meaning: naga and Slang lower it to a branch and a variable.
-            (Value::Flag(_), _) | (_, Value::Flag(_)) => {
+            // This is how `a && b` keeps its meaning: naga and Slang lower it to a branch with a result.
+            (Known::Flag(_), _) | (_, Known::Flag(_)) => {
                 let on_path =
-                    |value: &Value, facts: &Facts| value.flag().map(|case| facts.and(&case?));
+                    |value: &Known, facts: &Facts| value.flag().map(|case| facts.and(&case?));
                 let ([a_false, a_true], [b_false, b_true]) =
                     (on_path(a, a_facts), on_path(b, b_facts));
-                Value::Flag(Rc::new([either(a_false, b_false), either(a_true, b_true)]))
+                Known::Flag(Rc::new([either(a_false, b_false), either(a_true, b_true)]))
             }
-            _ => Value::Unknown,
+            _ => Known::Nothing,
         }
     }
 }

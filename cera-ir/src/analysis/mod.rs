@@ -1,0 +1,14 @@
+//! What a [`Nest`](crate::Nest) is asked. Each analysis reads it and changes nothing.
+
+mod accesses;
+mod dependence;
+mod phases;
+mod ranges;
+mod steering;
+mod symbolic;
+mod uniformity;
+
+pub use accesses::{Access, Accesses, Index, Mode};
+pub use ranges::{Ranges, loops_end_if};
+pub use steering::steering;
+pub use uniformity::Uniformity;

@@ -1,0 +1,91 @@
+//! What a launch fixes: params, overrides and built-ins, as ranges over the contract's symbols.
+
+use cera_contract::{Contract, Expr, Field, Override, Type as FieldType};
+use naga::{AddressSpace, BuiltIn};
+
+use super::bound::{Bound, Range};
+use crate::{Nest, VariableId};
+
+/// The variable that holds the params, if the code leaves it as the launch filled it.
+pub(super) fn params_variable(nest: &Nest, contract: &Contract) -> Option<VariableId> {
+    let slot = contract.params.as_ref()?.location.slot();
+    let position = nest.variables.iter().position(|variable| match slot {
+        Some(_) => nest.slot(variable.global) == slot,
+        None => variable.space == AddressSpace::Immediate,
+    });
+    let (params, mut is_written) = (VariableId(position? as u32), false);
+    nest.walk(nest.body, &mut |op| {
+        let kind = &nest[op].kind;
+        is_written |= kind.writes() && kind.place().is_some_and(|place| place.root == params);
+    });
+    (!is_written).then_some(params)
+}
+
+/// The 32 bits at `offset` of the argument block, if `symbol` names them and not, by a clash of
+/// names, something else.
+fn argument(contract: &Contract, symbol: String, offset: u32, signed: bool) -> Option<Range> {
+    let (ty, _) = contract.locate(&symbol).filter(|&(ty, at)| at == offset && ty.size() == 4)?;
+    Some(Range::exactly(Bound::new(Expr::Symbol(symbol), ty.integer_range()?)).wrapped(signed))
+}
+
+/// The value that a launch gives an override.
+pub(super) fn override_value(contract: &Contract, item: &Override, signed: bool) -> Option<Range> {
+    let (_, offset) = contract.override_slots().find(|(listed, _)| listed.id == item.id)?;
+    let is_given = contract.definition(&item.name).is_none();
+    argument(contract, item.name.clone(), offset, signed).filter(|_| is_given)
+}
+
+/// The integer at `offset` of the params.
+pub(super) fn param(contract: &Contract, offset: u32, signed: bool) -> Option<Range> {
+    argument(contract, name_at(contract.param_fields(), offset)?, offset, signed)
+}
+
+fn name_at(fields: &[Field], offset: u32) -> Option<String> {
+    let field = fields.iter().rfind(|field| field.offset <= offset)?;
+    let inside = offset - field.offset;
+    match &field.ty {
+        FieldType::Scalar(_) => Some(field.name.clone()),
+        FieldType::Vector { .. } => {
+            Some(format!("{}.{}", field.name, "xyzw".chars().nth(inside as usize / 4)?))
+        }
+        FieldType::Struct(inner) => {
+            Some(format!("{}.{}", field.name, name_at(&inner.fields, inside)?))
+        }
+        _ => None,
+    }
+}
+
+/// One axis of a built-in input.
+///
+/// A launch has at most `u32::MAX` threads, and has at least one wherever code runs.
+pub(super) fn built_in(
+    nest: &Nest,
+    contract: Option<&Contract>,
+    which: BuiltIn,
+    axis: usize,
+) -> Option<Range> {
+    let most = i128::from(u32::MAX);
+    let size = |axis: usize| {
+        let size = match contract {
+            Some(contract) => contract.workgroup_size[axis].clone(),
+            None => Expr::Int(nest.workgroup_size()[axis].map_or(most, i128::from)),
+        };
+        Bound::new(size, 1..=most)
+    };
+    let count = || match contract.and_then(|contract| contract.dispatch.as_ref()) {
+        Some(dispatch) => Bound::new(dispatch[axis].clone(), 1..=most),
+        None => most.into(),
+    };
+    let invocations = || size(0).mul(&size(1)).mul(&size(2));
+    let below = |end: Bound| Range::new(0, end.min(&most.into()).sub(&1.into()));
+    Some(match which {
+        BuiltIn::LocalInvocationId => below(size(axis)),
+        BuiltIn::WorkGroupId => below(count()),
+        BuiltIn::GlobalInvocationId => below(count().mul(&size(axis))),
+        BuiltIn::NumWorkGroups => Range::new(1, count()),
+        BuiltIn::LocalInvocationIndex => below(invocations()),
+        BuiltIn::SubgroupSize => Range::new(1, 128),
+        BuiltIn::NumSubgroups => Range::new(1, invocations().min(&most.into())),
+        _ => return None,
+    })
+}

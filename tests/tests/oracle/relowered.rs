@@ -1,0 +1,115 @@
+//! Each kernel of `shaders/`, lifted to the middle IR and lowered again, gives the bits that it gave.
+//!
+//! `CERA_ORACLE_SHADERS=FOLDER` runs the kernels of a folder, each with its variants, which take
+//! a software adapter long to compile.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+
+use cera_compiler::Selection;
+use cera_runtime::contract::{ArgumentKind, Contract, Scalar, Scope};
+use cera_runtime::{Bound, Buffer, Call, Kernel};
+
+use crate::cases::noise;
+use crate::for_all;
+use crate::ours::{Compiled, Route, gpu, gpu_for};
+
+/// The most elements of a buffer, and the length of one that the header gives no shape.
+const LEN: u32 = 1 << 16;
+/// Launches that are tried for one that writes something.
+const TRIES: usize = 20;
+
+/// The argument block and the contents of each buffer.
+#[derive(Clone, PartialEq)]
+struct Launch(Vec<u8>, Vec<Vec<u8>>);
+
+/// A launch at random sizes, if the contract admits them and they are small.
+///
+/// Noise is a poor index, so buffers of integers hold 0 if `zero_integers` is set.
+fn draw(contract: &Contract, rng: &mut fastrand::Rng, zero_integers: bool) -> Option<Launch> {
+    let mut block = vec![0; contract.arguments_size()];
+    for argument in contract.arguments() {
+        for leaf in argument.field.ty.scalars() {
+            let number = match argument.kind {
+                ArgumentKind::Override { default: Some(value) } => value,
+                ArgumentKind::Workgroups => 1.0,
+                _ => rng.choice([1, 1, 2, 3, 4, 8, 12, 37, 64, 128]).unwrap().into(),
+            };
+            let bytes = match leaf.scalar {
+                Scalar::F32 => u64::from((number as f32).to_bits()),
+                _ => number as u64,
+            };
+            let (at, size) = (argument.field.offset + leaf.offset, leaf.scalar.size() as usize);
+            block[at as usize..][..size].copy_from_slice(&bytes.to_le_bytes()[..size]);
+        }
+    }
+    let scope = Scope::new(contract, &block, &[]);
+    let groups: u64 = scope.dispatch().ok()?.into_iter().map(u64::from).product();
+    if scope.unmet_requirement().is_some() || !(1..=64).contains(&groups) {
+        return None;
+    }
+    let buffers = contract.bindings.iter().map(|binding| {
+        let (layout, len) =
+            (binding.buffer()?, scope.needed_len(&binding.name).ok()?.unwrap_or(LEN));
+        let size = (1..=LEN).contains(&len).then(|| layout.byte_size(len.into()))?;
+        let (size, first) = (size.next_multiple_of(4) as usize, layout.element.scalars().next()?);
+        let is_zero = zero_integers && first.scalar.integer_range().is_some();
+        Some(if is_zero { vec![0; size] } else { noise(Some(binding.index), size) })
+    });
+    let buffers = buffers.collect::<Option<_>>()?;
+    Some(Launch(block, buffers))
+}
+
+fn run(kernel: &Kernel, Launch(block, contents): &Launch) -> cera_runtime::Result<Launch> {
+    let gpu = gpu_for(Route::Plain);
+    let buffers = contents.iter().map(|bytes| gpu.upload(bytes));
+    let mut buffers: Vec<Buffer<u8>> = buffers.collect::<Result<_, _>>()?;
+    let bound: Vec<Bound<'_>> = buffers.iter_mut().map(|it| Bound::output(it)).collect();
+    gpu.launch(Call::new(kernel, block, &bound))?;
+    let contents = buffers.iter().map(|buffer| gpu.download(buffer));
+    Ok(Launch(block.clone(), contents.collect::<Result<_, _>>()?))
+}
+
+fn check(path: &Path, variant: Option<String>) -> Result<(), Box<dyn Error>> {
+    let mut options = Selection { variant, ..Selection::default() };
+    options.front.use_generated = std::env::var_os("CERA_ORACLE_SHADERS").is_none();
+    let compiled = Compiled::open(path, &options)?;
+    let (plain, relowered) = (&compiled.kernel, compiled.relowered()?);
+    if !plain.program().matrices.is_empty() && !gpu().supports(plain) {
+        eprintln!("{} is not launched: the adapter lacks its cooperative matrices", path.display());
+        return Ok(());
+    }
+    let mut rng = fastrand::Rng::with_seed(1);
+    for attempt in 0..TRIES {
+        let launch = (0..100_000).find_map(|_| draw(plain.contract(), &mut rng, attempt % 2 == 1));
+        let launch = launch.ok_or("no small launch was found that its contract admits")?;
+        let done = run(plain, &launch)?;
+        if done != run(&relowered, &launch)? {
+            return Err("it gives other bits".into());
+        } else if done != launch {
+            return Ok(());
+        }
+    }
+    Err("no launch was found that writes anything".into())
+}
+
+#[test]
+fn kernels_give_the_same_bits() {
+    let ours = || PathBuf::from(env!("CARGO_MANIFEST_DIR")).with_file_name("shaders");
+    let named = std::env::var_os("CERA_ORACLE_SHADERS");
+    let folder = named.as_ref().map_or_else(ours, PathBuf::from);
+    let mut kernels = Vec::new();
+    for path in cera_compiler::build::sources(&folder).unwrap() {
+        let source = std::fs::read_to_string(&path).unwrap();
+        let variants =
+            source.lines().filter_map(|line| line.strip_prefix("// Variant: ")?.split_once(' '));
+        let variants = variants.map(|(name, _)| Some(name.to_owned())).filter(|_| named.is_some());
+        let is_included = path.parent().is_some_and(|it| it.ends_with("include"));
+        let all = std::iter::once(None).chain(variants).filter(|_| !is_included);
+        kernels.extend(all.map(|variant| (path.clone(), variant)));
+    }
+    for_all(&kernels, |(path, variant)| {
+        check(path, variant.clone())
+            .map_err(|fault| format!("{} {variant:?}: {fault}", path.display()))
+    });
+}
