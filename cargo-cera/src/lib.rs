@@ -1,6 +1,7 @@
 //! The `cargo cera` command line, as a library.
 //!
-//! It exits with 0 when all is fine, 1 on a finding or a refusal, and 2 on wrong usage.
+//! It exits with 0 when all is fine, 1 on a finding or a refusal, and 2 on wrong usage. Its flags and
+//! output are a public promise, and its Rust interface is not.
 
 #[cfg(feature = "gpu")]
 mod arrays;

@@ -78,7 +78,12 @@ impl Diagnostic {
 
     /// Adds a place, if it is known.
     pub fn label(mut self, span: impl Into<Option<Span>>, message: impl Into<String>) -> Self {
-        self.labels.extend(span.into().map(|span| Label { span, message: message.into() }));
+        let Some(span) = span.into() else { return self };
+        // Any stage can trip over such a byte, and none of them can tell what it stood for.
+        if self.severity == Severity::Error && self.labels.is_empty() && span.is_near_stray_byte() {
+            self.help.push("`\u{fffd}` is a byte that is not UTF-8: save the file as UTF-8".into());
+        }
+        self.labels.push(Label { span, message: message.into() });
         self
     }
 

@@ -14,7 +14,7 @@ use crate::store::sha256;
 
 /// Lists an unpacked download's files and their sizes.
 const LISTING: &str = ".cera-files";
-/// Their CRC-32s, if the release that unpacked them kept those.
+/// Their CRC-32s.
 const CHECKSUMS: &str = ".cera-checksums";
 const MAX_DOWNLOAD_BYTES: u64 = 1 << 30;
 /// How long a program may take to give its version, or to end.
@@ -142,7 +142,7 @@ impl Tool<'_> {
     fn installed(&self, cache: &Path) -> Option<PathBuf> {
         let home = self.home(cache);
         let files: Vec<(PathBuf, u64)> = read_json(&home.join(LISTING))?;
-        let checksums: HashMap<PathBuf, u32> = read_json(&home.join(CHECKSUMS)).unwrap_or_default();
+        let checksums: HashMap<PathBuf, u32> = read_json(&home.join(CHECKSUMS))?;
         let unpacked = fs::metadata(home.join(LISTING)).and_then(|it| it.modified()).ok();
         let is_whole = |(name, size): &(PathBuf, u64)| {
             let path = home.join(name);
@@ -343,22 +343,6 @@ mod tests {
             fs::write(tool.home(cache).join(LISTING), "[[").unwrap();
             tool.install(cache).unwrap();
             assert_eq!(requests.load(Ordering::SeqCst), 4);
-        });
-    }
-
-    #[test]
-    #[cfg(unix)]
-    fn a_cache_of_the_first_release_opens() {
-        with_tool(None, |tool, cache, requests| {
-            let home = cache.join(format!("tool-1.2-{}", std::env::consts::ARCH));
-            fs::create_dir(&home).unwrap();
-            fs::write(home.join(".cera-files"), r#"[["tool",7]]"#).unwrap();
-            fs::write(home.join("tool"), "program").unwrap();
-            assert_eq!(tool.installed(cache), None);
-            let runnable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
-            fs::set_permissions(home.join("tool"), runnable).unwrap();
-            assert_eq!(tool.install(cache).unwrap(), home.join("tool"));
-            assert_eq!(requests.load(Ordering::SeqCst), 0);
         });
     }
 

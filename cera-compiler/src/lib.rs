@@ -8,38 +8,26 @@
 //!
 //! Each stage is a `tracing` span, which a program sees by installing a subscriber.
 
-// From the bottom up: each module imports only those above it in this list.
-mod source;
-mod warning;
-
-mod diagnostic;
-mod stack;
-
 mod arithmetic;
-mod ir;
-mod store;
-
-mod config;
-#[cfg(feature = "fetch")]
-mod fetch;
-
-mod front;
-
-mod header;
-
-mod check;
-mod passes;
-
-mod kernel;
-
 mod back;
-
-mod prove;
-
-mod driver;
-
 #[cfg(feature = "slang")]
 pub mod build;
+mod check;
+mod config;
+mod diagnostic;
+mod driver;
+#[cfg(feature = "fetch")]
+mod fetch;
+mod front;
+mod header;
+mod ir;
+mod kernel;
+mod passes;
+mod prove;
+mod source;
+mod stack;
+mod store;
+mod warning;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
 pub use driver::Selection;

@@ -6,6 +6,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use encoding_rs::UTF_8;
+
 /// A file's text, with no byte-order mark and with `\n` for every line end.
 #[derive(Debug, PartialEq, Eq)]
 pub struct SourceFile {
@@ -14,6 +16,8 @@ pub struct SourceFile {
     line_starts: Vec<usize>,
     /// The folder of its generated files, if that is not `generated/` beside it.
     pub(crate) outputs: Option<PathBuf>,
+    /// Its bytes, if some of them are not UTF-8.
+    pub(crate) undecodable: Option<Vec<u8>>,
 }
 
 /// Why a file gives no text.
@@ -28,19 +32,35 @@ impl SourceFile {
     /// The size of the largest file that is read.
     pub const MAX_BYTES: u64 = 4 << 20;
 
-    /// Reads the file at `path`: UTF-8 or UTF-16, with any other byte taken for Latin-1.
+    /// Reads the file at `path`: UTF-8, or UTF-16 with a byte-order mark. A stray byte in UTF-8
+    /// becomes U+FFFD, which a comment can hold.
     pub fn read(path: &Path) -> Result<Arc<Self>, ReadError> {
-        let text = read_bytes(path).map_err(|error| error.to_string()).and_then(|it| decode(&it));
-        let text = text.map_err(|cause| ReadError { path: path.to_owned(), cause })?;
-        Ok(Self::new(path, &text))
+        let refuse = |cause: &str| ReadError { path: path.to_owned(), cause: cause.to_owned() };
+        let bytes = read_bytes(path).map_err(|error| refuse(&error.to_string()))?;
+        let (text, encoding, has_strays) = UTF_8.decode(&bytes);
+        if text.contains('\0') {
+            return Err(refuse(
+                "it holds zero bytes, so it is UTF-32, UTF-16 with no byte-order mark, or not \
+                 text; save it as UTF-8",
+            ));
+        }
+        if has_strays && encoding != UTF_8 {
+            return Err(refuse("it starts as UTF-16 but is not valid UTF-16"));
+        }
+        let file = Self::of_text(path.to_owned(), &text);
+        Ok(Arc::new(SourceFile { undecodable: has_strays.then_some(bytes), ..file }))
     }
 
     /// A file that holds `text`. Nothing is read from `path`.
     pub fn new(path: impl Into<PathBuf>, text: &str) -> Arc<Self> {
+        Arc::new(Self::of_text(path.into(), text))
+    }
+
+    fn of_text(path: PathBuf, text: &str) -> Self {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let ends = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(ends).collect();
-        Arc::new(SourceFile { path: path.into(), text, line_starts, outputs: None })
+        SourceFile { path, text, line_starts, outputs: None, undecodable: None }
     }
 
     /// The path, as the user gave it.
@@ -82,29 +102,6 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     std::fs::read(path)
 }
 
-fn decode(bytes: &[u8]) -> Result<String, String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let text = char::decode_utf16(pairs.iter().map(|&pair| unit(pair)));
-        let text = text.collect::<Result<String, _>>().ok().filter(|_| rest.is_empty());
-        text.ok_or("it starts as UTF-16 but is not valid UTF-16")
-    };
-    let text = match bytes {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-            return Err("it is UTF-32; save it as UTF-8".to_owned());
-        }
-        // Without a mark, UTF-16 shows by the zero byte of its first, ASCII, character.
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes)?,
-        _ => bytes.utf8_chunks().fold(String::with_capacity(bytes.len()), |mut text, chunk| {
-            text.push_str(chunk.valid());
-            text.extend(chunk.invalid().iter().copied().map(char::from));
-            text
-        }),
-    };
-    if text.contains('\0') { Err("it is not text".to_owned()) } else { Ok(text) }
-}
-
 /// A place in one of the user's files. It prints as `file:line:col`.
 #[derive(Clone)]
 pub struct Span {
@@ -138,6 +135,12 @@ impl Span {
         let starts = &self.file.line_starts;
         let next = starts.get(starts.partition_point(|&start| start <= self.range.end));
         starts[self.line() - 1]..next.copied().unwrap_or(self.file.text.len())
+    }
+
+    /// Whether a byte in the lines that it touches is not UTF-8.
+    pub(crate) fn is_near_stray_byte(&self) -> bool {
+        self.file.undecodable.is_some()
+            && self.file.text[self.whole_lines()].contains(char::REPLACEMENT_CHARACTER)
     }
 
     /// The character of that line where it starts, from 1.

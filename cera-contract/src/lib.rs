@@ -4,6 +4,8 @@
 //! and how many workgroups it needs. The compiler derives it from a shader's header. The macro,
 //! the runtime and the CLI all evaluate it here, so they cannot disagree.
 //!
+//! Only what the manual shows through `cera_runtime::contract` is a public promise.
+//!
 //! ```
 //! use cera_contract::Expr;
 //!

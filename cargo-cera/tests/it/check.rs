@@ -58,3 +58,20 @@ fn explain_prints_the_middle_ir() {
     assert!(code.starts_with("entry ") && code.contains("// divergent"), "{text}");
     assert!(table.contains("write y[global_invocation_id.x]") && table.contains("rows"), "{text}");
 }
+
+#[test]
+fn cera_log_shows_each_stage_and_pass() {
+    let folder = Folder::new();
+    let log = |level, code| {
+        crate::support::finish(folder.command("check scale.wgsl").env("CERA_LOG", level), code).1
+    };
+    let debug = log("debug", 0);
+    for name in
+        ["front{", "check{", "lower{", ":isolate", ":narrow", "emit{", ":fold", ":specialise"]
+    {
+        assert!(debug.contains(name), "{name}\n{debug}");
+    }
+    assert!(log("cera_compiler=trace", 0).contains("after narrow:"));
+    assert!(!log("info", 0).contains("isolate") && !log("", 0).contains("front{"));
+    assert!(log("degub", 1).contains("CERA_LOG=degub"));
+}

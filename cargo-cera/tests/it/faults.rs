@@ -137,7 +137,9 @@ fn rubbish_from_slangc_changes_nothing() {
     let project = Project::new();
     project.write(
         "a.slang",
-        &fs::read_to_string(project.path("a.slang")).unwrap().replace("Variant", "Or"),
+        &fs::read_to_string(project.path("a.slang"))
+            .unwrap()
+            .replace("// Variant: two = V=2\n", ""),
     );
     project.build(TARGET, 0);
     let before = project.generated();

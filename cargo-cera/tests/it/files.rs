@@ -44,16 +44,58 @@ fn paths_may_have_spaces_accents_capitals_and_a_leading_dash() {
 
 type Encode = fn(&str) -> Vec<u8>;
 
-const ENCODINGS: [(&str, Encode); 8] = [
+fn latin_1(text: &str) -> Vec<u8> {
+    text.chars().map(|c| c as u8).collect()
+}
+
+fn utf_16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(unit).collect()
+}
+
+const ENCODINGS: [(&str, Encode); 6] = [
     ("bom", |text| format!("\u{feff}{text}").into()),
     ("crlf", |text| text.replace('\n', "\r\n").into()),
     ("cr", |text| text.replace('\n', "\r").into()),
-    ("latin-1", |text| text.chars().map(|c| c as u8).collect()),
-    ("le", |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-    ("be", |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-    ("le-bom", |text| ENCODINGS[4].1(&format!("\u{feff}{}", text.replace('\n', "\r\n")))),
-    ("be-bom", |text| ENCODINGS[5].1(&format!("\u{feff}{text}"))),
+    // Only in the comments: the name of a file must be read exactly.
+    ("latin-1", |text| {
+        let lines = text.split_inclusive('\n');
+        lines.flat_map(|it| if it.starts_with("//") { latin_1(it) } else { it.into() }).collect()
+    }),
+    ("le-bom", |text| utf_16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes)),
+    ("be-bom", |text| utf_16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
 ];
+
+#[test]
+fn a_stray_byte_is_passed_over_in_a_remark_and_refused_by_name_where_it_has_a_meaning() {
+    let folder = Folder::new();
+    let write = |binding: &str, dispatch: &str| {
+        let text = format!(
+            "// An m × n matrix.\n// binding 0: x f32, write {binding}\n// Host: m, n\n\
+             //\u{a0}Dispatch:\u{a0}{dispatch}\n\
+             @group(0) @binding(0) var<storage, read_write> x: array<f32>;\n\
+             @compute @workgroup_size(1) fn main() {{ x[0] = 1; }}"
+        );
+        folder.write("a.wgsl", latin_1(&text));
+        folder.write("b.wgsl", text);
+    };
+    write("[m][n] (la durée, à peu près)", "n workgroups (déjà vu)");
+    let explained = |name| folder.cera(&format!("explain {name}.wgsl --set m=2 --set n=3"), 0).0;
+    assert!(explained("a").lines().skip(1).eq(explained("b").lines().skip(1)));
+    for (binding, dispatch) in [
+        ("[m × n]", "n workgroups"),
+        ("[m·n]", "n workgroups"),
+        ("[n²]", "m workgroups"),
+        ("[m][n]", "m × n workgroups"),
+        ("[m][n]", "n ×(2) workgroups"),
+    ] {
+        write(binding, dispatch);
+        folder.refuses("check a.wgsl", "save the file as UTF-8");
+    }
+    folder.write("a.wgsl", latin_1("#include \"à v.h\""));
+    folder.refuses("check a.wgsl", "save the file as UTF-8");
+    folder.write("a.wgsl", utf_16(HEADER, u16::to_le_bytes));
+    folder.refuses("check a.wgsl", "UTF-16 with no byte-order mark");
+}
 
 #[test]
 fn every_encoding_gives_the_same_kernel_and_the_same_places() {

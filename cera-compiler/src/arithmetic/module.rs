@@ -116,16 +116,5 @@ fn literal(literal: Literal) -> Option<Integer> {
 }
 
 fn integer_type(scalar: naga::Scalar) -> Option<Scalar> {
-    Some(match (scalar.kind, scalar.width) {
-        (ScalarKind::Bool, _) => Scalar::Bool,
-        (ScalarKind::Uint, 1) => Scalar::U8,
-        (ScalarKind::Sint, 1) => Scalar::I8,
-        (ScalarKind::Uint, 2) => Scalar::U16,
-        (ScalarKind::Uint, 4) => Scalar::U32,
-        (ScalarKind::Uint, 8) => Scalar::U64,
-        (ScalarKind::Sint, 2) => Scalar::I16,
-        (ScalarKind::Sint, 4) => Scalar::I32,
-        (ScalarKind::Sint, 8) => Scalar::I64,
-        _ => return None,
-    })
+    crate::ir::scalar(scalar).filter(|_| scalar.kind != ScalarKind::Float)
 }

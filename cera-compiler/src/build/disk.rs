@@ -30,13 +30,8 @@ pub(super) fn lock(tree: &[Listing]) -> Vec<fs::File> {
 
 /// Reads a generated file, with the line ends that it was written with.
 pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let bytes = fs::read(path)?;
-    Ok(match std::str::from_utf8(&bytes) {
-        Ok(text) if path.extension().is_none_or(|it| it != Target::Spirv.extension()) => {
-            text.trim_start_matches('\u{feff}').replace("\r\n", "\n").into_bytes()
-        }
-        _ => bytes,
-    })
+    let is_binary = path.extension().is_some_and(|it| it == Target::Spirv.extension());
+    if is_binary { fs::read(path) } else { store::read_text(path).map(String::into_bytes) }
 }
 
 pub(super) fn name(path: &Path) -> String {

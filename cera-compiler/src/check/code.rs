@@ -6,6 +6,7 @@ use naga::valid::{FunctionInfo, GlobalUse};
 use naga::{Expression, Function, GlobalVariable, Handle, Module, Statement, TypeInner};
 
 use crate::front::{Entry, Unit};
+use crate::ir::{self, Index};
 use crate::source::Span;
 
 /// An entry point and all that it calls.
@@ -205,18 +206,7 @@ pub(super) fn slot(global: &GlobalVariable) -> Option<(u32, u32)> {
 
 impl<'a> Body<'a> {
     fn new(function: &'a Function, info: &'a FunctionInfo) -> Self {
-        let mut statements = Vec::new();
-        let mut stack = vec![function.body.span_iter()];
-        while let Some(block) = stack.last_mut() {
-            let Some((statement, &span)) = block.next() else {
-                stack.pop();
-                continue;
-            };
-            statements.push((statement, span));
-            stack
-                .extend(crate::ir::blocks(statement).into_iter().rev().map(naga::Block::span_iter));
-        }
-        Body { function, info, statements }
+        Body { function, info, statements: ir::statements(&function.body).collect() }
     }
 
     pub fn ty(&self, module: &'a Module, expression: Handle<Expression>) -> &'a TypeInner {
@@ -275,33 +265,28 @@ impl<'a> Body<'a> {
         module: &'a Module,
         expression: Handle<Expression>,
     ) -> Option<(Handle<Expression>, Option<u32>)> {
-        match self.function.expressions[expression] {
-            Expression::AccessIndex { base, index } => Some((base, Some(index))),
-            Expression::Access { base, index } => {
-                let literal = match self.function.expressions[index] {
-                    Expression::Constant(constant) => {
-                        &module.global_expressions[module.constants[constant].init]
-                    }
-                    ref other => other,
-                };
-                Some((
-                    base,
-                    super::constants::integer(literal).and_then(|index| u32::try_from(index).ok()),
-                ))
-            }
-            _ => None,
-        }
+        let step = ir::access(self.function, expression)?;
+        Some((step.whole, self.fixed(module, step.index)))
+    }
+
+    fn fixed(&self, module: &'a Module, index: Index) -> Option<u32> {
+        let literal = match index {
+            Index::Fixed(index) => return Some(index),
+            Index::Computed(index) => match self.function.expressions[index] {
+                Expression::Constant(constant) => {
+                    &module.global_expressions[module.constants[constant].init]
+                }
+                ref other => other,
+            },
+        };
+        super::constants::integer(literal)?.try_into().ok()
     }
 
     pub fn place(&self, module: &'a Module, pointer: Handle<Expression>) -> Place {
-        let mut place = Place { root: pointer, offset: Some(0) };
-        while let Some((base, index)) = self.access(module, place.root) {
-            let step = index.and_then(|index| self.part_offset(module, base, index));
-            place = Place {
-                root: base,
-                offset: place.offset.zip(step).map(|(a, b)| a.saturating_add(b)),
-            };
-        }
-        place
+        let offset = ir::steps(self.function, pointer).try_fold(0u32, |sum, step| {
+            let offset = self.part_offset(module, step.whole, self.fixed(module, step.index)?)?;
+            Some(sum.saturating_add(offset))
+        });
+        Place { root: ir::root(self.function, pointer), offset }
     }
 }

@@ -1,5 +1,12 @@
 //! Follows the words of one input through lets, variables and calls, to where they are used.
+//!
+//! It is a flow-insensitive forward analysis, solved with a worklist. Each [`Cell`] holds the words
+//! that may ever be in it. Every statement is visited in source order, and again whenever a cell
+//! that it read has changed. Variables only gain words, up to [`MAX_HELD`], and an expression is a
+//! function of them, so this ends at a fixed point. In `b = a; a = params.n; x[b] = 0;` the second
+//! statement puts `n` in `a`, which brings back the first, which brings back the third.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use cera_contract::Scalar;
@@ -10,8 +17,6 @@ use naga::{
 use super::code::{Body, Code};
 use super::layout;
 
-/// The most times that the functions are walked. Each pass follows a value through one more return.
-const MAX_PASSES: usize = 16;
 /// The most words that one value is known to hold. It keeps the time linear.
 const MAX_HELD: usize = 1024;
 
@@ -32,13 +37,17 @@ pub(super) type Uses = BTreeMap<u32, Use>;
 /// What a value, or the target of a pointer, holds: pairs of an offset in it and a word's offset.
 type Held = BTreeSet<(u32, u32)>;
 
-/// Something that holds values across expressions.
+/// A statement: the place of its function among the bodies, and its own place there.
+type At = (usize, usize);
+
+/// Something that holds words. Each `usize` is the place of a function.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Cell {
     Global(Handle<GlobalVariable>),
     Local(usize, Handle<LocalVariable>),
     Argument(usize, u32),
     Result(usize),
+    Value(usize, Handle<Expression>),
 }
 
 /// The uses of the words of `global` that are at `offsets`.
@@ -77,19 +86,24 @@ pub(super) fn of_grid(code: &Code<'_>) -> Uses {
 }
 
 fn follow(code: &Code<'_>, cells: BTreeMap<Cell, Held>) -> Uses {
-    let mut flow =
-        Flow { code, cells, uses: Uses::new(), changed: true, values: BTreeMap::new(), body: 0 };
-    for _ in 0..MAX_PASSES {
-        if !std::mem::take(&mut flow.changed) {
-            break;
-        }
-        for (index, body) in code.bodies.iter().enumerate() {
-            flow.body = index;
-            flow.values.clear();
-            body.statements
-                .iter()
-                .for_each(|&(statement, span)| flow.statement(body, statement, span));
-        }
+    let bodies = code.bodies.iter().enumerate();
+    let waiting =
+        bodies.flat_map(|(index, body)| (0..body.statements.len()).map(move |at| (index, at)));
+    let mut flow = Flow {
+        code,
+        cells,
+        uses: Uses::new(),
+        readers: RefCell::default(),
+        waiting: waiting.collect(),
+        at: (0, 0),
+    };
+    // Sweeping on from the last statement finds each word's first use first.
+    while let Some(&at) = flow.waiting.range(flow.at..).next().or(flow.waiting.first()) {
+        flow.waiting.remove(&at);
+        flow.at = at;
+        let body = &code.bodies[at.0];
+        let (statement, span) = body.statements[at.1];
+        flow.statement(body, statement, span);
     }
     flow.uses
 }
@@ -99,18 +113,19 @@ struct Flow<'a> {
     /// All that each cell may hold at any time.
     cells: BTreeMap<Cell, Held>,
     uses: Uses,
-    changed: bool,
-    /// The function being walked, and what its expressions hold.
-    body: usize,
-    values: BTreeMap<Handle<Expression>, Held>,
+    /// The statements that have read each cell since it last changed.
+    readers: RefCell<BTreeMap<Cell, Vec<At>>>,
+    waiting: BTreeSet<At>,
+    /// The statement being visited.
+    at: At,
 }
 
 impl<'a> Flow<'a> {
     fn cell(&self, expression: Handle<Expression>) -> Option<Cell> {
-        Some(match self.code.bodies[self.body].function.expressions[expression] {
+        Some(match self.code.bodies[self.at.0].function.expressions[expression] {
             Expression::GlobalVariable(global) => Cell::Global(global),
-            Expression::LocalVariable(local) => Cell::Local(self.body, local),
-            Expression::FunctionArgument(index) => Cell::Argument(self.body, index),
+            Expression::LocalVariable(local) => Cell::Local(self.at.0, local),
+            Expression::FunctionArgument(index) => Cell::Argument(self.at.0, index),
             Expression::CallResult(function) => Cell::Result(*self.code.called.get(&function)?),
             _ => return None,
         })
@@ -118,11 +133,13 @@ impl<'a> Flow<'a> {
 
     fn held(&self, expression: Handle<Expression>) -> &Held {
         static NOTHING: Held = Held::new();
-        let held = match self.cell(expression) {
-            Some(cell) => self.cells.get(&cell),
-            None => self.values.get(&expression),
-        };
-        held.unwrap_or(&NOTHING)
+        let cell = self.cell(expression).unwrap_or(Cell::Value(self.at.0, expression));
+        self.readers.borrow_mut().entry(cell).or_default().push(self.at);
+        self.cells.get(&cell).unwrap_or(&NOTHING)
+    }
+
+    fn changed(&mut self, cell: Cell) {
+        self.waiting.extend(self.readers.get_mut().remove(&cell).into_iter().flatten());
     }
 
     /// What `size` bytes of a value hold, moved from the offset `from` to `to`.
@@ -132,11 +149,15 @@ impl<'a> Flow<'a> {
     }
 
     fn store(&mut self, cell: Cell, held: Held) {
-        if !held.is_empty() {
-            let cell = self.cells.entry(cell).or_default();
-            for pair in held {
-                self.changed |= cell.len() < MAX_HELD && cell.insert(pair);
+        let known = self.cells.entry(cell).or_default();
+        let before = known.len();
+        for pair in held {
+            if known.len() < MAX_HELD {
+                known.insert(pair);
             }
+        }
+        if known.len() > before {
+            self.changed(cell);
         }
     }
 
@@ -165,8 +186,10 @@ impl<'a> Flow<'a> {
             Statement::Emit(ref range) => {
                 for handle in range.clone() {
                     let held = self.expression(body, handle);
-                    if !held.is_empty() {
-                        self.values.insert(handle, held);
+                    let cell = Cell::Value(self.at.0, handle);
+                    if !held.is_empty() && self.cells.get(&cell) != Some(&held) {
+                        self.cells.insert(cell, held);
+                        self.changed(cell);
                     }
                 }
             }
@@ -193,7 +216,7 @@ impl<'a> Flow<'a> {
                 }
             }
             Statement::Return { value: Some(value) } => {
-                self.store(Cell::Result(self.body), self.held(value).clone())
+                self.store(Cell::Result(self.at.0), self.held(value).clone())
             }
             Statement::Switch { selector: value, .. }
             | Statement::Atomic { value, .. }

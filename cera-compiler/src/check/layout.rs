@@ -1,10 +1,11 @@
 //! The IR's types as the contract's, without the wrappers that compilers add.
 
 use cera_contract::{Field, Scalar, Struct, Type};
-use naga::{ArraySize, GlobalVariable, Handle, Module, ScalarKind, TypeInner};
+use naga::{ArraySize, GlobalVariable, Handle, Module, TypeInner};
 
 pub(super) use crate::front::Contents;
 use crate::front::Unit;
+pub(super) use crate::ir::scalar;
 
 /// The most members that one type may have, nested ones included.
 const MAX_MEMBERS: usize = 4096;
@@ -155,22 +156,6 @@ fn unwrap_slang(wrapper: &Struct) -> Option<Type> {
         Type::Vector { scalar, .. } => array(Type::Scalar(scalar)),
         _ => array((**element).clone()),
     }
-}
-
-pub(super) fn scalar(scalar: naga::Scalar) -> Option<Scalar> {
-    Some(match (scalar.kind, scalar.width) {
-        (ScalarKind::Bool, _) => Scalar::Bool,
-        (ScalarKind::Uint, 2) => Scalar::U16,
-        (ScalarKind::Uint, 4) => Scalar::U32,
-        (ScalarKind::Uint, 8) => Scalar::U64,
-        (ScalarKind::Sint, 2) => Scalar::I16,
-        (ScalarKind::Sint, 4) => Scalar::I32,
-        (ScalarKind::Sint, 8) => Scalar::I64,
-        (ScalarKind::Float, 2) => Scalar::F16,
-        (ScalarKind::Float, 4) => Scalar::F32,
-        (ScalarKind::Float, 8) => Scalar::F64,
-        _ => return None,
-    })
 }
 
 /// The one member of a struct that has no other, as a GLSL block often is.

@@ -107,10 +107,8 @@ fn record(
     sorted.sort();
     sorted.dedup();
 
-    let input = |path: String, file: &SourceFile| Input {
-        path,
-        sha256: store::sha256(file.text().as_bytes()),
-    };
+    let input =
+        |path: String, file: &SourceFile| Input { path, sha256: store::source_digest(file) };
     let own_name = file.path().file_name().unwrap_or_default().to_string_lossy();
     let (mut files, mut inputs) = (vec![Arc::clone(file)], vec![input(own_name.into(), file)]);
     for &name in &sorted {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Language;
 
 /// What ends a `//` comment in WGSL.
-const WGSL_BREAKS: &[char] = &['\n', '\x0b', '\x0c', '\u{2028}', '\u{2029}'];
+const WGSL_BREAKS: &[char] = &['\n', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -50,7 +50,11 @@ pub(super) fn lex(text: &str, language: Language) -> impl Iterator<Item = Token>
                     continue;
                 }
                 [b' ' | b'\t' | 0x0b | 0x0c, ..] => continue,
-                // Unicode's line and paragraph separators.
+                // Unicode's next line, and its line and paragraph separators.
+                [0xc2, 0x85, ..] if language == Language::Wgsl => {
+                    at += 1;
+                    continue;
+                }
                 [0xe2, 0x80, 0xa8 | 0xa9, ..] if language == Language::Wgsl => {
                     at += 2;
                     continue;

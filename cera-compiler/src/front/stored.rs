@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{FrontOptions, Language, Variant, find_include};
 use crate::Diagnostic;
 use crate::source::SourceFile;
-use crate::store::{self, Compiled, FORMAT, Unreadable, newer, sha256};
+use crate::store::{self, Compiled, FORMAT, Unreadable, newer, source_digest};
 
 /// A compiler's output, with the files that it was made from.
 pub(crate) struct Output {
@@ -102,7 +102,7 @@ fn open_as(file: &Arc<SourceFile>, options: &FrontOptions, suffix: &str) -> Resu
                 .and_then(|path| Ok(SourceFile::read(&path)?))
         };
         match current {
-            Ok(current) if sha256(current.text().as_bytes()) == input.sha256 => files.push(current),
+            Ok(current) if source_digest(&current) == input.sha256 => files.push(current),
             Ok(_) => return Err(miss(format!("stale: {} has changed", input.path))),
             Err(_) => return Err(miss(format!("stale: {} cannot be found or read", input.path))),
         }

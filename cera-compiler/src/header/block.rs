@@ -10,7 +10,7 @@ use super::extent::Extent;
 use super::keyword::{self, Keyword, Spelling};
 use super::slot::{self, Evidence, Mark, Slot};
 use super::table::{List, Row, Tables};
-use super::{Header, limits, prose, tuple};
+use super::{Header, limits, prose, tuple, undecoded};
 
 #[rustfmt::skip]
 const PARAMS: &[&str] = &[
@@ -91,6 +91,7 @@ pub(super) fn read(comment: &Comment, context: Context<'_>) -> Header {
     if context.is_header() {
         prose::read(comment, &reader.is_prose, &mut reader.header);
     }
+    undecoded::doubt(comment, &reader.is_prose, &mut reader.header);
     reader.header
 }
 

@@ -114,6 +114,11 @@ impl Comment {
         self.file.text()[self.lines[number].range.clone()].trim_end()
     }
 
+    /// The place of a line.
+    pub fn line_span(&self, number: usize) -> Span {
+        self.file.span(self.lines[number].range.clone())
+    }
+
     /// Whether a line holds no words, as an empty one or a rule of dashes.
     pub fn is_blank(&self, number: usize) -> bool {
         !self.line(number).contains(|c: char| c.is_alphanumeric() || "()[]{}_".contains(c))
@@ -137,13 +142,14 @@ impl Comment {
     }
 }
 
-/// `text` with spaces for its rules, backticks and bold type: `[n]` is [n].
+/// `text` with spaces for its rules, backticks and bold type: `[n]` is [n]. A byte that could not
+/// be decoded is a space too, and `undecoded` sees to it that none was an operator.
 fn without_typography(text: &str) -> String {
     if text.trim().chars().count() > 2 && text.chars().all(|c| " -=─═~".contains(c)) {
         return " ".repeat(text.len());
     }
     // Stars that stand alone, or between spaces, are a power.
     let is_bold = text.matches("**").count().is_multiple_of(2) && !text.contains(" ** ");
-    let text = text.replace('`', " ");
+    let text = text.replace('`', " ").replace(char::REPLACEMENT_CHARACTER, "   ");
     if is_bold { text.replace("**", "  ") } else { text }
 }

@@ -32,6 +32,7 @@ mod symbols;
 mod table;
 mod tuple;
 mod types;
+mod undecoded;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! Tools for reading and rewriting naga IR, shared by the passes and the back ends.
 
 mod link;
+mod place;
 mod rewrite;
 
 use std::collections::HashSet;
@@ -14,6 +15,7 @@ use cera_ir::operands;
 pub(crate) use cera_ir::operands::blocks;
 pub(crate) use cera_ir::part;
 pub(crate) use link::link;
+pub(crate) use place::{Index, access, fixed_place, root, steps};
 pub(crate) use rewrite::{Body, Rewrite, rewrite};
 
 use crate::Diagnostic;
@@ -59,6 +61,41 @@ pub(crate) fn blocks_mut(statement: &mut Statement) -> Vec<&mut Block> {
         Statement::Loop { body, continuing, .. } => vec![body, continuing],
         _ => Vec::new(),
     }
+}
+
+/// The statements of `block` in source order, nested ones included.
+pub(crate) fn statements(block: &Block) -> impl Iterator<Item = (&Statement, Span)> {
+    let mut stack = vec![block.span_iter()];
+    std::iter::from_fn(move || {
+        loop {
+            if let Some((statement, &span)) = stack.last_mut()?.next() {
+                stack.extend(blocks(statement).into_iter().rev().map(Block::span_iter));
+                return Some((statement, span));
+            }
+            stack.pop();
+        }
+    })
+}
+
+/// The contract's name for `scalar`, unless it is abstract.
+pub(crate) fn scalar(scalar: Scalar) -> Option<cera_contract::Scalar> {
+    use cera_contract::Scalar as To;
+    use naga::ScalarKind::{Bool, Float, Sint, Uint};
+    Some(match (scalar.kind, scalar.width) {
+        (Bool, _) => To::Bool,
+        (Uint, 1) => To::U8,
+        (Uint, 2) => To::U16,
+        (Uint, 4) => To::U32,
+        (Uint, 8) => To::U64,
+        (Sint, 1) => To::I8,
+        (Sint, 2) => To::I16,
+        (Sint, 4) => To::I32,
+        (Sint, 8) => To::I64,
+        (Float, 2) => To::F16,
+        (Float, 4) => To::F32,
+        (Float, 8) => To::F64,
+        _ => return None,
+    })
 }
 
 /// The expression that `statement` gives its value, if it has one.
@@ -149,32 +186,6 @@ pub(crate) fn integer(module: &Module, expression: &Expression) -> Option<i128> 
         }
         _ => None,
     }
-}
-
-/// The global, the byte offset in it and the type that `pointer` refers to, if every index on the
-/// way is constant.
-pub(crate) fn fixed_place(
-    module: &Module,
-    function: &Function,
-    pointer: Handle<Expression>,
-) -> Option<(Handle<naga::GlobalVariable>, u32, TypeInner)> {
-    let (base, index) = match function.expressions[pointer] {
-        Expression::GlobalVariable(global) => {
-            return Some((
-                global,
-                0,
-                module.types[module.global_variables[global].ty].inner.clone(),
-            ));
-        }
-        Expression::AccessIndex { base, index } => (base, index),
-        Expression::Access { base, index } => {
-            (base, integer(module, &function.expressions[index])?.try_into().ok()?)
-        }
-        _ => return None,
-    };
-    let (global, offset, ty) = fixed_place(module, function, base)?;
-    let (inner_offset, ty) = part(module, &ty, index)?;
-    Some((global, offset.checked_add(inner_offset)?, ty))
 }
 
 /// The global that is bound at `slot` (group and index), or the immediates for `None`.

@@ -89,17 +89,17 @@ impl Rewrite for Pass<'_> {
 impl Pass<'_> {
     /// The type that `pointer` refers to, if it is one of the module's own. Structs must be.
     fn pointee(&self, pointer: Handle<Expression>) -> Option<Handle<Type>> {
-        let (base, index) = match self.function.expressions[pointer] {
-            Expression::GlobalVariable(global) => {
-                return Some(self.module.global_variables[global].ty);
-            }
-            Expression::AccessIndex { base, index } => (base, index),
-            Expression::Access { base, .. } => (base, 0),
-            _ => return None,
+        let Some(step) = ir::access(self.function, pointer) else {
+            let Expression::GlobalVariable(global) = self.function.expressions[pointer] else {
+                return None;
+            };
+            return Some(self.module.global_variables[global].ty);
         };
-        match self.module.types[self.pointee(base)?].inner {
-            TypeInner::Array { base, .. } => Some(base),
-            TypeInner::Struct { ref members, .. } => Some(members.get(index as usize)?.ty),
+        match (&self.module.types[self.pointee(step.whole)?].inner, step.index) {
+            (TypeInner::Array { base, .. }, _) => Some(*base),
+            (TypeInner::Struct { members, .. }, ir::Index::Fixed(index)) => {
+                Some(members.get(index as usize)?.ty)
+            }
             _ => None,
         }
     }

@@ -57,16 +57,8 @@ fn emit_first(block: &mut Block) {
                     statements.swap(at, at + 1);
                 }
             }
-            [(Statement::Block(inner), _), ..] => emit_first(inner),
-            [(Statement::If { accept: a, reject: b, .. }, _), ..]
-            | [(Statement::Loop { body: a, continuing: b, .. }, _), ..] => {
-                emit_first(a);
-                emit_first(b);
-            }
-            [(Statement::Switch { cases, .. }, _), ..] => {
-                cases.iter_mut().for_each(|case| emit_first(&mut case.body));
-            }
-            _ => {}
+            [(statement, _), ..] => ir::blocks_mut(statement).into_iter().for_each(emit_first),
+            [] => {}
         }
     }
     statements.into_iter().for_each(|(statement, span)| block.push(statement, span));
@@ -328,24 +320,21 @@ impl<'a> Pass<'a> {
 
     /// Gives a `let` to each index on the way to the original's `pointer`, as [`Tile::data`] does.
     fn name_indices(&self, body: &mut Body, pointer: Value) {
-        match self.function.expressions[pointer] {
-            Expression::Access { base, index } => {
+        for step in ir::steps(self.function, pointer) {
+            if let ir::Index::Computed(index) = step.index {
                 let index = body.copy_of(self.function, index);
                 name_if_computed(body, "tile_in", index);
-                self.name_indices(body, base);
             }
-            Expression::AccessIndex { base, .. } => self.name_indices(body, base),
-            _ => {}
         }
     }
 
     /// The original's pointer to the outermost of the arrays that `pointer` leads into, and from
     /// there each new index with the size of its array.
     fn steps(&self, body: &mut Body, pointer: Value) -> (Value, Vec<(Value, ArraySize)>) {
-        let (base, index) = match self.function.expressions[pointer] {
-            Expression::Access { base, index } => (base, body.copy_of(self.function, index)),
-            Expression::AccessIndex { base, index } => (base, body.u32(index)),
-            _ => return (pointer, Vec::new()),
+        let Some(step) = ir::access(self.function, pointer) else { return (pointer, Vec::new()) };
+        let (base, index) = match step.index {
+            ir::Index::Computed(index) => (step.whole, body.copy_of(self.function, index)),
+            ir::Index::Fixed(index) => (step.whole, body.u32(index)),
         };
         let Some(TypeInner::Array { size, .. }) = self.pointee(base) else {
             return (pointer, Vec::new());

@@ -76,8 +76,8 @@ fn digest(text: &str, contract: &Contract, proof: &Proof) -> Option<String> {
 impl Record {
     /// The record at `path`, if it is whole and about `kernel`.
     pub fn read(path: &Path, kernel: &CheckedKernel) -> Option<Record> {
-        let text = std::fs::read_to_string(path).ok()?;
-        let record: Record = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
+        let text = store::read_text(path).ok()?;
+        let record: Record = serde_json::from_str(&text).ok()?;
         let caveats_if_about = |text: String| {
             let is_about = |contract: &Contract| {
                 digest(&text, contract, &record.proof).as_ref() == Some(&record.digest)

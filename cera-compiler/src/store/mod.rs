@@ -20,6 +20,22 @@ pub(crate) fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// The digest by which a stored output knows a source: of its text, in which each byte that is not
+/// UTF-8 counts as the character with that number. So a change to such a byte shows too.
+pub(crate) fn source_digest(file: &SourceFile) -> String {
+    let Some(bytes) = &file.undecodable else { return sha256(file.text().as_bytes()) };
+    let text = bytes.utf8_chunks().flat_map(|chunk| {
+        chunk.valid().chars().chain(chunk.invalid().iter().copied().map(char::from))
+    });
+    sha256(SourceFile::new("", &text.collect::<String>()).text().as_bytes())
+}
+
+/// The text of a generated file, with the line ends that it was written with.
+pub(crate) fn read_text(path: &Path) -> std::io::Result<String> {
+    let bytes = std::fs::read(path)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
 /// Where the generated files of the shaders in `dir` go: beside them, or below a build script's
 /// `out_dir`. There the name is a digest, so no crate can take another's files for its own.
 pub(crate) fn folder(dir: &Path, out_dir: Option<&Path>) -> PathBuf {
@@ -61,9 +77,8 @@ pub(crate) fn newer(path: &Path, format: u64, known: u32) -> Diagnostic {
 /// The JSON at `path`, or null if it is missing or damaged. A format after `known` is an error.
 #[cfg(feature = "slang")]
 pub(crate) fn read_json(path: &Path, known: u32) -> Result<serde_json::Value, Diagnostic> {
-    let text = std::fs::read_to_string(path).unwrap_or_default();
-    let json: serde_json::Value =
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let text = read_text(path).unwrap_or_default();
+    let json: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
     match json["format"].as_u64() {
         Some(format) if format > known.into() => Err(newer(path, format, known)),
         _ => Ok(json),
@@ -72,6 +87,18 @@ pub(crate) fn read_json(path: &Path, known: u32) -> Result<serde_json::Value, Di
 
 /// Reads a stored output, fresh or not.
 pub(crate) fn read(path: &Path) -> std::io::Result<Result<Compiled, Unreadable>> {
-    let text = SourceFile::new(path, &String::from_utf8_lossy(&std::fs::read(path)?));
-    Ok(Compiled::parse(text.text()))
+    Ok(Compiled::parse(&read_text(path)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stray_byte_counts_in_a_digest_as_format_1_has_it() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, b"\xef\xbb\xbf// caf\xe9, \xc3\xa0\r\n").unwrap();
+        let digest = source_digest(&SourceFile::read(file.path()).unwrap());
+        assert_eq!(digest, sha256("// café, à\n".as_bytes()));
+    }
 }

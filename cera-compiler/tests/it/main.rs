@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod back;
+mod circles;
 mod front;
 mod header;
 mod loops;

@@ -10,10 +10,12 @@ use crate::{Diagnostic, Diagnostics};
 /// The errors in `log`, at their places in `shader` and the files that it reads.
 pub(super) fn errors(log: &str, shader: &Arc<SourceFile>) -> Diagnostics {
     let mut errors = findings(log, "error", shader);
-    // The other languages take Latin-1. slangc refuses each byte of it, and then what follows.
+    // slangc refuses each byte that is not UTF-8, even in a comment, and then what follows.
     if let Some(first) = errors.iter().find(|error| error.message.starts_with("invalid UTF-8")) {
         let message = "this file is in Latin-1 or a like encoding, which slangc cannot read".into();
-        errors = vec![Diagnostic { message, ..first.clone() }.help("save it as UTF-8")];
+        errors = vec![
+            Diagnostic { message, help: Vec::new(), ..first.clone() }.help("save it as UTF-8"),
+        ];
     }
     errors.into_iter().map(|error| crate::front::ir::placed(error, shader)).collect()
 }

@@ -139,18 +139,6 @@ impl<'a> Instrument<'a, '_> {
         self.call(body, "cera_barrier", &orders);
     }
 
-    /// The steps from a variable or a value to `old`, outermost first, and where they start.
-    fn chain(&self, mut old: Value) -> (Value, Vec<Value>) {
-        let mut steps = Vec::new();
-        while let Expression::Access { base, .. } | Expression::AccessIndex { base, .. } =
-            self.function.expressions[old]
-        {
-            steps.insert(0, old);
-            old = base;
-        }
-        (old, steps)
-    }
-
     fn global(&self, root: Value) -> Option<Handle<GlobalVariable>> {
         match self.function.expressions[root] {
             Expression::GlobalVariable(global) => Some(global),
@@ -164,7 +152,7 @@ impl<'a> Instrument<'a, '_> {
 
     /// The name of what `old` is a part of.
     fn name(&self, old: Value) -> String {
-        let (root, _) = self.chain(old);
+        let root = ir::root(self.function, old);
         let Shared { contract, module, .. } = *self.shared;
         let name = match (self.binding(root), &self.function.expressions[root]) {
             (Some(place), _) => Some(&contract.bindings[place].name),
@@ -196,7 +184,7 @@ impl<'a> Instrument<'a, '_> {
         let path =
             relative.map_or(file.path().file_name().unwrap_or_default(), |path| path.as_os_str());
 
-        let (root, _) = self.chain(old);
+        let root = ir::root(self.function, old);
         let layout =
             self.binding(root).and_then(|place| self.shared.contract.bindings[place].buffer());
         let elements = match (layout, self.target(root)) {
@@ -250,7 +238,7 @@ impl<'a> Instrument<'a, '_> {
     /// Checks that `index` is within the array, vector or matrix `base`.
     fn within(&mut self, body: &mut Body, base: Value, index: Value, how: Use, signed: bool) {
         let whole = self.target(base);
-        let (check, len) = match (&whole, self.binding(self.chain(base).0)) {
+        let (check, len) = match (&whole, self.binding(ir::root(self.function, base))) {
             (TypeInner::Array { size: ArraySize::Dynamic, .. }, Some(place)) => {
                 ("cera_buffer_index", body.u32(place as u32))
             }
@@ -270,7 +258,8 @@ impl<'a> Instrument<'a, '_> {
     /// Checks the indices on the way to `pointer`, and returns its offset in its variable.
     fn address(&mut self, body: &mut Body, pointer: Value, how: Use) -> Value {
         let start = body.u32(0);
-        self.chain(pointer).1.into_iter().fold(start, |offset, step| {
+        let steps: Vec<Value> = ir::steps(self.function, pointer).map(|step| step.part).collect();
+        steps.into_iter().rev().fold(start, |offset, step| {
             let moved = self.index(body, step, how);
             body.binary(Add, offset, moved)
         })
@@ -287,7 +276,7 @@ impl<'a> Instrument<'a, '_> {
 
     /// Notes a use of `size` bytes at `offset` of the variable that `pointer` leads into.
     fn shadow(&mut self, body: &mut Body, pointer: Value, offset: Value, size: u32, how: Use) {
-        let (root, _) = self.chain(pointer);
+        let root = ir::root(self.function, pointer);
         let Shared { contract, watched, .. } = *self.shared;
         let flag = |body: &mut Body, value| body.add(Expression::Literal(Literal::Bool(value)));
         let position =

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use cera_contract::Contract;
 use naga::valid::ModuleInfo;
 use naga::{
-    AddressSpace, Barrier, Block, Expression, GlobalVariable, Handle, Module, Statement, Type,
-    TypeInner, VectorSize,
+    AddressSpace, Barrier, Expression, GlobalVariable, Handle, Module, Statement, Type, TypeInner,
+    VectorSize,
 };
 
 use crate::ir;
@@ -37,14 +37,15 @@ impl Watched {
                     _ => None,
                 });
             let mut pointers: Vec<_> = loads.collect();
-            visit(&function.body, &mut |statement| match statement {
+            ir::statements(&function.body).for_each(|(statement, _)| match statement {
                 Statement::Store { pointer, .. } | Statement::Atomic { pointer, .. } => {
                     pointers.push(*pointer)
                 }
                 Statement::CooperativeStore { data, .. } => pointers.push(data.pointer),
                 Statement::Call { arguments, .. } => {
-                    escaped
-                        .extend(arguments.iter().filter_map(|&argument| root(function, argument)));
+                    escaped.extend(
+                        arguments.iter().filter_map(|&argument| global_of(function, argument)),
+                    );
                 }
                 Statement::ControlBarrier(flags) | Statement::MemoryBarrier(flags) => {
                     storage_barriers |= flags.contains(Barrier::STORAGE);
@@ -53,7 +54,7 @@ impl Watched {
             });
             for pointer in pointers {
                 let target = info[pointer].ty.inner_with(&module.types).pointer_base_type();
-                if let Some((global, target)) = root(function, pointer).zip(target) {
+                if let Some((global, target)) = global_of(function, pointer).zip(target) {
                     let size = unit(module, target.inner_with(&module.types));
                     units
                         .entry(global)
@@ -90,11 +91,12 @@ impl Watched {
 }
 
 /// The global that `pointer` leads into, if it is such a pointer.
-fn root(function: &naga::Function, pointer: Handle<Expression>) -> Option<Handle<GlobalVariable>> {
-    use naga::Expression::{Access, AccessIndex, GlobalVariable};
-    match function.expressions[pointer] {
-        GlobalVariable(global) => Some(global),
-        Access { base, .. } | AccessIndex { base, .. } => root(function, base),
+fn global_of(
+    function: &naga::Function,
+    pointer: Handle<Expression>,
+) -> Option<Handle<GlobalVariable>> {
+    match function.expressions[ir::root(function, pointer)] {
+        Expression::GlobalVariable(global) => Some(global),
         _ => None,
     }
 }
@@ -112,22 +114,4 @@ fn unit(module: &Module, ty: &TypeInner) -> u32 {
         other => other.scalar_width().map(u32::from),
     };
     size.unwrap_or(4).min(16)
-}
-
-fn visit(block: &Block, each: &mut dyn FnMut(&Statement)) {
-    for statement in block {
-        each(statement);
-        match statement {
-            Statement::Block(inner) => visit(inner, each),
-            Statement::If { accept: a, reject: b, .. }
-            | Statement::Loop { body: a, continuing: b, .. } => {
-                visit(a, each);
-                visit(b, each);
-            }
-            Statement::Switch { cases, .. } => {
-                cases.iter().for_each(|case| visit(&case.body, each))
-            }
-            _ => {}
-        }
-    }
 }

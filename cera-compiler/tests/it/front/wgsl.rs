@@ -157,17 +157,20 @@ fn other_encodings_are_read() {
     let utf16 =
         |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
     let marked = format!("\u{feff}{text}");
-    let latin1: Vec<u8> = text.chars().map(|c| c as u8).collect();
     let tree = Tree::new(&[]);
-    for bytes in [
-        utf16(&marked, u16::to_le_bytes),
-        utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
-        latin1,
-    ] {
+    let encoded: [Vec<u8>; 2] =
+        [utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes)];
+    for bytes in encoded {
         tree.write("a.wgsl", bytes);
         assert_eq!(tree.load("a.wgsl").file.text(), "// é\nconst X = 1;");
     }
+    // An ellipsis of Windows-1252 is no line break.
+    tree.write("a.wgsl", b"// so\x85 on\nconst X = 1;");
+    assert_eq!(tree.load("a.wgsl").file.text(), "// so\u{fffd} on\nconst X = 1;");
+    tree.write("a.wgsl", "// so\u{85}const X = 1;");
+    assert_eq!(tree.load("a.wgsl").locals[0].name, "X");
+    tree.write("a.wgsl", utf16(text, u16::to_le_bytes));
+    assert!(tree.error("a.wgsl").message.contains("no byte-order mark"));
     tree.write("a.wgsl", [0xff, 0xfe, 0x00, 0xd8]);
     assert!(tree.error("a.wgsl").message.contains("UTF-16"));
 }

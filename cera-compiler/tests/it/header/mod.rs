@@ -1,6 +1,7 @@
 //! The header and its check. To add a case, add a shader to `tests/headers/`.
 
 mod fixtures;
+mod flow;
 mod places;
 mod properties;
 mod remarks;
