@@ -17,7 +17,7 @@ use crate::ours::{Compiled, Route, gpu, gpu_for};
 /// The most elements of a buffer, and the length of one that the header gives no shape.
 const LEN: u32 = 1 << 16;
 /// Launches that are tried for one that writes something.
-const TRIES: usize = 20;
+const TRIES: usize = 100;
 
 /// The argument block and the contents of each buffer.
 #[derive(Clone, PartialEq)]
@@ -25,8 +25,8 @@ struct Launch(Vec<u8>, Vec<Vec<u8>>);
 
 /// A launch at random sizes, if the contract admits them and they are small.
 ///
-/// Noise is a poor index, so buffers of integers hold 0 if `zero_integers` is set.
-fn draw(contract: &Contract, rng: &mut fastrand::Rng, zero_integers: bool) -> Option<Launch> {
+/// Noise is a poor index, so buffers of integers hold 1 if `small_integers` is set.
+fn draw(contract: &Contract, rng: &mut fastrand::Rng, small_integers: bool) -> Option<Launch> {
     let mut block = vec![0; contract.arguments_size()];
     for argument in contract.arguments() {
         for leaf in argument.field.ty.scalars() {
@@ -53,8 +53,12 @@ fn draw(contract: &Contract, rng: &mut fastrand::Rng, zero_integers: bool) -> Op
             (binding.buffer()?, scope.needed_len(&binding.name).ok()?.unwrap_or(LEN));
         let size = (1..=LEN).contains(&len).then(|| layout.byte_size(len.into()))?;
         let (size, first) = (size.next_multiple_of(4) as usize, layout.element.scalars().next()?);
-        let is_zero = zero_integers && first.scalar.integer_range().is_some();
-        Some(if is_zero { vec![0; size] } else { noise(Some(binding.index), size) })
+        let is_small = small_integers && first.scalar.integer_range().is_some();
+        Some(if is_small {
+            1u32.to_le_bytes().repeat(size / 4)
+        } else {
+            noise(Some(binding.index), size)
+        })
     });
     let buffers = buffers.collect::<Option<_>>()?;
     Some(Launch(block, buffers))
