@@ -6,6 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use naga::keywords::wgsl::BUILTIN_IDENTIFIERS;
 
@@ -44,17 +45,23 @@ pub(in crate::front) fn compile(
     options: &FrontOptions,
     stored: impl Fn(Draft) -> Result<Output, Diagnostic>,
 ) -> Result<Output, Diagnostics> {
-    let spirv = match slangc::compile(file, options, Target::Spirv)? {
+    let started = Instant::now();
+    let spirv = match slangc::compile(file, options, Target::Spirv, Duration::MAX)? {
         Ok(draft) => stored(draft)?,
         // The source may be written for the WGSL target alone.
         Err(errors) => {
-            let wgsl =
-                slangc::compile(file, options, Target::Wgsl)?.ok().map(stored).transpose()?;
+            let wgsl = slangc::compile(file, options, Target::Wgsl, Duration::MAX)?
+                .ok()
+                .map(stored)
+                .transpose()?;
             return wgsl.filter(|wgsl| unit_of(wgsl, options).is_ok()).ok_or(errors);
         }
     };
-    if !guarded(file, || Ok::<_, Diagnostic>(is_lost_in_wgsl(&spirv)))?
-        && let Ok(draft) = slangc::compile(file, options, Target::Wgsl)?
+    // The WGSL target hangs on some loops. It otherwise takes about as long as the other.
+    let patience = Duration::from_secs(5) + 20 * started.elapsed();
+    if !is_doubtful(&spirv)
+        && !guarded(file, || Ok::<_, Diagnostic>(is_lost_in_wgsl(&spirv)))?
+        && let Ok(Ok(draft)) = slangc::compile(file, options, Target::Wgsl, patience)
         && let wgsl = stored(draft)?
         && is_tested(&wgsl.compiled.code)
         && let Ok(unit) = unit_of(&wgsl, options)
@@ -65,16 +72,23 @@ pub(in crate::front) fn compile(
     Ok(spirv)
 }
 
-/// Whether the storage buffers of both have their scalars in the same places. slangc's WGSL passes
-/// over a `ScalarDataLayout`.
+/// Whether the source names a fence or a layout. slangc's WGSL passes over a `ScalarDataLayout`.
+fn is_doubtful(output: &Output) -> bool {
+    output.files.iter().any(|file| {
+        let mut words = lex(file.text(), Language::Slang).map(|token| token.text(file.text()));
+        words.any(|word| FENCES.contains(&word) || word.ends_with("DataLayout"))
+    })
+}
+
+/// Whether the bound buffers of both have their scalars in the same places.
 fn same_layouts(meant: &Unit, unit: &Unit) -> bool {
     let layouts = |unit: &Unit| -> HashMap<_, _> {
         let globals = unit.module.global_variables.iter();
-        let buffers =
-            globals.filter(|(_, it)| matches!(it.space, naga::AddressSpace::Storage { .. }));
+        let buffers = globals.filter(|(_, it)| it.binding.is_some());
         let layouts = buffers.filter_map(|(handle, global)| {
-            let Contents::Runtime { element, stride, .. } = Contents::of(unit, handle).ok()? else {
-                return None;
+            let (element, stride) = match Contents::of(unit, handle).ok()? {
+                Contents::Runtime { element, stride, .. } => (element, stride),
+                Contents::Fixed(whole) => (whole, 0),
             };
             let offsets: Vec<u32> =
                 element.scalars().take(COMPARED).map(|leaf| leaf.offset).collect();
@@ -97,17 +111,10 @@ fn is_tested(wgsl: &str) -> bool {
 }
 
 /// Whether compiling again would give `stored`, as far as that can be told without doing so.
-///
-/// Stored WGSL does not say whether it was compared with the SPIR-V. So a source that names a fence
-/// or a layout is compiled again.
 pub(crate) fn is_current(stored: &Output) -> bool {
-    let is_doubtful = |file: &Arc<SourceFile>| {
-        let mut words = lex(file.text(), Language::Slang).map(|token| token.text(file.text()));
-        words.any(|word| FENCES.contains(&word) || word.ends_with("DataLayout"))
-    };
     let code = &stored.compiled.code;
     slangc::tool().is_none_or(|tool| {
         tool == stored.compiled.record.tool
-            && (is_spirv(code) || (is_tested(code) && !stored.files.iter().any(is_doubtful)))
+            && (is_spirv(code) || (is_tested(code) && !is_doubtful(stored)))
     })
 }

@@ -84,14 +84,16 @@ pub(super) fn compile(
     file: &Arc<SourceFile>,
     options: &FrontOptions,
     target: Target,
+    patience: Duration,
 ) -> Result<Result<Draft, Diagnostics>, Diagnostic> {
+    let limit = patience.min(timeout());
     // One attempt to download serves all files and threads.
     static PROGRAM: OnceLock<Result<PathBuf, Diagnostic>> = OnceLock::new();
     let slangc = PROGRAM.get_or_init(|| SLANGC.get()).as_ref().map_err(Clone::clone)?;
     let failed =
         |why: String| Diagnostic::error(format!("slangc {why} on {}", file.path().display()));
     let hung = || {
-        failed(format!("was stopped after {} s", timeout().as_secs_f64()))
+        failed(format!("was stopped after {} s", limit.as_secs_f64()))
             .help(format!("if it needs longer, set {TIMEOUT_VAR} to the seconds"))
     };
 
@@ -113,7 +115,7 @@ pub(super) fn compile(
     // slangc would tell the language by the extension, and only in lower case.
     args.extend(["-lang".into(), "slang".into(), shader.clone().into()]);
 
-    let raw = match worker::compile(slangc, &args, timeout()) {
+    let raw = match worker::compile(slangc, &args, limit) {
         worker::Answer::Compiled(raw) => raw,
         worker::Answer::Hung => return Err(hung()),
         worker::Answer::AskSlangc => {
@@ -124,7 +126,7 @@ pub(super) fn compile(
             let mut command = Command::new(slangc);
             command.args(&args).arg("-o").arg(&code);
             command.arg("-reflection-json").arg(&reflection).arg("-depfile").arg(&depfile);
-            let finished = run(&mut command, dir.path(), timeout()).map_err(|error| {
+            let finished = run(&mut command, dir.path(), limit).map_err(|error| {
                 Diagnostic::error(format!("cannot run slangc at {}: {error}", slangc.display()))
                     .help("name a working slangc in SLANGC, or unset that to have one fetched")
             })?;
