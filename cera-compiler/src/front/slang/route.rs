@@ -107,7 +107,9 @@ fn is_tested(wgsl: &str) -> bool {
     let named: HashSet<&str> = named.map(|it| it[0]).collect();
     let mut built_in =
         BUILTIN_IDENTIFIERS.iter().filter(|word| named.contains(**word) && !is_conversion(word));
-    built_in.all(|word| TESTED.split_whitespace().any(|tested| tested == *word))
+    // slangc negates a vector as `vec2<f32>(0) - x`, and leaves out the brackets of `x = a + b`.
+    !words.windows(5).any(|it| it == [">", "(", "0", ")", "-"])
+        && built_in.all(|word| TESTED.split_whitespace().any(|tested| tested == *word))
 }
 
 /// Whether compiling again would give `stored`, as far as that can be told without doing so.
