@@ -149,7 +149,7 @@ fn rubbish_from_slangc_changes_nothing() {
         )
     };
     for (script, message) in [
-        (spoil("out.wgsl", "fn fill("), "the WGSL that slangc made"),
+        (spoil("out.spv", "no SPIR-V"), "makes no sense"),
         (spoil("out.wgsl", "// nothing"), "makes no sense"),
         (spoil("out.json", "{"), "makes no sense"),
         ("printf '\\377\\033[ error'; exit 3".to_owned(), "slangc failed"),
