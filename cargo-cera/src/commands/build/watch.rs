@@ -25,11 +25,12 @@ pub fn run(args: &Args, mut folders: Folders, reporter: &mut Reporter) -> Result
     let (wake, events) = mpsc::channel();
     let (mut built, mut inputs) = (None, BTreeSet::new());
     loop {
-        // While the settings are broken, the old ones say what to watch.
-        let settings = Folders::of(args).map(|new| folders = new);
         let snapshot = Snapshot::take(&folders, &inputs);
         // A watch ends with its folder, which may have been replaced. So all are made anew.
         let _watcher = watch(&folders.shaders, &snapshot, wake.clone())?;
+        // Read between two equal snapshots, the settings are those that the snapshot stands for.
+        // While they are broken, the old ones say what to watch.
+        let settings = Folders::of(args).map(|new| folders = new);
         // What changed before the watches stood has sent no event.
         if Snapshot::take(&folders, &inputs) != snapshot {
             continue;

@@ -17,7 +17,7 @@ use crate::front::stored::Output;
 use crate::front::{Contents, FrontOptions, Language, Unit, is_spirv, spirv::is_lost_in_wgsl};
 use crate::source::SourceFile;
 use crate::stack::guarded;
-use crate::{Diagnostic, Diagnostics};
+use crate::{Diagnostic, Diagnostics, ir};
 
 /// The built-in functions and texture types that the oracle's tests have in slangc's WGSL.
 const TESTED: &str = "
@@ -61,10 +61,11 @@ pub(in crate::front) fn compile(
     let patience = Duration::from_secs(5) + 20 * started.elapsed();
     if !is_doubtful(&spirv)
         && !guarded(file, || Ok::<_, Diagnostic>(is_lost_in_wgsl(&spirv)))?
-        && let Ok(Ok(draft)) = slangc::compile(file, options, Target::Wgsl, patience)
+        && let Ok(draft) = slangc::compile(file, options, Target::Wgsl, patience)?
         && let wgsl = stored(draft)?
         && is_tested(&wgsl.compiled.code)
         && let Ok(unit) = unit_of(&wgsl, options)
+        && !may_fail_on_overrides(&unit.module)
         && unit_of(&spirv, options).ok().is_none_or(|meant| same_layouts(&meant, &unit))
     {
         return Ok(wgsl);
@@ -77,6 +78,23 @@ fn is_doubtful(output: &Output) -> bool {
     output.files.iter().any(|file| {
         let mut words = lex(file.text(), Language::Slang).map(|token| token.text(file.text()));
         words.any(|word| FENCES.contains(&word) || word.ends_with("DataLayout"))
+    })
+}
+
+/// Whether a function shifts or divides values that depend on overrides alone. To WGSL an overflow
+/// or a zero divisor there is an error when the pipeline is made.
+fn may_fail_on_overrides(module: &naga::Module) -> bool {
+    use naga::BinaryOperator::{Divide, Modulo, ShiftLeft, ShiftRight};
+    ir::functions(module).any(|function| {
+        let mut constant = HashSet::new();
+        function.expressions.iter().any(|(handle, expression)| {
+            ir::is_constant(expression, &constant)
+                && constant.insert(handle)
+                && matches!(
+                    expression,
+                    naga::Expression::Binary { op: Divide | Modulo | ShiftLeft | ShiftRight, .. }
+                )
+        })
     })
 }
 

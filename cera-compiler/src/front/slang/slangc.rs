@@ -80,6 +80,7 @@ pub(super) enum Target {
 }
 
 /// The inner error is slangc's verdict on the source. The outer one says that it gave none.
+/// To outlast a caller's own `patience` counts as a verdict.
 pub(super) fn compile(
     file: &Arc<SourceFile>,
     options: &FrontOptions,
@@ -93,8 +94,9 @@ pub(super) fn compile(
     let failed =
         |why: String| Diagnostic::error(format!("slangc {why} on {}", file.path().display()));
     let hung = || {
-        failed(format!("was stopped after {} s", limit.as_secs_f64()))
-            .help(format!("if it needs longer, set {TIMEOUT_VAR} to the seconds"))
+        let error = failed(format!("was stopped after {} s", limit.as_secs_f64()))
+            .help(format!("if it needs longer, set {TIMEOUT_VAR} to the seconds"));
+        if patience == Duration::MAX { Err(error) } else { Ok(Err(error.into())) }
     };
 
     // An absolute path cannot be taken for a flag.
@@ -117,7 +119,7 @@ pub(super) fn compile(
 
     let raw = match worker::compile(slangc, &args, limit) {
         worker::Answer::Compiled(raw) => raw,
-        worker::Answer::Hung => return Err(hung()),
+        worker::Answer::Hung => return hung(),
         worker::Answer::AskSlangc => {
             let dir = tempfile::tempdir()
                 .map_err(|error| failed(format!("has no temporary folder ({error}) to work")))?;
@@ -130,7 +132,7 @@ pub(super) fn compile(
                 Diagnostic::error(format!("cannot run slangc at {}: {error}", slangc.display()))
                     .help("name a working slangc in SLANGC, or unset that to have one fetched")
             })?;
-            let (status, log) = finished.ok_or_else(hung)?;
+            let Some((status, log)) = finished else { return hung() };
             if !status.success() {
                 return Ok(Err(explain(file, options, &log, failed(format!("failed ({status})")))));
             }
