@@ -142,9 +142,13 @@ impl<'a> Cursor<'a> {
 
     /// Reads the first of `tokens` that comes next. Spaces in one stand for any white space.
     pub fn eat_any(&mut self, tokens: &[&str]) -> bool {
+        let Some(first) = self.rest().as_bytes().first() else { return false };
+        // The lists are long and the macro runs unoptimised, so the first byte rules most out.
         tokens.iter().any(|token| {
-            self.attempt(|cursor| token.split(' ').all(|part| cursor.eat(part)).then_some(()))
-                .is_some()
+            token.as_bytes().first().is_some_and(|own| own.eq_ignore_ascii_case(first))
+                && self
+                    .attempt(|cursor| token.split(' ').all(|part| cursor.eat(part)).then_some(()))
+                    .is_some()
         })
     }
 
