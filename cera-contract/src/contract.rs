@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Binding, Expr, Field, Scalar};
+use crate::{Assumption, Binding, Expr, Field, Scalar};
 
 /// Everything that a host must know to launch one entry point.
 ///
@@ -31,6 +31,9 @@ pub struct Contract {
     /// Conditions that every launch must meet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requires: Vec<Expr>,
+    /// What the buffers hold when a launch starts. No plain launch checks it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumes: Vec<Assumption>,
     /// The workgroup count. Without one, the caller gives it.
     pub dispatch: Option<[Expr; 3]>,
     /// What the device must support.

@@ -18,6 +18,7 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod assumption;
 mod binding;
 mod contract;
 mod error;
@@ -31,6 +32,7 @@ mod types;
 mod verdict;
 
 pub use arguments::{Argument, ArgumentKind};
+pub use assumption::Assumption;
 pub use binding::{
     Access, Binding, BufferLayout, BufferSpace, Resource, Sample, Shape, Texture, TextureDimension,
 };
@@ -43,4 +45,4 @@ pub use sanitized::{Sanitized, Site, state};
 pub use scalars::{Leaf, Step};
 pub use scope::Scope;
 pub use types::{Field, Scalar, Struct, Type};
-pub use verdict::Verdict;
+pub use verdict::{Property, Verdict};

@@ -1,8 +1,7 @@
 //! What goes into a run, and what comes out of it.
 
-use std::fmt;
-
 use cera_contract::Plan;
+pub use cera_contract::Property;
 use naga::Span;
 
 /// A valid launch, one of its invocations, and what memory holds.
@@ -47,30 +46,4 @@ pub struct Site {
     pub property: Property,
     /// The span of its expression or statement in the module.
     pub span: Span,
-}
-
-/// Something that a kernel should hold to, and that a [`Fault`] breaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Property {
-    /// Every index is in range, in any address space.
-    Bounds,
-    /// No integer is divided by zero, nor the least one by -1.
-    Division,
-    /// Every loop ends.
-    Termination,
-}
-
-impl Property {
-    /// Every property.
-    pub const ALL: [Property; 3] = [Property::Bounds, Property::Division, Property::Termination];
-}
-
-impl fmt::Display for Property {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Property::Bounds => "bounds",
-            Property::Division => "division",
-            Property::Termination => "termination",
-        })
-    }
 }

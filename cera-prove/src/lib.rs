@@ -25,4 +25,4 @@ pub use cases::names_large_values;
 pub use cera_interp::Property;
 pub use logic::{FindSolver, SolverProgram};
 pub use prover::{Code, Request, find_fault, prove};
-pub use report::{Counterexample, Error, Finding, Report};
+pub use report::{Counterexample, Error, Finding, Report, Suggestion};

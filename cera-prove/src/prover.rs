@@ -5,14 +5,14 @@ use std::sync::mpsc::Sender;
 use cera_contract::{Contract, Expr, Verdict};
 use cera_interp::{Fault, Property, Random, Site, Trial};
 use cera_ir::Nest;
-use naga::Module;
 use naga::valid::ModuleInfo;
+use naga::{Module, Span};
 
 use crate::budget::{Budget, Progress, SPENT};
 use crate::limits::Ceiling;
 use crate::logic::{FindSolver, Solver};
 use crate::refute;
-use crate::report::{Error, Finding, Report};
+use crate::report::{Error, Finding, Report, Suggestion};
 use crate::search::Search;
 use crate::subject::Subject;
 use crate::symbolic::{Analysis, Doubt, Slice, Task};
@@ -25,7 +25,9 @@ const CEILINGS: [i128; 2] = [1 << 31, 1 << 30];
 pub struct Request {
     /// Values for some integer params, host fields and overrides. The proof covers only these.
     pub pinned: Vec<(String, i128)>,
-    /// Whether to look for a `Requires:` condition that mends a refuted kernel.
+    /// The properties to judge. If it is empty, all are.
+    pub properties: Vec<Property>,
+    /// Whether to look for a header line that mends a refuted kernel.
     pub suggest: bool,
     /// The work allowed, as a multiple of the usual budget.
     pub budget: Option<f64>,
@@ -42,6 +44,8 @@ pub struct Code<'a> {
     pub info: &'a ModuleInfo,
     /// What every launch meets.
     pub contract: &'a Contract,
+    /// Whether a `cera: allow` comment excuses this property at this span of the module.
+    pub allows: &'a (dyn Fn(Property, Span) -> bool + Sync),
     /// What to call it in a [`Progress`].
     pub label: &'a str,
 }
@@ -58,7 +62,12 @@ pub fn prove(code: Code, request: &Request, solver: FindSolver) -> Result<Report
         Ok(nest) => judge(&subject, &nest, request, &mut solver),
         Err(error) => not_lifted(&error),
     };
-    solver.health().map(|()| Report { solver: solver.version(), ..report })
+    solver.health().map(|()| {
+        let asked =
+            |it: &Property| request.properties.is_empty() || request.properties.contains(it);
+        let properties = Property::ALL.into_iter().filter(asked).collect();
+        Report { solver: solver.version(), properties, ..report }
+    })
 }
 
 /// Runs many launches that meet `limits`, small ones and huge ones, until one breaks a property
@@ -85,13 +94,8 @@ fn not_lifted(error: &cera_ir::Error) -> Report {
         cera_ir::Error::TooLarge => "the kernel is too large once its calls are written out".into(),
         other => other.to_string(),
     };
-    let findings = Property::ALL.map(|property| Finding {
-        property,
-        reason: reason.clone(),
-        span: error.span(),
-        counterexample: None,
-    });
-    Report { findings: findings.into(), limits: Vec::new(), suggestion: None, solver: None }
+    let findings = Property::ALL.map(|it| Finding::unknown(it, reason.clone(), error.span()));
+    Report { findings: findings.into(), ..Report::default() }
 }
 
 /// The stages of a proof:
@@ -109,7 +113,7 @@ fn judge(subject: &Subject, nest: &Nest, request: &Request, solver: &mut Solver)
     let task = Task { ceiling: &first, ..task };
 
     let mut analysis = task.run(solver);
-    let proved = |limits| Report { findings: Vec::new(), limits, suggestion: None, solver: None };
+    let proved = |limits| Report { limits, ..Report::default() };
     let mut report = proved(analysis.launch.limits.clone());
     let mut witness = None;
     for property in Property::ALL {
@@ -118,10 +122,8 @@ fn judge(subject: &Subject, nest: &Nest, request: &Request, solver: &mut Solver)
                 let counterexample = refute::describe(subject, &trial, &fault);
                 let (reason, span) = (counterexample.message.clone(), fault.site.span);
                 report.findings.push(Finding {
-                    property,
-                    reason,
-                    span,
                     counterexample: Some(counterexample),
+                    ..Finding::unknown(property, reason, span)
                 });
                 witness.get_or_insert(trial);
             }
@@ -145,14 +147,14 @@ fn judge(subject: &Subject, nest: &Nest, request: &Request, solver: &mut Solver)
         }
     }
     if let Some(trial) = witness.filter(|_| request.suggest && hopeful) {
-        report.suggestion = refute::suggest(task, &trial, solver);
+        report.suggestion = refute::suggest(task, &trial, solver).map(Suggestion::Requires);
     }
     report
 }
 
 /// Everything that keeps `property` from being proved.
 fn doubts(subject: &Subject, analysis: &mut Analysis, property: Property) -> Vec<Finding> {
-    let finding = |reason: String, span| Finding { property, reason, span, counterexample: None };
+    let finding = |reason: String, span| Finding::unknown(property, reason, span);
     if let Some((reason, span)) = analysis.stop {
         return vec![finding(reason.to_owned(), span)];
     }
@@ -171,6 +173,7 @@ fn doubts(subject: &Subject, analysis: &mut Analysis, property: Property) -> Vec
             (Some(Doubt::Data), Property::Termination) => {
                 "the loop's exit depends on data".to_owned()
             }
+            (Some(Doubt::Data), _) => "it depends on data".to_owned(),
             (None, _) if is_spent => SPENT.to_owned(),
             (None, _) => "found neither a proof nor a counterexample that replays".to_owned(),
         };

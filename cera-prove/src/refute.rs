@@ -83,6 +83,8 @@ pub fn describe(subject: &Subject, trial: &Trial, fault: &Fault) -> Counterexamp
         values,
         lens: buffers.map(|(binding, &len)| (binding.name.clone(), len)).collect(),
         invocation: trial.id,
+        other_invocation: None,
+        element: None,
     }
 }
 

@@ -1,21 +1,51 @@
 //! What the prover says of a kernel.
 
+use std::fmt;
+
 use cera_contract::{Expr, Verdict};
 use cera_interp::Property;
 use naga::Span;
 
 /// The verdicts on one kernel.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
-    /// Why properties are not proved. Refutations come first.
+    /// The properties that were judged.
+    pub properties: Vec<Property>,
+    /// Why they are not proved. Refutations come first. Every allowed place is listed.
     pub findings: Vec<Finding>,
     /// What the proofs assume of a launch, beside its contract.
     pub limits: Vec<Expr>,
-    /// A `Requires:` condition with which a refuted kernel is proved.
-    pub suggestion: Option<Expr>,
+    /// The properties whose proof may have used an `Assumes:` line.
+    pub assumed: Vec<Property>,
+    /// A header line with which a refuted kernel is proved.
+    pub suggestion: Option<Suggestion>,
     /// The name and version of the solver, if one was needed.
     pub solver: Option<String>,
+}
+
+/// A header line that mends a kernel. It prints as that line.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Suggestion {
+    /// One more condition.
+    Requires(Expr),
+    /// Another count of workgroups, for each axis.
+    Dispatch([Expr; 3]),
+}
+
+impl fmt::Display for Suggestion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Suggestion::Requires(condition) => write!(f, "Requires: {condition}"),
+            Suggestion::Dispatch([x, Expr::Int(1), Expr::Int(1)]) => {
+                write!(f, "Dispatch: {x} workgroups")
+            }
+            Suggestion::Dispatch([x, y, Expr::Int(1)]) => {
+                write!(f, "Dispatch: ({x}, {y}) workgroups")
+            }
+            Suggestion::Dispatch([x, y, z]) => write!(f, "Dispatch: ({x}, {y}, {z}) workgroups"),
+        }
+    }
 }
 
 /// One reason why a property is not proved.
@@ -26,8 +56,12 @@ pub struct Finding {
     pub property: Property,
     /// The counterexample in words, or what stands in the way of a proof.
     pub reason: String,
-    /// The index, division or loop, in the module.
+    /// The access, division, loop or barrier, in the module. It is undefined if there is none.
     pub span: Span,
+    /// The second place involved: the other access of a race.
+    pub other_span: Option<Span>,
+    /// Whether a `cera: allow` comment excuses it, at either place.
+    pub is_allowed: bool,
     /// The launch that breaks the property, if it is refuted.
     pub counterexample: Option<Counterexample>,
 }
@@ -44,17 +78,36 @@ pub struct Counterexample {
     pub lens: Vec<(String, u64)>,
     /// The global invocation id.
     pub invocation: [u32; 3],
+    /// The second invocation of a race, or one that does not reach a barrier.
+    pub other_invocation: Option<[u32; 3]>,
+    /// The element that is raced for or left out: `y[256]`.
+    pub element: Option<String>,
 }
 
 impl Finding {
-    /// Refuted if it has a counterexample, and otherwise unknown.
+    pub(crate) fn unknown(property: Property, reason: String, span: Span) -> Self {
+        Finding {
+            property,
+            reason,
+            span,
+            other_span: None,
+            is_allowed: false,
+            counterexample: None,
+        }
+    }
+
+    /// Unless it is allowed: refuted if it has a counterexample, and otherwise unknown.
     pub fn verdict(&self) -> Verdict {
-        if self.counterexample.is_some() { Verdict::Refuted } else { Verdict::Unknown }
+        match self.counterexample {
+            _ if self.is_allowed => Verdict::Allowed,
+            Some(_) => Verdict::Refuted,
+            None => Verdict::Unknown,
+        }
     }
 }
 
 impl Report {
-    /// The worst of the three verdicts.
+    /// The worst of the verdicts.
     pub fn verdict(&self) -> Verdict {
         self.findings.iter().map(Finding::verdict).max().unwrap_or(Verdict::Proved)
     }

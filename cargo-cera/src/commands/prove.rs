@@ -38,7 +38,16 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let kernel = &kernel;
     let report = progress::with_proofs(reporter, move |sender| {
         let (pinned, budget) = (arguments.integers, args.budget);
-        prove::prove(kernel, &Request { pinned, suggest: true, budget, progress: Some(sender) })
+        prove::prove(
+            kernel,
+            &Request {
+                pinned,
+                suggest: true,
+                budget,
+                progress: Some(sender),
+                ..Request::default()
+            },
+        )
     })?;
     drop(spinner);
     for finding in &report.findings {
@@ -88,7 +97,10 @@ fn to_json(kernel: &CheckedKernel, report: &Report) -> Value {
         "properties": Map::from_iter(properties),
         "counterexample": report.counterexample().map(|example| object(&example.values)),
         "findings": findings.collect::<Vec<_>>(),
-        "suggestion": report.suggestion,
+        "suggestion": report.suggestion.as_ref().map(|line| match line {
+            prove::Suggestion::Requires(condition) => condition.to_string(),
+            other => other.to_string(),
+        }),
         "limits": report.limits,
     })
 }

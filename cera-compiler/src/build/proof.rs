@@ -54,7 +54,7 @@ fn prove(
     let (budget, progress) = (options.budget, options.progress.clone());
     match prove::prove(
         kernel,
-        &prove::Request { suggest: true, budget, progress, pinned: Vec::new() },
+        &prove::Request { suggest: true, budget, progress, ..Default::default() },
     ) {
         Ok(report) => {
             let refutations = report.findings.iter().filter(|it| it.counterexample.is_some());

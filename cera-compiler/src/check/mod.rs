@@ -152,6 +152,7 @@ impl Checker<'_> {
             definitions: symbols.definitions,
             params: params.params,
             requires,
+            assumes: Vec::new(),
             dispatch,
             features: features::needed(code),
         };

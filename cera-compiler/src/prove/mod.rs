@@ -13,7 +13,7 @@ pub(crate) mod z3;
 
 pub use cera_contract::Verdict;
 #[cfg(feature = "prove")]
-pub use cera_prove::{Counterexample, Finding, Progress, Property, Report, Request};
+pub use cera_prove::{Counterexample, Finding, Progress, Property, Report, Request, Suggestion};
 #[cfg(feature = "prove")]
 pub use prover::{diagnostic, locate, prove};
 pub use record::{Proof, stored_proof};

@@ -23,8 +23,14 @@ pub(super) fn with_code<T: Send>(
     let label = &format!("{} in {}", contract.name, file.path().display());
     guarded(file, || {
         let module = &kernel.lowered.module;
-        work(Code { module, info: &ir::infer_types(module)?, contract, label })
-            .map_err(|Error { message, help }| Diagnostic { help, ..Diagnostic::error(message) })
+        work(Code {
+            module,
+            info: &ir::infer_types(module)?,
+            contract,
+            allows: &|_, _| false,
+            label,
+        })
+        .map_err(|Error { message, help }| Diagnostic { help, ..Diagnostic::error(message) })
     })
 }
 
@@ -47,9 +53,7 @@ pub fn diagnostic(kernel: &CheckedKernel, report: &Report, finding: &Finding) ->
     let message = format!("{}: {property} {}: {reason}", kernel.contract().name, finding.verdict());
     let diagnostic = Diagnostic::warning(message).label(locate(kernel, finding), "");
     match report.suggestion.as_ref().filter(|_| counterexample.is_some()) {
-        Some(condition) => {
-            diagnostic.help(format!("it is proved once the header has `Requires: {condition}`"))
-        }
+        Some(line) => diagnostic.help(format!("it is proved once the header has `{line}`")),
         None => diagnostic,
     }
 }

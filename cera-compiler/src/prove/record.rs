@@ -96,7 +96,8 @@ impl Record {
 
     #[cfg(all(feature = "prove", feature = "slang"))]
     pub fn new(kernel: &CheckedKernel, report: &super::Report, tool: String) -> Option<Record> {
-        let [bounds, division, termination] = super::Property::ALL.map(|it| report.verdict_on(it));
+        let [bounds, division, termination, ..] =
+            super::Property::ALL.map(|it| report.verdict_on(it));
         let proof = Proof { bounds, division, termination, limits: report.limits.clone() };
         let reasons = report.findings.iter().map(|it| format!("{}: {}", it.property, it.reason));
         Some(Record {

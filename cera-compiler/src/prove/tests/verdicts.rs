@@ -121,7 +121,7 @@ fn a_missing_condition_is_shown_and_suggested() {
         "{}",
         finding.reason
     );
-    assert_eq!(report.suggestion.unwrap().to_string(), "c_out % groups == 0");
+    assert_eq!(report.suggestion.unwrap().to_string(), "Requires: c_out % groups == 0");
 }
 
 #[test]
