@@ -24,6 +24,7 @@ mod contract;
 mod error;
 mod expr;
 mod plan;
+pub mod print;
 mod program;
 mod sanitized;
 mod scalars;

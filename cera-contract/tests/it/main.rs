@@ -2,3 +2,4 @@
 
 mod expr;
 mod plan;
+mod print;
