@@ -12,7 +12,7 @@ use crate::arrays::{self, Declared, Input, Place};
 use crate::report::Reporter;
 use crate::select::{KernelArgs, assignment};
 use crate::set::Arguments;
-use crate::transfer;
+use crate::{assumed, transfer};
 
 /// The flags of a command that launches a kernel.
 #[derive(clap::Args)]
@@ -42,6 +42,8 @@ pub struct Contents {
     pub len: u64,
     pub input: Option<Input>,
     pub declared: Declared,
+    /// With no input: some values that meet what the header assumes, if it assumes anything.
+    pub assumed: Option<Vec<i128>>,
 }
 
 impl Launch {
@@ -76,11 +78,15 @@ impl Launch {
             .bindings
             .iter()
             .map(|binding| contents(args, &compiled, &scope, binding, needs_inputs));
-        let buffers: Vec<_> = buffers.collect::<Result<_>>()?;
+        let mut buffers: Vec<_> = buffers.collect::<Result<_>>()?;
         let lens: Vec<u64> = buffers.iter().map(|contents| contents.len).collect();
-        Scope::new(contract, &arguments, &lens)
-            .plan()
-            .map_err(|error| Diagnostic::error(error.to_string()))?;
+        let scope = Scope::new(contract, &arguments, &lens);
+        scope.plan().map_err(|error| Diagnostic::error(error.to_string()))?;
+        for (binding, contents) in contract.bindings.iter().zip(&mut buffers) {
+            if contents.input.is_none() && contents.len > 0 {
+                contents.assumed = assumed::values(contract, &scope, binding)?;
+            }
+        }
 
         // SAFETY: the compiler derived both from one kernel.
         let mut kernel = unsafe {
@@ -97,7 +103,7 @@ impl Launch {
         Scope::new(self.kernel.contract(), &self.arguments, &[])
     }
 
-    /// Each binding's buffer on `gpu`: its contents, or zeros.
+    /// Each binding's buffer on `gpu`: its contents, or else zeros or one value that is assumed.
     pub fn upload(&self, gpu: &Gpu) -> Result<Vec<Buffer<u8>>> {
         let contract = self.kernel.contract();
         let bindings = contract.bindings.iter().zip(&self.buffers);
@@ -114,6 +120,11 @@ impl Launch {
             if let Some(input) = &contents.input {
                 transfer::fill(gpu, &mut buffer, |bytes| input.copy_to(bytes))
                     .with_context(|| format!("cannot fill the buffer {}", binding.name))?;
+            } else if let Some(values) = &contents.assumed {
+                let layout = layout(binding)?;
+                transfer::fill(gpu, &mut buffer, |bytes| {
+                    assumed::write(layout, contents.len, || values[0], bytes)
+                })?;
             }
             Ok(buffer)
         });
@@ -207,7 +218,7 @@ fn contents(
         let len = asked.or(stated.map(u64::from)).with_context(|| {
             format!("the header of {kernel} gives no length for {name}; add --len {name}=N")
         })?;
-        return Ok(Contents { len, input: None, declared });
+        return Ok(Contents { len, input: None, declared, assumed: None });
     };
 
     let stated = stated_axes(scope, binding);
@@ -226,5 +237,5 @@ fn contents(
         asked.is_none_or(|asked| asked == len),
         "--len {name} disagrees with {place}, which has {len} elements"
     );
-    Ok(Contents { len, input: Some(input), declared })
+    Ok(Contents { len, input: Some(input), declared, assumed: None })
 }

@@ -5,6 +5,8 @@
 
 #[cfg(feature = "gpu")]
 mod arrays;
+#[cfg(feature = "gpu")]
+mod assumed;
 mod commands;
 #[cfg(feature = "gpu")]
 mod launch;

@@ -132,7 +132,7 @@ impl Shader {
     /// Checks one entry point against its header, and lowers it. The kernel keeps the warnings.
     pub fn kernel(&self, entry: &Entry) -> Result<CheckedKernel, Diagnostics> {
         let unit = &self.unit;
-        let CheckResult { contract, prose, mut diagnostics } =
+        let CheckResult { contract, prose, assumption_spans, allowances, mut diagnostics } =
             info_span!("check", entry = entry.name).in_scope(|| check::check(unit, entry));
         let Some(contract) = contract.filter(|_| !diagnostics.has_errors()) else {
             return Err(diagnostics);
@@ -154,6 +154,8 @@ impl Shader {
             entry: entry.clone(),
             contract,
             prose,
+            assumption_spans,
+            allowances,
             warnings: diagnostics,
             lowered,
             wgsl: Default::default(),

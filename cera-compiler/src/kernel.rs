@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use cera_contract::Contract;
+use cera_contract::{Contract, Property};
 
+use crate::allowance::Allowance;
 use crate::front::{Entry, Unit};
 use crate::passes::Lowered;
+use crate::source::Span;
 use crate::stack::guarded;
 use crate::{Diagnostic, Diagnostics};
 
@@ -17,6 +19,8 @@ pub struct CheckedKernel {
     pub(crate) entry: Entry,
     pub(crate) contract: Contract,
     pub(crate) prose: String,
+    pub(crate) assumption_spans: Vec<Span>,
+    pub(crate) allowances: Vec<Allowance>,
     pub(crate) warnings: Diagnostics,
     pub(crate) lowered: Lowered,
     /// The lowered module's text, once `back` has written it. Proofs and programs both need it.
@@ -34,6 +38,29 @@ impl CheckedKernel {
     /// The header's lines that are no directives.
     pub fn prose(&self) -> &str {
         &self.prose
+    }
+
+    /// Where the header states each of the contract's assumptions, in their order.
+    pub fn assumption_spans(&self) -> &[Span] {
+        &self.assumption_spans
+    }
+
+    /// The properties that the `cera: allow` comments of the shader and its includes excuse.
+    pub fn allowances(&self) -> &[Allowance] {
+        &self.allowances
+    }
+
+    /// Whether a `cera: allow` comment excuses `property` at this span of the IR.
+    pub fn allows(&self, property: Property, span: naga::Span) -> bool {
+        !self.allowances.is_empty()
+            && self.locate(span).is_some_and(|place| {
+                self.allowances.iter().any(|allowance| allowance.covers(property, &place))
+            })
+    }
+
+    /// The user's source of a span of the IR. What has no span is the entry point's.
+    pub fn locate(&self, span: naga::Span) -> Option<Span> {
+        self.unit.line_map.locate(span).or_else(|| self.entry.span.clone())
     }
 
     /// What the check warned of.

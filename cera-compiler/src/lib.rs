@@ -8,6 +8,7 @@
 //!
 //! Each stage is a `tracing` span, which a program sees by installing a subscriber.
 
+mod allowance;
 mod arithmetic;
 mod back;
 #[cfg(feature = "slang")]
@@ -58,6 +59,7 @@ pub fn program(
 pub mod internal {
     pub use {cera_contract as contract, naga};
 
+    pub use crate::allowance::Allowance;
     pub use crate::driver::Shader;
     pub use crate::kernel::CheckedKernel;
 

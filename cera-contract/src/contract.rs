@@ -53,7 +53,7 @@ impl Contract {
         found.map(|definition| &definition.value)
     }
 
-    /// Every expression that a launch evaluates.
+    /// Every expression that a plain launch evaluates, which no assumption is.
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let shapes = self.bindings.iter().filter_map(Binding::shape);
         (self.definitions.iter().map(|definition| &definition.value))

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::launch::{self, Launch};
 use crate::report::{self, Reporter};
-use crate::transfer;
+use crate::{assumed, transfer};
 
 /// A sample repeats the launch until it takes about this long, but stays within one submission.
 const SAMPLE: Duration = Duration::from_millis(2);
@@ -86,8 +86,13 @@ impl<'a> Bench<'a> {
             let (contents, buffer) = (&launch.buffers[place], &mut buffers[place]);
             if contents.input.is_none() && binding.access != Access::Write {
                 let layout = launch::layout(binding)?;
-                transfer::fill(gpu, buffer, |bytes| {
-                    seeded(layout, contents.len, place as u64, bytes)
+                let mut seed = place as u64;
+                transfer::fill(gpu, buffer, |bytes| match &contents.assumed {
+                    Some(values) => {
+                        let pick = || values[(step(&mut seed) >> 40) as usize % values.len()];
+                        assumed::write(layout, contents.len, pick, bytes)
+                    }
+                    None => seeded(layout, contents.len, seed, bytes),
                 })?;
             }
             if binding.access == Access::ReadWrite {
@@ -148,6 +153,12 @@ fn seeded(layout: &BufferLayout, len: u64, mut seed: u64, buffer: &mut dyn Write
     Ok(())
 }
 
+/// Knuth's linear congruential generator, whose high bits are the good ones.
+fn step(seed: &mut u64) -> u64 {
+    *seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+    *seed
+}
+
 /// Floats are ordinary and positive. Integers are small, as a kernel may index or loop by them.
 fn fill(ty: &Type, bytes: &mut [u8], seed: &mut u64) {
     let mut each = |part: &Type, stride: u32| {
@@ -165,9 +176,7 @@ fn fill(ty: &Type, bytes: &mut [u8], seed: &mut u64) {
             }
         }
         Type::Scalar(scalar) => {
-            // Knuth's linear congruential generator, whose high bits are the good ones.
-            *seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            let unit = ((*seed >> 40) + 1) as f32 / (1 << 24) as f32;
+            let unit = ((step(seed) >> 40) + 1) as f32 / (1 << 24) as f32;
             let bits = match scalar {
                 Scalar::F16 => half::f16::from_f32(unit).to_bits().into(),
                 Scalar::F32 => unit.to_bits().into(),

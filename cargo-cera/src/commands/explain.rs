@@ -130,6 +130,7 @@ fn to_json(contract: &Contract, values: &Values) -> Value {
         "overrides": contract.overrides,
         "where": contract.definitions,
         "requires": contract.requires,
+        "assumes": contract.assumes,
         "features": contract.features,
     })
 }
@@ -181,6 +182,12 @@ fn to_text(contract: &Contract, scope: &Scope, values: &Values) -> Result<String
         "requires",
         contract.requires.iter().map(|condition| vec![condition.to_string()]),
     )?;
+    let rows = contract.assumes.iter().map(|assumption| {
+        let valued = assumption.condition.substitute(&|leaf| leaf.eval(scope).ok().map(Expr::Int));
+        let is_new = valued != assumption.condition;
+        vec![assumption.to_string(), if is_new { format!("here {valued}") } else { String::new() }]
+    });
+    section(&mut text, "assumes", rows)?;
     section(
         &mut text,
         "features",

@@ -96,3 +96,23 @@ fn the_sanitizer_finds_what_a_plain_run_hides() {
         finish(folder.command(&format!("{RUN} --in x=x")).env("CERA_SANITIZE", value), code);
     }
 }
+
+#[test]
+fn a_buffer_with_no_file_meets_what_is_assumed_of_it() {
+    let folder = Folder::new();
+    let assuming = |line: &str| {
+        folder.write("scale.wgsl", format!("// Assumes: {line}\n{}", crate::support::SCALE))
+    };
+    folder.write("x", [0; 24]);
+    let flags = "scale.wgsl --set rows=2 --set cols=3 --set gain=1";
+    assuming("runs > 100*len(x)");
+    folder.cera(&format!("run {flags} --in x=x --out runs=runs"), 0);
+    assert_eq!(folder.read("runs").unwrap(), 602u32.to_le_bytes());
+    assuming("cols < runs < rows");
+    folder.refuses(&format!("bench {flags}"), "add --in runs=FILE");
+    let (text, _) = folder.cera(&format!("explain {flags}"), 0);
+    assert!(
+        text.contains("assumes\n  cols < runs && runs < rows  here 3 < runs && runs < 2"),
+        "{text}"
+    );
+}

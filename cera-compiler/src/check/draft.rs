@@ -136,7 +136,8 @@ pub fn print(unit: &Unit, entry: &Entry, contract: &Contract) -> String {
             definitions
                 .map(|definition| format!("Where: {} = {}", definition.name, definition.value)),
         )
-        .chain(contract.requires.iter().map(|condition| format!("Requires: {condition}")));
+        .chain(contract.requires.iter().map(|condition| format!("Requires: {condition}")))
+        .chain(contract.assumes.iter().map(|assumption| format!("Assumes: {assumption}")));
     let dispatch = match &contract.dispatch {
         Some([x, y, z]) => format!(
             "Dispatch: ({x}, {y}, {z}) workgroups of {}",

@@ -6,6 +6,7 @@
 mod bindings;
 mod buffer;
 mod code;
+mod conditions;
 mod constants;
 mod dispatch;
 mod draft;
@@ -18,14 +19,16 @@ mod shape;
 mod symbols;
 mod words;
 
-use cera_contract::{Binding, Contract, Expr};
+use cera_contract::{Binding, Contract};
 use code::Code;
 pub use draft::{draft, print};
 use locals::Locals;
 use symbols::Symbols;
 
+use crate::allowance::Allowance;
 use crate::front::{Entry, Unit};
 use crate::header::{Allowed, Doubt, Element, Header};
+use crate::source::Span;
 use crate::stack::guarded;
 use crate::{Diagnostic, Diagnostics, Warning};
 
@@ -40,6 +43,10 @@ pub struct CheckResult {
     pub contract: Option<Contract>,
     /// The header's lines that are no directives.
     pub prose: String,
+    /// The place of each of the contract's assumptions.
+    pub assumption_spans: Vec<Span>,
+    /// The properties that the shader's `cera: allow` comments excuse.
+    pub allowances: Vec<Allowance>,
     /// All findings.
     pub diagnostics: Diagnostics,
 }
@@ -59,7 +66,7 @@ fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> CheckResult {
         findings: [&header.errors[..], &unit.warnings].concat(),
         has_contract: !header.is_unreadable,
     };
-    let contract = checker.contract();
+    let (contract, assumption_spans) = checker.contract();
     let mut findings = checker.findings;
     let allowed = Allowed::read(unit);
     findings.retain(|finding| !allowed.covers(finding));
@@ -69,6 +76,8 @@ fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> CheckResult {
     CheckResult {
         contract: checker.has_contract.then_some(contract),
         prose: header.prose.clone(),
+        assumption_spans,
+        allowances: allowed.properties,
         diagnostics: findings.into_iter().collect(),
     }
 }
@@ -99,7 +108,8 @@ impl Checker<'_> {
         found.is_some()
     }
 
-    fn contract(&mut self) -> Contract {
+    /// The contract, and the place of each of its assumptions.
+    fn contract(&mut self) -> (Contract, Vec<Span>) {
         let (code, header) = (self.code, self.header);
         let source = params::choose(code, header);
         let locals = Locals::new(
@@ -114,6 +124,7 @@ impl Checker<'_> {
         symbols.define_stated(&params);
         let bindings = self.bindings(source.map(|source| source.global), &mut symbols);
         let mut requires = self.requires(&bindings, &mut symbols);
+        let (assumes, assumption_spans) = self.assumes(&bindings, &mut symbols).into_iter().unzip();
         header.doubts.chunks(1).for_each(|doubt| _ = self.settle(doubt, &symbols));
         implied.retain(|condition| !requires.contains(condition));
         requires.append(&mut implied);
@@ -152,7 +163,7 @@ impl Checker<'_> {
             definitions: symbols.definitions,
             params: params.params,
             requires,
-            assumes: Vec::new(),
+            assumes,
             dispatch,
             features: features::needed(code),
         };
@@ -173,61 +184,6 @@ impl Checker<'_> {
                 ),
             );
         }
-        contract
-    }
-
-    /// The conditions that concern this entry point.
-    fn requires(&mut self, bindings: &[Binding], symbols: &mut Symbols<'_>) -> Vec<Expr> {
-        let mut requires = Vec::new();
-        // Those in other comments count only if they are about this kernel's symbols.
-        let possible = self.header.possible_requires.iter().filter(|condition| {
-            condition.value.leaves().all(|leaf| match leaf {
-                Expr::Symbol(name) => symbols.is_integer(name),
-                Expr::Len(name) => bindings.iter().any(|binding| binding.name == *name),
-                _ => true,
-            })
-        });
-        let possible: Vec<_> = possible.collect();
-        for condition in self.header.requires.iter().chain(possible) {
-            let mut applies = true;
-            for leaf in condition.value.leaves() {
-                let Expr::Len(name) = leaf else { continue };
-                match bindings.iter().find(|binding| binding.name == *name) {
-                    Some(binding) if binding.buffer().is_some() => {}
-                    // It is a buffer of another entry point.
-                    None if name != "params"
-                        && self.header.bindings.iter().any(|line| line.name == *name) =>
-                    {
-                        applies = false
-                    }
-                    _ if self.header.is_unreadable => applies = false,
-                    _ => {
-                        let buffers: Vec<_> = bindings
-                            .iter()
-                            .filter(|binding| binding.buffer().is_some())
-                            .map(|binding| format!("`{}`", binding.name))
-                            .collect();
-                        let finding = Diagnostic::error(format!("there is no buffer `{name}`"))
-                            .label(symbols::narrow(&condition.span, name), "");
-                        self.report(
-                            finding.help(format!("the buffers are {}", buffers.join(", "))),
-                        );
-                        applies = false;
-                    }
-                }
-            }
-            if applies {
-                let resolved = symbols.resolve_condition(&condition.value, &condition.span);
-                if symbols.constant(&resolved) == Some(0) {
-                    let finding = Diagnostic::error(format!("`{resolved}` is never true"))
-                        .label(condition.span.clone(), "");
-                    self.report(finding.help(
-                        "no launch could meet it: change the condition, or the constants in it",
-                    ));
-                }
-                requires.push(resolved);
-            }
-        }
-        requires
+        (contract, assumption_spans)
     }
 }

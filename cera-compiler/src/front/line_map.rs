@@ -1,6 +1,8 @@
 //! The way back from what naga read to what the user wrote.
 
-use crate::source::Span;
+use std::sync::Arc;
+
+use crate::source::{SourceFile, Span};
 
 /// Leads from places in the text that naga read to places in the user's source.
 #[derive(Debug, Default)]
@@ -39,6 +41,14 @@ impl LineMap {
                 first.file().span(first.range().start..last.range().end.max(first.range().end))
             }
             None => first,
+        })
+    }
+
+    /// The file of each piece, with repeats.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &Arc<SourceFile>> {
+        self.pieces.iter().filter_map(|(_, origin)| match origin {
+            Origin::Copied(span) | Origin::Expanded(span) => Some(span.file()),
+            Origin::Line(span) => span.as_ref().map(Span::file),
         })
     }
 

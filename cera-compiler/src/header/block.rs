@@ -132,9 +132,10 @@ impl<'a> Reader<'a> {
         let (mut keyword, mut cursor) = (start, start);
         let found = keyword::read(&mut keyword, mid_sentence);
         // In a table, `1: grid: …` is a row.
-        let is_sure = found
-            .as_ref()
-            .is_some_and(|it| it.keyword == Keyword::Requires && it.spelling == Spelling::Exact);
+        let is_sure = found.as_ref().is_some_and(|it| {
+            matches!(it.keyword, Keyword::Requires | Keyword::Assumes)
+                && it.spelling == Spelling::Exact
+        });
         let wraps = mid_sentence && indent <= self.comment.indent(line - 1);
         if let Some(slot) = slot::read(&mut cursor, list, wraps).filter(|_| !is_sure) {
             return opening(Kind::Binding(slot), cursor);

@@ -9,7 +9,7 @@ use super::cursor::{Cursor, mentions};
 use super::dispatch::{self, Grid};
 use super::keyword::{Found, Keyword, Spelling};
 use super::remark::{Doubt, Remarks, Subject};
-use super::{Header, symbols};
+use super::{Header, assumes, symbols};
 use crate::front::{Declared, Entry};
 use crate::{Diagnostic, Warning};
 
@@ -40,7 +40,7 @@ impl Context<'_> {
         self.standing == Standing::Header
     }
 
-    fn is_argument(&self, name: &str) -> bool {
+    pub fn is_argument(&self, name: &str) -> bool {
         matches!(self.standing, Standing::Function(signature) if mentions(signature, &[name]))
     }
 
@@ -66,7 +66,7 @@ pub(super) struct Line<'a> {
 
 impl Line<'_> {
     /// The error for a keyword that is nearly right.
-    fn near_miss(&self) -> Diagnostic {
+    pub fn near_miss(&self) -> Diagnostic {
         let keyword = self.found.keyword.text();
         let body = self.body.rest().split_whitespace().collect::<Vec<_>>().join(" ");
         Diagnostic::error(format!(
@@ -106,7 +106,15 @@ pub(super) fn read(line: Line<'_>, context: Context<'_>, header: &mut Header) ->
     match keyword {
         Keyword::Dispatch => return read_dispatch(&line, is_sure, header),
         Keyword::Size => header.sizes.push(dispatch::size_line(line.body)?),
-        Keyword::Requires => read_conditions(&line, is_sure, context, header)?,
+        Keyword::Requires => read_conditions(&line, spelling, is_sure, context, header)?,
+        Keyword::Assumes => {
+            // Conditions on symbols alone count as those after `Constraints:` do.
+            if spelling != Spelling::NearMiss && !matches!(context.standing, Standing::Function(_))
+            {
+                read_conditions(&line, Spelling::Synonym, false, context, header);
+            }
+            assumes::read(&line, is_sure, context, header)?
+        }
         Keyword::Where => read_definitions(&line, is_sure, context, header)?,
         Keyword::Host => match symbols::names(line.body) {
             Ok((names, _)) if spelling == Spelling::NearMiss => {
@@ -182,16 +190,16 @@ fn owned<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
 
 fn read_conditions(
     line: &Line<'_>,
+    spelling: Spelling,
     is_sure: bool,
     context: Context<'_>,
     header: &mut Header,
 ) -> Option<()> {
-    let spelling = line.found.spelling;
     let mut first = line.body.line();
     first.bullet();
     let first =
         first.expr().ok().filter(|first| !first.symbols().any(|name| context.is_argument(name)));
-    match (symbols::conditions(line.body), spelling) {
+    match (symbols::conditions(line.body, Keyword::Requires), spelling) {
         (Err(error), _) if is_sure => header.refuse(error),
         (Ok((mut conditions, doubts)), Spelling::Exact)
             if !matches!(context.standing, Standing::Function(_)) =>

@@ -67,7 +67,9 @@ impl Extent<'_> {
 
     fn is_item(&self, line: Cursor<'_>) -> bool {
         match self.keyword {
-            Some(Keyword::Requires) => symbols::starts_item(line, symbols::condition),
+            Some(Keyword::Requires | Keyword::Assumes) => {
+                symbols::starts_item(line, symbols::condition)
+            }
             Some(Keyword::Where) => symbols::starts_item(line, symbols::definition),
             _ => false,
         }

@@ -110,6 +110,8 @@ impl Header {
         self.possible_host.append(&mut other.possible_host);
         self.requires.append(&mut other.requires);
         self.possible_requires.append(&mut other.possible_requires);
+        self.assumes.append(&mut other.assumes);
+        self.buffer_doubts.append(&mut other.buffer_doubts);
         self.doubts.append(&mut other.doubts);
         self.prose_shapes.append(&mut other.prose_shapes);
         self.dispatch_is_unreadable |= other.dispatch_is_unreadable;

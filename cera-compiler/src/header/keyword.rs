@@ -10,6 +10,7 @@ pub(super) enum Keyword {
     Size,
     Where,
     Requires,
+    Assumes,
     Host,
     Variant,
 }
@@ -25,10 +26,11 @@ pub(super) enum Spelling {
     NearMiss,
 }
 
-const EXACT: [(&str, Keyword); 5] = [
+const EXACT: [(&str, Keyword); 6] = [
     ("Dispatch", Keyword::Dispatch),
     ("Where", Keyword::Where),
     ("Requires", Keyword::Requires),
+    ("Assumes", Keyword::Assumes),
     ("Host", Keyword::Host),
     ("Variant", Keyword::Variant),
 ];
@@ -37,17 +39,18 @@ const EXACT: [(&str, Keyword); 5] = [
 const CONDITIONS: &[&str] = &[
     "requirements", "requirement", "preconditions", "precondition", "pre - conditions",
     "pre - condition", "prerequisites", "constraints", "constraint", "restrictions", "restriction",
-    "assumptions", "assumption", "assumes", "assume", "expects", "needs", "asserts", "assert",
-    "ensure", "invariants", "invariant", "limits", "must have", "must", "pre", "reqs",
-    "req",
+    "expects", "needs", "asserts", "assert", "ensure", "invariants", "invariant", "limits",
+    "must have", "must", "pre", "reqs", "req",
 ];
+const ASSUMPTIONS: &[&str] = &["assumptions", "assumption", "assume"];
 #[rustfmt::skip]
-const SYNONYMS: [(&[&str], Keyword); 3] = [
+const SYNONYMS: [(&[&str], Keyword); 4] = [
     (&["workgroup count", "workgroup counts", "workgroup grid", "num workgroups", "workgroups",
        "threadgroups", "grid size", "grid", "launch grid", "launch"], Keyword::Dispatch),
     (&["workgroup size", "workgroup_size", "workgroup", "threadgroup size", "threadgroup",
        "thread group", "local size", "local_size", "threads per workgroup"], Keyword::Size),
     (CONDITIONS, Keyword::Requires),
+    (ASSUMPTIONS, Keyword::Assumes),
 ];
 /// What may stand before "requires" on a line that is about the whole kernel.
 const SUBJECTS: &[&str] = &["it", "this kernel", "this shader", "the kernel", "also", "note :"];
@@ -105,6 +108,11 @@ pub(super) fn read<'a>(cursor: &mut Cursor<'a>, mid_sentence: bool) -> Option<Fo
             // `Dispatch n workgroups` is a sentence, which `prose` judges. So is one that wraps here.
             let is_list = match keyword {
                 Keyword::Requires => !(is_lower && mid_sentence),
+                Keyword::Assumes => {
+                    !(is_lower && mid_sentence) && { *cursor }
+                        .expr()
+                        .is_ok_and(|first| first.is_condition())
+                }
                 _ => keyword == Keyword::Where && !is_lower,
             };
             (is_list && spelling != Spelling::Synonym).then_some(())?;
@@ -164,7 +172,8 @@ pub(super) fn within(line: &str) -> impl Iterator<Item = usize> {
         let head = line[..colon].trim_end_matches(['*', ' ']);
         let before = head.trim_end_matches(is_word);
         let word = &head[before.len()..];
-        let is_condition = is_any(word, CONDITIONS) && word.starts_with(char::is_uppercase);
+        let is_condition = (is_any(word, CONDITIONS) || is_any(word, ASSUMPTIONS))
+            && word.starts_with(char::is_uppercase);
         (is_condition || resemblance(word).is_some()).then_some(())?;
         let spaced = before.trim_end_matches('*');
         let text = spaced.trim_end();

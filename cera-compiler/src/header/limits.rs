@@ -13,7 +13,7 @@ pub const DIRECTIVE_BYTES: usize = 4096;
 pub const DIRECTIVE_LINES: usize = 256;
 /// The bindings of one entry point.
 pub const BINDINGS: usize = 256;
-/// The definitions, the conditions and the host fields of one entry point, each.
+/// The definitions, the conditions, the assumptions and the host fields of one entry point, each.
 pub const SYMBOLS: usize = 256;
 /// The words of params that are not a struct.
 pub const WORDS: usize = 256;

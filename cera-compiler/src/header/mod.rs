@@ -10,6 +10,7 @@
 
 mod access;
 mod allow;
+mod assumes;
 mod binding;
 mod block;
 mod comment;
@@ -38,6 +39,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(crate) use allow::Allowed;
+pub(crate) use assumes::{Assumed, BufferDoubt};
 pub(crate) use binding::BindingLine;
 use cera_contract::Expr;
 use comment::Comment;
@@ -87,6 +89,8 @@ pub(crate) struct Header {
     pub requires: Vec<Stated<Expr>>,
     /// Conditions in comments that may be about something else. They count if made of symbols.
     pub possible_requires: Vec<Stated<Expr>>,
+    pub assumes: Vec<Assumed>,
+    pub buffer_doubts: Vec<BufferDoubt>,
     pub host: Vec<Stated<String>>,
     /// Host fields in such comments. They count if the header uses them.
     possible_host: Vec<Stated<String>>,
@@ -154,8 +158,9 @@ impl Header {
         self.mentioned = names.flat_map(|symbol| symbol.split('.')).map(str::to_owned).collect();
         let shapes = self.bindings.iter().flat_map(|line| &line.description.shapes);
         let in_shapes = shapes.flat_map(|it| &it.shape.axes).flat_map(Expr::symbols);
+        let assumed = self.assumes.iter().flat_map(|it| it.condition.value.symbols());
         let used: BTreeSet<_> =
-            in_shapes.chain(self.mentioned.iter().map(String::as_str)).collect();
+            in_shapes.chain(assumed).chain(self.mentioned.iter().map(String::as_str)).collect();
         self.possible_host.retain(|name| {
             used.contains(name.value.as_str()) && self.host.iter().all(|it| it.value != name.value)
         });
@@ -175,6 +180,11 @@ impl Header {
                 "conditions",
                 limits::SYMBOLS,
                 self.requires.get(limits::SYMBOLS).map(|item| &item.span),
+            ),
+            (
+                "assumptions",
+                limits::SYMBOLS,
+                self.assumes.get(limits::SYMBOLS).map(|item| &item.condition.span),
             ),
             ("host fields", limits::SYMBOLS, self.host.get(limits::SYMBOLS).map(|item| &item.span)),
         ];
@@ -199,6 +209,7 @@ impl Header {
             && self.params.is_none()
             && self.dispatch.is_none()
             && self.requires.is_empty()
+            && self.assumes.iter().all(|it| !it.is_sure)
             && self.definitions.is_empty()
     }
 

@@ -1,4 +1,4 @@
-//! The lines that list things: `Where:`, `Requires:`, `Host:` and `Variant:`.
+//! The lines that list things: `Where:`, `Requires:`, `Assumes:`, `Host:` and `Variant:`.
 //!
 //! ```text
 //! list = item { [remark] ("," | ";" | "and" | new line) [bullet] item } [remark]
@@ -8,6 +8,7 @@ use cera_contract::{Expr, Op};
 
 use super::Variant;
 use super::cursor::{Cursor, nesting};
+use super::keyword::Keyword;
 use super::remark::{Doubt, Remarks, Subject};
 use crate::Diagnostic;
 use crate::source::Span;
@@ -118,10 +119,16 @@ pub(super) fn condition(cursor: &mut Cursor<'_>) -> Result<Expr, Diagnostic> {
     Ok(condition)
 }
 
-pub(super) fn conditions(cursor: Cursor<'_>) -> Listed<Expr> {
-    const FORM: &str = "conditions read `Requires: k > 0, h % k == 0, r == 2 || r == 4`";
+pub(super) fn conditions(cursor: Cursor<'_>, keyword: Keyword) -> Listed<Expr> {
+    let form = match keyword {
+        Keyword::Assumes => {
+            "assumptions read `Assumes: ids < vocab`, where a buffer's name stands for each element"
+        }
+        _ => "conditions read `Requires: k > 0, h % k == 0, r == 2 || r == 4`",
+    };
     let mut remarks = Remarks::new(Subject::Formula);
-    let items = list(cursor, &mut remarks, condition).map_err(|error| error.help(FORM))?;
+    let items = list(cursor, &mut remarks, condition).map_err(|error| error.help(form))?;
+    let line = format!("{}: {}", keyword.text(), joined(&items, Expr::to_string));
     // As a word, "and" could bind more tightly than `||`, or less.
     let is_bare_or = |item: &&Stated<Expr>| {
         let mut depth = 0;
@@ -137,13 +144,10 @@ pub(super) fn conditions(cursor: Cursor<'_>) -> Listed<Expr> {
         if let Some(item) = pair.iter().find(is_bare_or).filter(|_| between.trim() == "and") {
             return Err(Diagnostic::error("`and` beside `||` can be read in two ways")
                 .label(item.span.clone(), "")
-                .help(format!(
-                    "write `Requires: {}`, or use `&&`",
-                    joined(&items, Expr::to_string)
-                )));
+                .help(format!("write `{line}`, or use `&&`")));
         }
     }
-    let doubts = remarks.judge(&[], &format!("Requires: {}", joined(&items, Expr::to_string)))?;
+    let doubts = remarks.judge(&[], &line)?;
     Ok((items, doubts))
 }
 

@@ -27,7 +27,7 @@ pub(super) fn with_code<T: Send>(
             module,
             info: &ir::infer_types(module)?,
             contract,
-            allows: &|_, _| false,
+            allows: &|property, span| kernel.allows(property, span),
             label,
         })
         .map_err(|Error { message, help }| Diagnostic { help, ..Diagnostic::error(message) })

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cera_contract::{Contract, Expr};
+use cera_contract::{Contract, Expr, Property};
 use serde::{Deserialize, Serialize};
 
 use super::{Verdict, migrate};
@@ -28,12 +28,15 @@ pub struct Proof {
     pub termination: Verdict,
     /// What the verdicts assume of a launch beside its contract, for `Scope::holds`.
     pub limits: Vec<Expr>,
+    /// The properties whose verdict may rest on an `Assumes:` line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<Property>,
 }
 
 impl Proof {
     /// Whether every loop ends, in each valid launch that meets the [`limits`](Self::limits).
     pub fn terminates(&self) -> bool {
-        self.termination == Verdict::Proved
+        self.termination == Verdict::Proved && !self.assumed.contains(&Property::Termination)
     }
 }
 
@@ -67,9 +70,16 @@ fn fingerprint(kernel: &CheckedKernel) -> Option<String> {
 }
 
 /// A hash of a proof and what it is about.
-fn digest(text: &str, contract: &Contract, proof: &Proof) -> Option<String> {
+fn digest(
+    kernel: &CheckedKernel,
+    text: &str,
+    contract: &Contract,
+    proof: &Proof,
+) -> Option<String> {
     let contract = serde_json::to_string(contract).ok()?;
-    let subject = sha256(text.as_bytes()) + &sha256(contract.as_bytes());
+    let allowances = kernel.allowances().iter().map(|it| sha256(it.identity().as_bytes()));
+    let subject =
+        sha256(text.as_bytes()) + &sha256(contract.as_bytes()) + &allowances.collect::<String>();
     Some(sha256((subject + &serde_json::to_string(proof).ok()?).as_bytes()))
 }
 
@@ -80,7 +90,7 @@ impl Record {
         let record: Record = serde_json::from_str(&text).ok()?;
         let caveats_if_about = |text: String| {
             let is_about = |contract: &Contract| {
-                digest(&text, contract, &record.proof).as_ref() == Some(&record.digest)
+                digest(kernel, &text, contract, &record.proof).as_ref() == Some(&record.digest)
             };
             if is_about(kernel.contract()) {
                 return Some(Vec::new());
@@ -98,11 +108,17 @@ impl Record {
     pub fn new(kernel: &CheckedKernel, report: &super::Report, tool: String) -> Option<Record> {
         let [bounds, division, termination, ..] =
             super::Property::ALL.map(|it| report.verdict_on(it));
-        let proof = Proof { bounds, division, termination, limits: report.limits.clone() };
+        let proof = Proof {
+            bounds,
+            division,
+            termination,
+            limits: report.limits.clone(),
+            assumed: report.assumed.clone(),
+        };
         let reasons = report.findings.iter().map(|it| format!("{}: {}", it.property, it.reason));
         Some(Record {
             format: FORMAT,
-            digest: digest(&fingerprint(kernel)?, kernel.contract(), &proof)?,
+            digest: digest(kernel, &fingerprint(kernel)?, kernel.contract(), &proof)?,
             tool,
             spares_named_values: cera_prove::names_large_values(kernel.contract()),
             caveats: Vec::new(),

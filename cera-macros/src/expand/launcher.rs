@@ -82,6 +82,13 @@ impl Context<'_> {
             let conditions: Vec<_> = contract.requires.iter().map(code).collect();
             paragraphs.push(format!("Requires {}.", conditions.join(", ")));
         }
+        if !contract.assumes.is_empty() {
+            let conditions: Vec<_> = contract.assumes.iter().map(code).collect();
+            paragraphs.push(format!(
+                "Assumes {}, of each element. A plain launch does not check this.",
+                conditions.join(", ")
+            ));
+        }
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         paragraphs.join("\n\n")
     }

@@ -117,6 +117,11 @@ impl Symbols<'_> {
             finding = finding
                 .help(format!("letter case matters: this is not the param `{}`", alike.name));
         }
+        if self.header.bindings.iter().any(|line| line.name == name) {
+            finding = finding.help(format!(
+                "for the buffer, write `len({name})`, or state what it holds after `Assumes:`"
+            ));
+        }
         self.findings.push(finding.label(span.clone(), ""));
         self.host.push(name.to_owned());
         None

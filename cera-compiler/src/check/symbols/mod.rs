@@ -207,7 +207,8 @@ impl<'a> Symbols<'a> {
     pub fn resolve(&mut self, expr: &Expr, span: &Span) -> Expr {
         if expr.leaves().any(|leaf| matches!(leaf, Expr::Len(_))) {
             let finding =
-                Diagnostic::error("`len(…)` may stand only in `Requires:`").label(span.clone(), "");
+                Diagnostic::error("`len(…)` may stand only in `Requires:` and `Assumes:`")
+                    .label(span.clone(), "");
             self.findings
                 .push(finding.help("name the length, and give that buffer the shape `[name]`"));
         }
@@ -216,7 +217,13 @@ impl<'a> Symbols<'a> {
 
     /// As [`resolve`](Self::resolve), where `len(…)` is allowed.
     pub fn resolve_condition(&mut self, expr: &Expr, span: &Span) -> Expr {
+        self.resolve_assumption(expr, "", span)
+    }
+
+    /// As [`resolve_condition`](Self::resolve_condition), where `buffer` stands for an element.
+    pub fn resolve_assumption(&mut self, expr: &Expr, buffer: &str, span: &Span) -> Expr {
         let expr = expr.substitute(&|leaf| match leaf {
+            Expr::Symbol(name) if name == buffer => None,
             Expr::Symbol(name)
                 if self.param(name).is_none() && !self.stated.contains_key(name.as_str()) =>
             {
@@ -226,7 +233,7 @@ impl<'a> Symbols<'a> {
             }
             _ => None,
         });
-        expr.symbols().for_each(|name| self.symbol(name, span));
+        expr.symbols().filter(|&name| name != buffer).for_each(|name| self.symbol(name, span));
         expr
     }
 

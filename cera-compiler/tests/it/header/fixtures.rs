@@ -71,6 +71,7 @@ fn describe(contract: &Contract, out: &mut String) -> std::fmt::Result {
         .iter()
         .try_for_each(|item| writeln!(out, "where: {} = {}", item.name, item.value))?;
     contract.requires.iter().try_for_each(|condition| writeln!(out, "requires: {condition}"))?;
+    contract.assumes.iter().try_for_each(|assumption| writeln!(out, "assumes: {assumption}"))?;
     contract.features.iter().try_for_each(|feature| writeln!(out, "feature: {feature:?}"))?;
     let dispatch = contract.dispatch.as_ref().map_or("the caller's".to_owned(), |axes| list(axes));
     writeln!(out, "dispatch: ({dispatch}) of ({})", list(&contract.workgroup_size))

@@ -1,5 +1,7 @@
 //! The header and its check. To add a case, add a shader to `tests/headers/`.
 
+mod allows;
+mod assumes;
 mod fixtures;
 mod flow;
 mod places;

@@ -74,6 +74,7 @@ fn difference(old: &Contract, new: &Contract) -> Option<String> {
         (old.workgroup_size != new.workgroup_size, "the workgroup size"),
         (old.dispatch != new.dispatch, "`Dispatch:`"),
         (old.requires != new.requires, "`Requires:`"),
+        (old.assumes != new.assumes, "`Assumes:`"),
         (old.definitions != new.definitions, "`Where:`, or a constant that the header uses"),
         (old.host != new.host, "`Host:`"),
         (old.features != new.features, "the features that it needs"),
