@@ -178,13 +178,18 @@ pub fn program(kernel: &CheckedKernel) -> Result<Program, Diagnostic> {
 pub fn sanitized(kernel: &CheckedKernel) -> Result<Sanitized, Diagnostic> {
     let _span = info_span!("sanitize", kernel = kernel.contract.name).entered();
     kernel.guarded(|| {
-        let (checked, forms) = passes::sanitize(&kernel.lowered, &kernel.unit, &kernel.contract)?;
+        let mut sites = passes::Sites::new(&kernel.unit, &kernel.allowances);
+        let (checked, forms) = passes::sanitize(&kernel.lowered, &kernel.contract, &mut sites)?;
+        let assumptions = kernel.assumption_spans.iter().map(|span| sites.line(Some(span)));
         Ok(Sanitized {
             program: back::program(back::wgsl::write(&checked.module)?, forms, &checked.contract)?,
-            cell_sizes: checked.watched.cell_sizes,
+            shadows: checked.watched.shadows,
             cell_words: checked.watched.cell_words,
             shared_cell_size: checked.watched.shared_cell_size,
-            sites: checked.sites,
+            shared_cell_words: checked.watched.shared_cell_words,
+            assumptions: assumptions.collect(),
+            sites: sites.accesses.into_iter().collect(),
+            barriers: sites.barriers,
         })
     })
 }

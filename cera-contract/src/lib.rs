@@ -42,7 +42,7 @@ pub use error::{Error, Violation};
 pub use expr::{Env, EvalError, Expr, Op, ParseError};
 pub use plan::Plan;
 pub use program::{Folded, MatrixUse, Program, Specialisable, Steering, Word};
-pub use sanitized::{Sanitized, Site, state};
+pub use sanitized::{Sanitized, Shadow, Site, state};
 pub use scalars::{Leaf, Step};
 pub use scope::Scope;
 pub use types::{Field, Scalar, Struct, Type};

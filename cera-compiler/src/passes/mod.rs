@@ -14,6 +14,7 @@ use naga::Module;
 use tracing::debug_span;
 
 use self::sanitize::Instrumented;
+pub(crate) use self::sanitize::Sites;
 use crate::front::{Entry, Unit};
 use crate::{Diagnostic, ir};
 
@@ -80,11 +81,11 @@ pub(crate) fn forms(lowered: &Lowered, contract: &Contract) -> Result<Forms, Dia
 /// The kernel with the sanitizer's checks, and its forms. It is never specialised.
 pub(crate) fn sanitize(
     lowered: &Lowered,
-    unit: &Unit,
     contract: &Contract,
+    sites: &mut Sites<'_>,
 ) -> Result<(Instrumented, Forms), Diagnostic> {
     let checked = debug_span!("instrument")
-        .in_scope(|| sanitize::sanitize(&lowered.module, unit, contract))?;
+        .in_scope(|| sanitize::sanitize(&lowered.module, contract, sites))?;
     trace("instrument", Some(&checked.module));
     let forms = general_forms(&checked.module, &checked.contract)?;
     Ok((checked, forms))

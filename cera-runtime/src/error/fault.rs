@@ -4,7 +4,9 @@ use std::fmt;
 
 use cera_contract::Site;
 
-/// A fault that the sanitizer found in a launch. The launch has run.
+/// A fault that the sanitizer found in a launch.
+///
+/// The launch has run, unless it breaks an assumption and was not encoded into the caller's pass.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
@@ -12,14 +14,17 @@ pub struct Fault {
     pub kernel: String,
     /// What went wrong.
     pub kind: FaultKind,
-    /// The buffer or variable.
+    /// The buffer or variable. A barrier has none.
     pub variable: String,
     /// The index in it. A variable that is no array has none.
     pub index: Option<i64>,
     /// The access in the source. For [`FaultKind::Unwritten`] it is the first one that writes the buffer.
     pub site: Option<Site>,
-    /// The global id of the invocation. Elements that are left unwritten have none.
+    /// The global id of the invocation. Elements that are left unwritten or break an assumption
+    /// have none.
     pub invocation: Option<[u32; 3]>,
+    /// In a race or at a missing barrier, the other invocation's access, if it is known.
+    pub other_site: Option<Site>,
 }
 
 /// The kinds of [`Fault`].
@@ -47,10 +52,23 @@ pub enum FaultKind {
     },
     /// Two invocations use workgroup memory, one of them writing, with no barrier between.
     MissingBarrier {
-        /// The one that came first, unless there were several.
+        /// The one that came first, if it is known.
         other: Option<[u32; 3]>,
         /// Whether that one wrote.
         other_writes: bool,
+    },
+    /// An element is read that nothing has written since [`scratch`](crate::Gpu::scratch) made it.
+    UnwrittenRead,
+    /// The invocation reaches a barrier more often than another of its workgroup.
+    DivergentBarrier,
+    /// An element is not what an `Assumes:` line says. The fault's site is that line.
+    BrokenAssumption {
+        /// The element, or the component of it.
+        value: i128,
+        /// The condition that it breaks.
+        condition: String,
+        /// The other symbols of that condition, with their values.
+        given: Vec<(String, i128)>,
     },
 }
 
@@ -101,11 +119,43 @@ impl fmt::Display for Fault {
                     verb(other_writes)
                 )
             }
+            FaultKind::UnwrittenRead => {
+                write!(
+                    f,
+                    "unwritten input: {access}, which nothing has written since `scratch` made it"
+                )
+            }
+            FaultKind::DivergentBarrier => {
+                write!(
+                    f,
+                    "divergent barrier: {} waits here more often than another of its workgroup",
+                    who(self.invocation)
+                )
+            }
+            FaultKind::BrokenAssumption { value, ref condition, ref given } => {
+                write!(
+                    f,
+                    "broken assumption: {element} is {value}, but the header assumes {condition}"
+                )?;
+                let words = std::iter::once(", where").chain(std::iter::repeat(" and"));
+                words
+                    .zip(given)
+                    .try_for_each(|(word, (name, value))| write!(f, "{word} {name} = {value}"))
+            }
         }?;
-        match site.filter(|site| !site.source.is_empty()) {
-            Some(site) => write!(f, "\n    {}", site.source),
-            None => Ok(()),
+        let quote = |f: &mut fmt::Formatter<'_>, site: &Site| match site.source.as_str() {
+            "" => Ok(()),
+            source => write!(f, "\n    {source}"),
+        };
+        site.map_or(Ok(()), |site| quote(f, site))?;
+        let is_elsewhere = |other: &&Site| {
+            other.line > 0 && site.is_none_or(|it| (&it.file, it.line) != (&other.file, other.line))
+        };
+        if let Some(other) = self.other_site.as_ref().filter(is_elsewhere) {
+            write!(f, "\n  the other {} it at {}:{}:", verb(other.writes), other.file, other.line)?;
+            quote(f, other)?;
         }
+        Ok(())
     }
 }
 

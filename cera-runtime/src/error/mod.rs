@@ -86,7 +86,7 @@ pub enum Error {
         /// What is wrong with it.
         misuse: Misuse,
     },
-    /// The sanitizer found a fault. Unlike a refused launch, this one has run.
+    /// The sanitizer found a fault, in this launch or in one that was encoded before this call.
     #[error(transparent)]
     Sanitizer(Box<Fault>),
     /// The sanitizer was asked for, and cannot run.

@@ -56,6 +56,9 @@ impl Gpu {
 
     /// As [`zeros`](Self::zeros), but reused memory keeps what it held. That saves a clear for a
     /// buffer that a kernel writes in full.
+    ///
+    /// Under the sanitizer every bit is set, which makes each float a NaN, and a launch that reads
+    /// an element before anything has written it is a fault.
     pub fn scratch<T: Contents>(&self, len: usize) -> Result<Buffer<T>> {
         self.allocate("scratch", len, Fill::Anything)
     }
@@ -134,10 +137,12 @@ impl Gpu {
         let limits = &device.limits;
         within_limit!(subject, padded, limits.max_buffer_size, "the byte size of {len} elements");
         device.alive()?;
+        let is_poisoned = settings.sanitize && matches!(fill, Fill::Anything);
+        let poison = if is_poisoned { poison(padded) } else { Vec::new() };
         let (ownership, parts) = match fill {
             Fill::Parts(parts) => (Ownership::Made, parts),
             // What the sanitizer finds should not depend on what ran before.
-            _ if settings.sanitize => (Ownership::Made, [].as_slice()),
+            _ if settings.sanitize => (Ownership::Made, poison.as_slice()),
             _ => (Ownership::Poolable, [].as_slice()),
         };
         let spare = (ownership == Ownership::Poolable).then(|| pool.take(size)).flatten();
@@ -146,6 +151,9 @@ impl Gpu {
             Some(spare) => Allocation::reuse(pool, spare),
             None => Allocation::new(pool, self.create(subject, padded, parts)?, size, ownership),
         };
+        if is_poisoned {
+            allocation.whole().set_gaps(std::slice::from_ref(&(0..size)));
+        }
         if let Fill::Zeros = fill {
             let words = Region { size: padded, ..allocation.whole() };
             if is_dirty {
@@ -177,4 +185,11 @@ impl Gpu {
         pool.add(bytes);
         Ok(raw)
     }
+}
+
+/// Parts that make up so many `bytes` with every bit set: a NaN in a float of any width.
+fn poison(bytes: u64) -> Vec<&'static [u8]> {
+    static PAGE: [u8; 4096] = [0xff; _];
+    let starts = (0..bytes).step_by(PAGE.len());
+    starts.map(|start| &PAGE[..(bytes - start).min(PAGE.len() as u64) as usize]).collect()
 }

@@ -2,7 +2,6 @@
 
 use super::Gpu;
 use crate::debug::reload::{self, Reload};
-use crate::debug::sanitize;
 use crate::error::{Error, Result};
 use crate::launch::Request;
 
@@ -50,30 +49,25 @@ impl Gpu {
         next(request)
     }
 
-    /// Runs the instrumented form of a launch, waits for it, and reports what it found.
-    #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-    pub(super) fn sanitize(&self, request: &Request<'_>) -> Result<()> {
-        use crate::launch::{Bound, Call};
-        use crate::optimise::specialise::Eager;
+    /// Gives the fault of an encoded launch that the sanitizer has not reported yet.
+    #[inline]
+    pub(super) fn encoded_fault(&self) -> Result<()> {
+        if self.layers.settings.sanitize { self.judge_pending() } else { Ok(()) }
+    }
+}
 
-        let inspect = || {
-            let inspection = sanitize::Inspection::new(&self.layers.device, request)?;
-            let (mut state, header) = (self.zeros(inspection.state_len())?, inspection.header());
-            self.write(&mut state.slice_mut(..header.len())?, header)?;
-            let bindings = [request.call.bindings, &[Bound::output(&mut state)]].concat();
-            let call = Call::new(inspection.kernel(), request.call.arguments, &bindings);
-            self.queue_launch(&Request { call, ..*request }, Eager::None)?;
-            inspection.judge(&self.download(&state.slice(..inspection.findings_len())?)?)
-        };
-        // What the device would refuse of the kernel itself is reported in the kernel's own numbers.
-        inspect().map_err(|error| match error {
-            Error::Sanitizer(_) => error,
-            _ => self.route(request.call).err().unwrap_or(error),
-        })
+/// No `Gpu` of such a build sanitizes, so none calls these.
+#[cfg(not(all(feature = "sanitize", not(target_family = "wasm"))))]
+impl Gpu {
+    pub(super) fn sanitize(&self, _: &Request<'_>) -> Result<()> {
+        crate::debug::sanitize::available()
     }
 
-    #[cfg(not(all(feature = "sanitize", not(target_family = "wasm"))))]
-    pub(super) fn sanitize(&self, _: &Request<'_>) -> Result<()> {
-        Err(sanitize::available().expect_err("this build has no sanitizer"))
+    pub(super) fn sanitize_in(&self, _: &mut wgpu::ComputePass<'_>, _: &Request<'_>) -> Result<()> {
+        crate::debug::sanitize::available()
+    }
+
+    fn judge_pending(&self) -> Result<()> {
+        crate::debug::sanitize::available()
     }
 }

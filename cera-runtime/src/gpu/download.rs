@@ -65,9 +65,14 @@ impl Gpu {
         finish(self.read(None), |_| ())
     }
 
+    fn read(&self, source: Option<Region<'_>>) -> Result<Readback> {
+        self.encoded_fault()?;
+        self.start_reading(source)
+    }
+
     /// Starts to read `source`. With none it reads nothing: a mapping is the one signal that also
     /// reports a lost device.
-    fn read(&self, source: Option<Region<'_>>) -> Result<Readback> {
+    pub(super) fn start_reading(&self, source: Option<Region<'_>>) -> Result<Readback> {
         let (device, place) =
             (&self.layers.device, Place { subject: "download", name: "the source" });
         let method = if source.is_some() { place.subject } else { "wait" };

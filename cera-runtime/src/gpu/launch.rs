@@ -133,7 +133,9 @@ impl Gpu {
         let request = Request { call, indirect, target: Target::Stream };
         let Layers { device, settings, .. } = &*self.layers;
         match recording::mode(device) {
-            Mode::Live => self.run(&request, self.eagerness())?,
+            Mode::Live => {
+                self.encoded_fault().and_then(|()| self.run(&request, self.eagerness()))?
+            }
             Mode::Record => {
                 let ready = self.with_latest(&request, |it| self.ready(it))?.1;
                 recording::keep(device, Step::launch(&request, ready, settings.relaunches()));
@@ -169,9 +171,23 @@ impl Gpu {
         indirect: Option<Region<'_>>,
     ) -> Result<()> {
         self.require_live("encode")?;
-        let (device, eager) = (&self.layers.device, self.eagerness());
+        self.encoded_fault()?;
         let request = Request { call, indirect, target: Target::Pass };
-        let (mut queue, ready) = self.with_latest(&request, |it| self.ready(it))?;
+        self.with_latest(&request, |request| match self.layers.settings.sanitize {
+            true => self.sanitize_in(pass, request),
+            false => self.encode_request(pass, request, |_| ()),
+        })
+    }
+
+    /// Records a launch into the caller's pass, after what `first` records unless it is refused.
+    pub(super) fn encode_request(
+        &self,
+        pass: &mut wgpu::ComputePass<'_>,
+        request: &Request<'_>,
+        first: impl FnOnce(&mut wgpu::ComputePass<'_>),
+    ) -> Result<()> {
+        let (device, eager) = (&self.layers.device, self.eagerness());
+        let (mut queue, ready) = self.ready(request)?;
         let stream = &mut queue.stream;
         for (place, resource, _) in request.resources() {
             let queued = match resource {
@@ -192,8 +208,8 @@ impl Gpu {
         if dispatch.is_suspect() && dispatch.is_steady {
             // Its loops will be as long in the caller's pass as they are now.
             drop(queue);
-            let request = Request { target: Target::Stream, ..request };
-            let (mut own, rehearsal) = self.with_latest(&request, |it| self.ready(it))?;
+            let request = Request { target: Target::Stream, ..*request };
+            let (mut own, rehearsal) = self.ready(&request)?;
             let Queue { stream, specialiser, .. } = &mut *own;
             let regions = request.regions();
             specialiser.launch(device, stream, &rehearsal, regions, eager, Outcome::Undo)?;
@@ -204,6 +220,7 @@ impl Gpu {
         request.regions().for_each(|region| region.allocation.expose());
         let choice = specialiser.choose(device, stream, &ready, Target::Pass, eager)?;
         drop(queue);
+        first(pass);
         dispatch.encode(pass, choice.substitute());
         Ok(())
     }

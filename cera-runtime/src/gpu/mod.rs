@@ -8,6 +8,8 @@ mod launch;
 mod open;
 mod queue;
 mod record;
+#[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+mod sanitize;
 mod settings;
 mod support;
 // Reading a timestamp blocks, which a browser cannot.
@@ -63,6 +65,8 @@ struct Layers {
     choices: Choices,
     #[cfg(all(feature = "reload", not(target_family = "wasm")))]
     watcher: Arc<crate::debug::reload::Watcher>,
+    #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+    sanitizer: sanitize::Sanitizer,
     /// A thread that holds this lock may take the others, never the reverse.
     queue: QueueLock,
 }
@@ -80,6 +84,8 @@ impl Gpu {
             choices: Choices::default(),
             #[cfg(all(feature = "reload", not(target_family = "wasm")))]
             watcher: Arc::default(),
+            #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+            sanitizer: Default::default(),
             queue: QueueLock::new(Queue::new(stream, Specialiser::new(Arc::clone(&worker)))),
             settings,
             device,
@@ -115,6 +121,7 @@ impl Gpu {
 
     /// Submits what is queued, without waiting for it to be done.
     pub fn flush(&self) -> Result<()> {
+        self.encoded_fault()?;
         self.lock()?.stream.flush(&self.layers.device).map(drop)
     }
 }

@@ -48,6 +48,7 @@ impl Gpu {
         if sequence.device != device.id {
             return Place { subject: "replay", name: "the sequence" }.refuse(Misuse::OtherGpu);
         }
+        self.encoded_fault()?;
         recording::count_command();
         if recording::mode(device) == Mode::Live {
             return self.queue_steps(&sequence.steps, self.eagerness());

@@ -73,7 +73,7 @@ impl Gpu {
     fn transfer(&self, transfer: Transfer<'_>) -> Result<()> {
         let device = &self.layers.device;
         match recording::mode(device) {
-            Mode::Live => self.queue_transfer(transfer)?,
+            Mode::Live => self.encoded_fault().and_then(|()| self.queue_transfer(transfer))?,
             Mode::Record => recording::keep(device, Step::transfer(transfer)),
             Mode::Survey => recording::survey(device, transfer.uses(), &[]),
         }

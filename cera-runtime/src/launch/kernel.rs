@@ -24,7 +24,7 @@ pub struct Kernel {
     /// Every loop of `program` ends in a launch that meets all the conditions of one of these lists.
     loops_end_if: Vec<Vec<Expr>>,
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-    instrumented: Option<Result<Box<Instrumented>, String>>,
+    instrumented: Option<Result<std::sync::Arc<Instrumented>, String>>,
     #[cfg(all(feature = "reload", not(target_family = "wasm")))]
     pub(crate) origin: Option<std::sync::Arc<Origin>>,
 }
@@ -83,13 +83,13 @@ impl Kernel {
             // The checks ask for lengths too, and are not misled by padding.
             let sees_lengths = self.sees_lengths;
             let kernel = Kernel { sees_lengths, ..Kernel::new(sanitized.program.clone()) };
-            Box::new(Instrumented { kernel, sanitized })
+            std::sync::Arc::new(Instrumented { kernel, sanitized })
         });
         Kernel { instrumented: Some(instrumented), ..self }
     }
 
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-    pub(crate) fn instrumented(&self) -> crate::error::Result<&Instrumented> {
+    pub(crate) fn instrumented(&self) -> crate::error::Result<&std::sync::Arc<Instrumented>> {
         let reason = match &self.instrumented {
             Some(Ok(instrumented)) => return Ok(instrumented),
             Some(Err(reason)) => reason,

@@ -6,6 +6,7 @@ use std::sync::{Arc, Weak};
 use wgpu::BufferUsages;
 
 use super::pool::{Pool, Spare};
+use super::unwritten::Unwritten;
 use crate::device::{Device, Stream, Tracked, Use, unique_id};
 use crate::error::{Misuse, Place, Result};
 
@@ -27,6 +28,7 @@ pub struct Allocation {
     ownership: Ownership,
     /// Whether work that we do not see may use it.
     exposed: AtomicBool,
+    pub(super) unwritten: Unwritten,
     device: u64,
     pool: Weak<Pool>,
 }
@@ -65,6 +67,7 @@ impl Allocation {
             inherited: spare.batch.into(),
             ownership,
             exposed: spare.exposed.into(),
+            unwritten: Unwritten::new(ownership == Ownership::Made),
             device: pool.device.id,
             pool: Arc::downgrade(pool),
         })
@@ -96,6 +99,7 @@ impl Allocation {
             user.submit(inherited);
         }
         self.expose();
+        self.unwritten.give_up();
         &self.raw
     }
 

@@ -6,6 +6,7 @@ mod contents;
 mod pool;
 mod retired;
 mod transfer;
+mod unwritten;
 
 pub(crate) use allocation::{Allocation, Held, Ownership, Region};
 pub(crate) use buffer::len_of;
@@ -15,3 +16,5 @@ pub use pool::Memory;
 pub(crate) use pool::{Pool, PoolUser};
 pub(crate) use retired::Retired;
 pub(crate) use transfer::Transfer;
+#[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+pub(crate) use unwritten::Gaps;

@@ -40,6 +40,10 @@ impl Transfer<'_> {
                 stream.write(device, target.raw(), target.offset, bytes)?
             }
         }
+        match self {
+            Transfer::Copy { source, target } => target.set_gaps(&source.gaps()),
+            Transfer::Clear(target) | Transfer::Write(target, _) => target.set_gaps(&[]),
+        }
         Ok(())
     }
 }

@@ -1,70 +1,98 @@
-//! Puts a call to a check in front of each access and after each barrier.
+//! Puts a call to a check in front of each access and each barrier.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use cera_contract::{Access, Site};
-use naga::BinaryOperator::{Add, And, Divide, Multiply};
+use cera_contract::{Feature, Property, Site};
+use naga::BinaryOperator::{Add, Less, LogicalAnd, Multiply};
 use naga::valid::FunctionInfo;
 use naga::{
-    ArraySize, AtomicFunction, Barrier, BuiltIn, CooperativeData, Expression, Function,
-    GlobalVariable, Handle, Literal, Module, Scalar, Statement, Type, TypeInner,
+    ArraySize, AtomicFunction, Barrier, Block, BuiltIn, CooperativeData, Expression, Function,
+    GlobalVariable, Handle, Literal, Module, Override, Scalar, ScalarKind, Statement, Type,
+    TypeInner,
 };
 
-use super::watched::Watched;
-use crate::front::Unit;
+use super::atomics::{self, Atomics, Crowd};
+use super::sites::Sites;
+use super::watched::{Watched, global_of, is_barrier};
 use crate::ir::{self, Body, Rewrite};
+use crate::source::Span;
 
-type Value = Handle<Expression>;
+pub(super) type Value = Handle<Expression>;
 
 /// What the functions of one module share.
-pub(super) struct Shared<'a> {
-    pub unit: &'a Unit,
+pub(super) struct Shared<'a, 'u> {
     pub contract: &'a cera_contract::Contract,
     pub module: &'a Module,
     pub watched: &'a Watched,
+    pub atomics: Atomics,
     /// The checks, by name.
     pub functions: HashMap<String, Handle<Function>>,
-    pub sites: naga::FastIndexSet<Site>,
+    /// What `cera_begin` takes: a `vec3<u32>`, a `u32` and the switch.
+    pub inputs: (Handle<Type>, Handle<Type>, Handle<Override>),
+    pub sites: &'a mut Sites<'u>,
 }
 
-pub(super) struct Instrument<'a, 'b> {
-    pub shared: &'b mut Shared<'a>,
-    pub function: &'a Function,
-    pub info: &'a FunctionInfo,
-    /// `vec3<u32>` and `u32`, if this is the entry point.
-    pub entry_types: Option<(Handle<Type>, Handle<Type>)>,
+pub(super) struct Instrument<'a, 'b, 'u> {
+    pub shared: &'b mut Shared<'a, 'u>,
+    function: &'a Function,
+    info: &'a FunctionInfo,
+    is_entry: bool,
+    peeks: HashSet<Value>,
+    /// On a line that allows `bounds`: whether the indices of the access at hand are in range.
+    inside: Option<Value>,
 }
 
 /// What an access does.
 #[derive(Clone, Copy)]
-struct Use {
-    reads: bool,
-    writes: bool,
-    /// Whether no other invocation may write at the same time, which atomics allow.
-    alone: bool,
+pub(super) struct Use {
+    /// Whether it needs the value that is there.
+    pub reads: bool,
+    pub writes: bool,
+    pub sharing: Sharing,
 }
 
-const READ: Use = Use { reads: true, writes: false, alone: true };
-const WRITE: Use = Use { reads: false, writes: true, alone: true };
-/// Only the indices are checked.
-const ADDRESS: Use = Use { reads: false, writes: false, alone: false };
+/// What other invocations may do to a place meanwhile.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sharing {
+    /// They may read it, if this access only reads.
+    Alone,
+    /// It is an atomic. In workgroup memory they may do the like, and in a buffer anything.
+    Among(Crowd),
+    Free,
+}
 
-impl Rewrite for Instrument<'_, '_> {
+const READ: Use = Use { reads: true, writes: false, sharing: Sharing::Alone };
+const WRITE: Use = Use { reads: false, writes: true, sharing: Sharing::Alone };
+/// Only the indices are checked.
+const ADDRESS: Use = Use { reads: false, writes: false, sharing: Sharing::Free };
+
+impl Rewrite for Instrument<'_, '_, '_> {
     fn begin(&mut self, body: &mut Body) {
-        let Some((uvec3, uint)) = self.entry_types else { return };
+        if !self.is_entry {
+            return;
+        }
+        let (uvec3, uint, switch) = self.shared.inputs;
         let inputs = [
             ("cera_id", uvec3, BuiltIn::WorkGroupId),
             ("cera_count", uvec3, BuiltIn::NumWorkGroups),
             ("cera_local_index", uint, BuiltIn::LocalInvocationIndex),
         ];
-        let inputs =
+        let [id, count, local] =
             inputs.map(|(name, ty, which)| body.builtin(self.shared.module, name, ty, which));
-        self.call(body, "cera_begin", &inputs);
+        let switch = body.add(Expression::Override(switch));
+        self.call(body, "cera_begin", &[id, count, local, switch]);
     }
 
     fn expression(&mut self, body: &mut Body, old: Value, new: Expression) -> Value {
         match self.function.expressions[old] {
-            Expression::Load { pointer } => self.access(body, pointer, READ),
+            Expression::Load { pointer } => {
+                let how = self.atomically(pointer, READ, Crowd::Loads, self.peeks.contains(&old));
+                let is_unwritten = self.access(body, pointer, how);
+                let value = body.add(new);
+                return is_unwritten
+                    .and_then(|it| self.tame(body, old, value, it))
+                    .unwrap_or(value);
+            }
             Expression::Access { base, .. } if self.ty(base).pointer_space().is_none() => {
                 self.index(body, old, READ);
             }
@@ -77,20 +105,26 @@ impl Rewrite for Instrument<'_, '_> {
     }
 
     fn statement(&mut self, body: &mut Body, old: &Statement, new: Statement) {
+        if is_barrier(old) {
+            self.arrive(body);
+        }
         match *old {
-            Statement::Return { .. } if self.entry_types.is_some() => {
-                self.call(body, "cera_end", &[])
+            Statement::Return { .. } if self.is_entry => self.call(body, "cera_end", &[]),
+            Statement::Store { pointer, .. } => {
+                let locks = &self.shared.atomics.locks;
+                let unlocks = self.global(pointer).is_some_and(|global| locks.contains(&global));
+                self.access(body, pointer, self.atomically(pointer, WRITE, Crowd::Stores, unlocks));
             }
-            Statement::Store { pointer, .. } => self.access(body, pointer, WRITE),
             Statement::Atomic { pointer, fun, result, .. } => {
                 let overwrites =
                     fun == AtomicFunction::Exchange { compare: None } && result.is_none();
-                self.access(body, pointer, Use { reads: !overwrites, writes: true, alone: false });
+                let sharing = Sharing::Among(Crowd::Updates);
+                self.access(body, pointer, Use { reads: !overwrites, writes: true, sharing });
             }
             Statement::Call { ref arguments, .. } => {
                 for &argument in arguments {
                     if self.ty(argument).pointer_space().is_some() {
-                        self.access(body, argument, ADDRESS);
+                        self.address(body, argument, ADDRESS);
                     }
                 }
             }
@@ -100,7 +134,7 @@ impl Rewrite for Instrument<'_, '_> {
                 }
             }
             Statement::WorkGroupUniformLoad { pointer, .. } => {
-                self.access(body, pointer, ADDRESS);
+                self.address(body, pointer, ADDRESS);
                 self.barrier(body, Barrier::WORK_GROUP);
             }
             Statement::ControlBarrier(flags) | Statement::MemoryBarrier(flags) => {
@@ -112,7 +146,17 @@ impl Rewrite for Instrument<'_, '_> {
     }
 }
 
-impl<'a> Instrument<'a, '_> {
+impl<'a, 'b, 'u> Instrument<'a, 'b, 'u> {
+    pub fn new(
+        shared: &'b mut Shared<'a, 'u>,
+        function: &'a Function,
+        info: &'a FunctionInfo,
+        is_entry: bool,
+    ) -> Self {
+        let peeks = atomics::peeks(function);
+        Instrument { shared, function, info, is_entry, peeks, inside: None }
+    }
+
     fn ty(&self, old: Value) -> &'a TypeInner {
         self.info[old].ty.inner_with(&self.shared.module.types)
     }
@@ -125,12 +169,34 @@ impl<'a> Instrument<'a, '_> {
         }
     }
 
-    fn call(&self, body: &mut Body, check: &str, arguments: &[Value]) {
+    pub fn call(&self, body: &mut Body, check: &str, arguments: &[Value]) {
         body.push(Statement::Call {
             function: self.shared.functions[check],
             arguments: arguments.to_vec(),
             result: None,
         });
+    }
+
+    /// Calls a check that has a result.
+    pub fn ask(&self, body: &mut Body, check: &str, arguments: &[Value]) -> Value {
+        let function = self.shared.functions[check];
+        let result = body.function.expressions.append(Expression::CallResult(function), body.span);
+        body.push(Statement::Call {
+            function,
+            arguments: arguments.to_vec(),
+            result: Some(result),
+        });
+        result
+    }
+
+    fn arrive(&mut self, body: &mut Body) {
+        let sites = &mut *self.shared.sites;
+        let span = sites.unit.line_map.locate(body.span);
+        let barrier = sites.barrier(span.as_ref());
+        if !sites.allows(Property::Barriers, span.as_ref()) {
+            let barrier = body.u32(barrier);
+            self.call(body, "cera_arrive", &[barrier]);
+        }
     }
 
     fn barrier(&self, body: &mut Body, flags: Barrier) {
@@ -139,15 +205,43 @@ impl<'a> Instrument<'a, '_> {
         self.call(body, "cera_barrier", &orders);
     }
 
-    fn global(&self, root: Value) -> Option<Handle<GlobalVariable>> {
-        match self.function.expressions[root] {
-            Expression::GlobalVariable(global) => Some(global),
-            _ => None,
+    /// The global that `old` leads into.
+    pub fn global(&self, old: Value) -> Option<Handle<GlobalVariable>> {
+        global_of(self.function, old)
+    }
+
+    /// The place among the contract's bindings of the buffer that `old` leads into.
+    pub fn binding(&self, old: Value) -> Option<usize> {
+        self.shared.watched.bindings.get(&self.global(old)?).copied()
+    }
+
+    /// `how`, for a load or a store that may be atomic. One that `is_idiom` races with nothing.
+    fn atomically(&self, pointer: Value, how: Use, crowd: Crowd, is_idiom: bool) -> Use {
+        match self.target(pointer) {
+            TypeInner::Atomic(_) if is_idiom => Use { sharing: Sharing::Free, ..how },
+            TypeInner::Atomic(_) => Use { sharing: Sharing::Among(crowd), ..how },
+            _ => how,
         }
     }
 
-    fn binding(&self, root: Value) -> Option<usize> {
-        self.shared.watched.bindings.get(&self.global(root)?).copied()
+    /// The loaded `value` of `old`, or zero if it is an integer that `is_unwritten`. The poison would
+    /// keep a loop going for hours, and so keep the fault from being reported.
+    fn tame(
+        &self,
+        body: &mut Body,
+        old: Value,
+        value: Value,
+        is_unwritten: Value,
+    ) -> Option<Value> {
+        let (size, scalar) = self.ty(old).vector_size_and_scalar()?;
+        // naga could no longer tell that a tile's loop is uniform.
+        let has_tiles = self.shared.contract.features.contains(&Feature::CooperativeMatrix);
+        if has_tiles || !matches!(scalar.kind, ScalarKind::Uint | ScalarKind::Sint) {
+            return None;
+        }
+        let zero = body.add(Expression::Literal(Literal::zero(scalar)?));
+        let accept = size.map_or(zero, |size| body.add(Expression::Splat { size, value: zero }));
+        Some(body.add(Expression::Select { condition: is_unwritten, accept, reject: value }))
     }
 
     /// The name of what `old` is a part of.
@@ -172,18 +266,17 @@ impl<'a> Instrument<'a, '_> {
         name.map_or("a temporary", String::as_str).to_owned()
     }
 
-    fn site(&mut self, body: &mut Body, old: Value, how: Use, signed: bool) -> Value {
-        let unit = self.shared.unit;
-        let span = [body.span, self.function.expressions.get_span(old)]
-            .into_iter()
-            .find_map(|span| unit.line_map.locate(span));
-        let file = span.as_ref().map_or(&unit.file, |span| span.file());
-        let line = span.as_ref().map_or(0, |span| span.line());
-        let folder = unit.file.path().parent();
-        let relative = folder.and_then(|folder| file.path().strip_prefix(folder).ok());
-        let path =
-            relative.map_or(file.path().file_name().unwrap_or_default(), |path| path.as_os_str());
+    /// Where the access to `old` is in the source.
+    fn span(&self, body: &Body, old: Value) -> Option<Span> {
+        let spans = [body.span, self.function.expressions.get_span(old)];
+        spans.into_iter().find_map(|span| self.shared.sites.unit.line_map.locate(span))
+    }
 
+    fn allows(&self, body: &Body, old: Value, property: Property) -> bool {
+        self.shared.sites.allows(property, self.span(body, old).as_ref())
+    }
+
+    pub fn site(&mut self, body: &mut Body, old: Value, how: Use, signed: bool) -> Value {
         let root = ir::root(self.function, old);
         let layout =
             self.binding(root).and_then(|place| self.shared.contract.bindings[place].buffer());
@@ -192,16 +285,10 @@ impl<'a> Instrument<'a, '_> {
             (None, TypeInner::Array { stride, .. }) => (0, stride),
             (None, _) => (0, 0),
         };
-        let site = Site {
-            file: path.to_string_lossy().into_owned(),
-            line: line as u32,
-            source: file.line_span(line).map_or_else(String::new, |line| line.text().to_owned()),
-            variable: self.name(old),
-            writes: how.writes,
-            signed,
-            elements,
-        };
-        body.u32(self.shared.sites.insert_full(site).0 as u32)
+        let span = self.span(body, old);
+        let line = self.shared.sites.line(span.as_ref());
+        let site = Site { variable: self.name(old), writes: how.writes, signed, elements, ..line };
+        body.u32(self.shared.sites.access(site, span.as_ref()))
     }
 
     /// Checks the index of `step`, and returns the bytes by which it moves.
@@ -238,25 +325,32 @@ impl<'a> Instrument<'a, '_> {
     /// Checks that `index` is within the array, vector or matrix `base`.
     fn within(&mut self, body: &mut Body, base: Value, index: Value, how: Use, signed: bool) {
         let whole = self.target(base);
-        let (check, len) = match (&whole, self.binding(ir::root(self.function, base))) {
+        let len = match (&whole, self.binding(base)) {
             (TypeInner::Array { size: ArraySize::Dynamic, .. }, Some(place)) => {
-                ("cera_buffer_index", body.u32(place as u32))
+                let place = body.u32(place as u32);
+                self.ask(body, "cera_len", &[place])
             }
             (TypeInner::Array { size: ArraySize::Dynamic, .. }, None) => {
                 let array = body.copy_of(self.function, base);
-                ("cera_index", body.add(Expression::ArrayLength(array)))
+                body.add(Expression::ArrayLength(array))
             }
             _ => match length(body, &whole) {
-                Some(len) => ("cera_index", len),
+                Some(len) => len,
                 None => return,
             },
         };
-        let site = self.site(body, base, how, signed);
-        self.call(body, check, &[site, index, len]);
+        if self.allows(body, base, Property::Bounds) {
+            let fits = body.binary(Less, index, len);
+            self.inside = Some(self.inside.map_or(fits, |so| body.binary(LogicalAnd, so, fits)));
+        } else {
+            let site = self.site(body, base, how, signed);
+            self.call(body, "cera_index", &[site, index, len]);
+        }
     }
 
     /// Checks the indices on the way to `pointer`, and returns its offset in its variable.
     fn address(&mut self, body: &mut Body, pointer: Value, how: Use) -> Value {
+        self.inside = None;
         let start = body.u32(0);
         let steps: Vec<Value> = ir::steps(self.function, pointer).map(|step| step.part).collect();
         steps.into_iter().rev().fold(start, |offset, step| {
@@ -265,64 +359,25 @@ impl<'a> Instrument<'a, '_> {
         })
     }
 
-    fn access(&mut self, body: &mut Body, pointer: Value, mut how: Use) {
-        let target = self.target(pointer);
-        how.alone &= !matches!(target, TypeInner::Atomic(_));
-        let offset = self.address(body, pointer, how);
-        if how.reads || how.writes {
-            self.shadow(body, pointer, offset, target.size(self.shared.module.to_ctx()), how);
+    /// Checks an access, and returns whether it reads something unwritten, if it can.
+    fn access(&mut self, body: &mut Body, pointer: Value, mut how: Use) -> Option<Value> {
+        if self.allows(body, pointer, Property::Races) {
+            how.sharing = Sharing::Free;
         }
+        let (offset, target) = (self.address(body, pointer, how), self.target(pointer));
+        self.if_inside(body, |this, body| this.shadow(body, pointer, offset, &target, how))
     }
 
-    /// Notes a use of `size` bytes at `offset` of the variable that `pointer` leads into.
-    fn shadow(&mut self, body: &mut Body, pointer: Value, offset: Value, size: u32, how: Use) {
-        let root = ir::root(self.function, pointer);
-        let Shared { contract, watched, .. } = *self.shared;
-        let flag = |body: &mut Body, value| body.add(Expression::Literal(Literal::Bool(value)));
-        let position =
-            watched.shared.iter().position(|&(global, _)| Some(global) == self.global(root));
-        let (check, cell_size, rest) = match (self.binding(root), position) {
-            (Some(place), _) => {
-                let Some(cell_size) = watched.cell_sizes[place] else { return };
-                let needs_value = how.reads && contract.bindings[place].access == Access::Write;
-                let flags = [how.writes, how.alone, needs_value].map(|value| flag(body, value));
-                ("cera_buffer", cell_size, [&[body.u32(place as u32)], &flags[..]].concat())
-            }
-            (None, Some(position)) if how.alone => {
-                let start = self.shared_size(body, &watched.shared[..position]);
-                let finest = body.u32(watched.shared_cell_size.unwrap_or(1));
-                let first = body.binary(Divide, start, finest);
-                ("cera_shared", watched.shared[position].1, vec![first, flag(body, how.writes)])
-            }
-            _ => return,
-        };
-        let mut arguments = vec![self.site(body, pointer, how, false), offset, body.u32(cell_size)];
-        arguments.extend(rest);
-        if size <= cell_size {
-            return self.call(body, check, &arguments);
-        }
-        arguments.push(body.u32(size.div_ceil(cell_size)));
-        self.call(body, &format!("{check}_run"), &arguments);
-    }
-
-    /// The bytes that `variables` take, each rounded up to 16.
-    fn shared_size(&self, body: &mut Body, variables: &[(Handle<GlobalVariable>, u32)]) -> Value {
-        let module = self.shared.module;
-        let start = body.u32(0);
-        variables.iter().fold(start, |sum, &(global, _)| {
-            let ty = &module.types[module.global_variables[global].ty].inner;
-            let size = match (ty, length(body, ty)) {
-                (&TypeInner::Array { stride, .. }, Some(len)) => {
-                    let stride = body.u32(stride);
-                    body.binary(Multiply, len, stride)
-                }
-                _ => body.u32(ty.size(module.to_ctx())),
-            };
-            let [round, mask] = [15, !15].map(|value| body.u32(value));
-            let size = body.binary(Add, size, round);
-            let size = body.binary(And, size, mask);
-            body.binary(Add, sum, size)
-        })
+    /// Runs `checks` of the shadows. An access that may stray has none where it does.
+    fn if_inside(
+        &mut self,
+        body: &mut Body,
+        checks: impl FnOnce(&mut Self, &mut Body) -> Option<Value>,
+    ) -> Option<Value> {
+        let Some(condition) = self.inside.take() else { return checks(self, body) };
+        let accept = body.block(|body| _ = checks(self, body));
+        body.push(Statement::If { condition, accept, reject: Block::new() });
+        None
     }
 
     /// A cooperative matrix, which all the invocations of a subgroup load or store together.
@@ -333,7 +388,7 @@ impl<'a> Instrument<'a, '_> {
         (columns, rows): (u32, u32),
         how: Use,
     ) {
-        let how = Use { alone: false, ..how };
+        let how = Use { sharing: Sharing::Free, ..how };
         let offset = self.address(body, data.pointer, how);
         let (array, first) = match self.function.expressions[data.pointer] {
             Expression::Access { base, index } => (base, body.copy_of(self.function, index)),
@@ -354,15 +409,18 @@ impl<'a> Instrument<'a, '_> {
         let (last_line, rest) = (at(body, first, lines - 1), body.u32(run - 1));
         let last = body.binary(Add, last_line, rest);
         self.within(body, array, last, how, false);
-        for line in 0..lines {
-            let start = at(body, offset, line * size);
-            self.shadow(body, data.pointer, start, run * size, how);
-        }
+        self.if_inside(body, |this, body| {
+            for line in 0..lines {
+                let start = at(body, offset, line * size);
+                this.run(body, data.pointer, start, run * size, how);
+            }
+            None
+        });
     }
 }
 
 /// The number of parts in a value of type `ty`, unless that is known only at run time.
-fn length(body: &mut Body, ty: &TypeInner) -> Option<Value> {
+pub(super) fn length(body: &mut Body, ty: &TypeInner) -> Option<Value> {
     if let TypeInner::Array { size: ArraySize::Pending(len), .. } = *ty {
         let len = body.add(Expression::Override(len));
         return Some(body.convert(len, Scalar::U32));

@@ -1,12 +1,16 @@
 //! What the instrumented form of a kernel needs for a launch, and what it found.
 
 #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+mod assumptions;
+#[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+mod findings;
+#[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
 mod inspection;
 #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
 mod shadows;
 
 #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-pub(crate) use inspection::Inspection;
+pub(crate) use {assumptions::Camera, findings::Findings, inspection::Inspection};
 
 use crate::error::{Error, Result};
 
