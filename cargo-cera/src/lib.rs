@@ -10,6 +10,8 @@ mod assumed;
 mod commands;
 #[cfg(feature = "gpu")]
 mod launch;
+#[cfg(feature = "gpu")]
+mod prints;
 mod report;
 mod select;
 mod set;

@@ -134,7 +134,7 @@ impl Shader {
         let unit = &self.unit;
         let CheckResult { contract, prose, assumption_spans, allowances, mut diagnostics } =
             info_span!("check", entry = entry.name).in_scope(|| check::check(unit, entry));
-        let Some(contract) = contract.filter(|_| !diagnostics.has_errors()) else {
+        let Some(mut contract) = contract.filter(|_| !diagnostics.has_errors()) else {
             return Err(diagnostics);
         };
         let lower = || passes::lower(&unit.module, unit, entry, &contract);
@@ -147,6 +147,9 @@ impl Shader {
                 return Err(diagnostics);
             }
         };
+        if lowered.printing.is_some() {
+            contract.features = check::features_of(&lowered.module)?;
+        }
         let proof_paths = record::paths(&unit.file, &self.variants, entry);
         let proofs = proof_paths.iter().filter(|path| record::exists(path));
         Ok(CheckedKernel {

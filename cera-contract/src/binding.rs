@@ -23,6 +23,20 @@ pub struct Binding {
 }
 
 impl Binding {
+    /// A buffer of any number of `u32`s in group 0, as an instrumented kernel adds one.
+    pub fn words(index: u32, name: &str) -> Self {
+        let resource = Resource::Buffer(BufferLayout {
+            space: BufferSpace::Storage,
+            element: Type::Scalar(crate::Scalar::U32),
+            stride: 4,
+            head: None,
+            code_stride: Some(4),
+            min_size: 4,
+            shape: None,
+        });
+        Binding { group: 0, index, name: name.to_owned(), access: Access::ReadWrite, resource }
+    }
+
     /// Its layout, if it is a buffer.
     pub fn buffer(&self) -> Option<&BufferLayout> {
         match &self.resource {

@@ -17,6 +17,16 @@
 
 #![forbid(unsafe_code)]
 
+/// Defines constants, and lists them for the shader that shares them.
+macro_rules! shared {
+    ($($(#[$doc:meta])* $name:ident = $value:literal;)*) => {
+        $($(#[$doc])* pub const $name: u32 = $value;)*
+
+        /// Each constant's name and value.
+        pub const ALL: &[(&str, u32)] = &[$((stringify!($name), $value)),*];
+    };
+}
+
 mod arguments;
 mod assumption;
 mod binding;
@@ -41,7 +51,7 @@ pub use contract::{Contract, Definition, Feature, Override, Params, ParamsLocati
 pub use error::{Error, Violation};
 pub use expr::{Env, EvalError, Expr, Op, ParseError};
 pub use plan::Plan;
-pub use program::{Folded, MatrixUse, Program, Specialisable, Steering, Word};
+pub use program::{Folded, MatrixUse, Printing, Program, Specialisable, Steering, Word};
 pub use sanitized::{Sanitized, Shadow, Site, state};
 pub use scalars::{Leaf, Step};
 pub use scope::Scope;

@@ -28,6 +28,18 @@ pub struct Program {
     pub matrices: Vec<MatrixUse>,
     /// What decides how long it runs.
     pub steering: Steering,
+    /// The kernel with its prints and asserts, if it has any. The texts above have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub printing: Option<Box<Printing>>,
+}
+
+/// A kernel that records what it prints, and the asserts that fail.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Printing {
+    /// It has one more binding, the last: the [log](crate::print::log).
+    pub program: Program,
+    /// The prints and asserts, by the numbers that the log has for them.
+    pub sites: Vec<crate::print::Site>,
 }
 
 /// A cooperative product of `m × k` by `k × n`, or as much of one as a single matrix tells.

@@ -67,16 +67,6 @@ pub struct Site {
 /// index. A site's *mark* is its place, from 1, among the sites that use the same variable and
 /// likewise write or not. It is 0 where that takes more than [`MARK_BITS`](state::MARK_BITS).
 pub mod state {
-    /// Defines the constants, and lists them for the shader that shares them.
-    macro_rules! shared {
-        ($($(#[$doc:meta])* $name:ident = $value:literal;)*) => {
-            $($(#[$doc])* pub const $name: u32 = $value;)*
-
-            /// Each constant's name and value.
-            pub const ALL: &[(&str, u32)] = &[$((stringify!($name), $value)),*];
-        };
-    }
-
     shared! {
         /// Set by the first invocation that finds a fault, which then fills in the next words.
         CLAIMED = 0;

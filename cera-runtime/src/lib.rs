@@ -46,6 +46,7 @@ mod optimise;
 
 pub use bytemuck::{self, Pod};
 pub use cera_contract as contract;
+pub use cera_contract::print::{FailedAssert, Line, Printed};
 pub use cera_macros::kernel;
 pub use debug::reload::Reload;
 pub use device::{KernelTime, Profile};

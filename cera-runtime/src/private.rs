@@ -23,6 +23,8 @@ pub struct Source {
     pub folded: Option<(&'static str, u32)>,
     /// [`Program::specialisable`]: its text and words.
     pub specialisable: Option<(&'static str, &'static [Word])>,
+    /// [`Program::printing`], as JSON.
+    pub printing: Option<&'static str>,
     /// With the feature `sanitize`: the instrumented kernel as JSON, or why there is none.
     pub sanitized: Option<Result<&'static str, &'static str>>,
     /// With the feature `reload`: the shader's path, the options and the crate's settings, as JSON.
@@ -62,6 +64,7 @@ impl Embedded {
             steering,
             contract: serde_json::from_str(contract).expect(LOCKSTEP),
             workgroup_memory: workgroup_memory.parse().expect(LOCKSTEP),
+            printing: self.source.printing.map(|json| serde_json::from_str(json).expect(LOCKSTEP)),
             plain: Cow::Borrowed(plain),
             folded: folded.map(|(wgsl, index)| Folded { wgsl: wgsl.into(), index }),
             specialisable: specialisable

@@ -38,6 +38,9 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let checked = check::check(shader.unit(), entry);
     reporter.findings(&checked.diagnostics);
     let Some(contract) = &checked.contract else { return Ok(()) };
+    // A kernel's own contract lacks the features that only its prints need.
+    let kernel = shader.kernel(entry).ok();
+    let contract = kernel.as_ref().map_or(contract, |kernel| kernel.contract());
 
     let arguments = Arguments::new(contract, &args.selection.set)?;
     reporter.findings(&arguments.unused);
@@ -49,8 +52,8 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
         format!("{:#}", to_json(contract, &values))
     } else {
         let mut text = to_text(contract, &scope, &values)?;
-        if let Ok(kernel) = shader.kernel(entry) {
-            section(&mut text, "fast path", fast_path(&kernel).into_iter().map(|line| vec![line]))?;
+        if let Some(kernel) = &kernel {
+            section(&mut text, "fast path", fast_path(kernel).into_iter().map(|line| vec![line]))?;
         }
         text
     };

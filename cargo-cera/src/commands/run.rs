@@ -10,7 +10,7 @@ use crate::arrays::{self, Format, Outputs, Place};
 use crate::launch::{self, Launch};
 use crate::report::Reporter;
 use crate::select::assignment;
-use crate::transfer;
+use crate::{prints, transfer};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,6 +22,8 @@ pub struct Args {
     /// Runs the kernel instrumented, and reports a bad access, an unwritten output or a race.
     #[arg(long)]
     sanitize: bool,
+    #[command(flatten)]
+    prints: prints::Args,
 }
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
@@ -40,9 +42,12 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
         inputs.filter_map(|(it, has)| Some((it.name.as_str(), &has.input.as_ref()?.place)));
     let outputs = Outputs::new(outputs, &inputs.collect::<Vec<_>>())?;
 
+    let (options, printed) = args.prints.apply(options);
     let gpu = options.open()?;
     let mut buffers = launch.upload(&gpu)?;
-    launch.with_call(&mut buffers, |call| gpu.launch(call))?;
+    let outcome = launch.with_call(&mut buffers, |call| gpu.launch(call));
+    prints::show(printed.try_iter(), args.outputs.iter().map(|(_, path)| path), reporter)?;
+    outcome?;
     gpu.wait()?;
 
     outputs.write(&|&place, format, file| {

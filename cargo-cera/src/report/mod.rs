@@ -124,9 +124,14 @@ pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }
 
-/// Writes a command's result to stdout, with a final line end. A reader may stop early, as `head` does.
+/// Writes a command's result to stdout, with a final line end.
 pub fn output(text: &str) -> io::Result<()> {
-    match writeln!(io::stdout(), "{}", text.trim_end()) {
+    verbatim(&format!("{}\n", text.trim_end()))
+}
+
+/// Writes `text` to stdout as it is. A reader may stop early, as `head` does.
+pub fn verbatim(text: &str) -> io::Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other,
     }

@@ -143,6 +143,11 @@ mod examples {
     }
 
     #[test]
+    fn debugging() {
+        assert!(follow("debugging.md").1 >= 1);
+    }
+
+    #[test]
     fn from_unknown_to_a_proof() {
         assert!(follow("correctness.md").1 >= 4);
     }

@@ -116,3 +116,30 @@ fn a_buffer_with_no_file_meets_what_is_assumed_of_it() {
         "{text}"
     );
 }
+
+#[test]
+fn prints_go_to_stdout_and_a_failed_assert_writes_nothing() {
+    let folder = Folder::new();
+    let shader = "// binding 0: y u32, write [3]\n// binding 1: params (most)
+        // Dispatch: 1 workgroups of 3
+        enable wgpu_debug_printf;
+        @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+        @group(0) @binding(1) var<uniform> most: u32;
+        @compute @workgroup_size(3) fn main(@builtin(local_invocation_index) i: u32) {
+            debugPrintf(\"i = %-2u\", i);
+            assert(i <= most);
+            y[i] = 0x2e2e2e2e;
+        }";
+    folder.write("talk.wgsl", shader);
+    let lines = "talk: invocation 0: i = 0 \ntalk: invocation 1: i = 1 \n";
+    let (stdout, stderr) = folder.cera("run talk.wgsl --set most=0 --out y=y --print-limit 2", 1);
+    assert_eq!(stdout, format!("{lines}talk: 1 more line was dropped\n"));
+    assert!(stderr.contains("talk.wgsl:9: assert failed in invocation 1"), "{stderr}");
+    assert!(stderr.contains("assert(i <= most);") && folder.read("y").is_none());
+
+    assert_eq!(folder.cera("run talk.wgsl --set most=0 --no-print", 0).0, "");
+    if cfg!(unix) {
+        let (stdout, stderr) = folder.cera("run talk.wgsl --set most=2 --out y=/dev/stdout", 0);
+        assert!(stdout == ".".repeat(12) && stderr.contains(lines), "{stdout}{stderr}");
+    }
+}

@@ -10,7 +10,7 @@ pub(crate) mod wgsl;
 use std::fmt;
 use std::str::FromStr;
 
-use cera_contract::{Contract, Folded, Program, Specialisable};
+use cera_contract::{Contract, Folded, Printing, Program, Specialisable};
 pub use json::contract_json;
 
 use crate::Diagnostic;
@@ -87,7 +87,12 @@ pub(crate) fn program(
     forms: Forms,
     contract: &Contract,
 ) -> Result<Program, Diagnostic> {
-    let Forms { folded, specialisable, steering, matrices, workgroup_memory } = forms;
+    let Forms { folded, specialisable, steering, matrices, workgroup_memory, printing } = forms;
+    let printing = printing.map(|both| {
+        let (recording, forms) = *both;
+        let program = program(wgsl::write(&recording.module)?, forms, &recording.contract)?;
+        Ok::<_, Diagnostic>(Box::new(Printing { program, sites: recording.sites }))
+    });
     let folded = folded.map(|(module, index)| {
         wgsl::write(&module).map(|text| Folded { wgsl: text.into(), index })
     });
@@ -102,6 +107,7 @@ pub(crate) fn program(
         matrices,
         steering,
         workgroup_memory,
+        printing: printing.transpose()?,
     })
 }
 

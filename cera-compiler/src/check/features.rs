@@ -3,30 +3,47 @@
 use std::collections::BTreeSet;
 
 use cera_contract::{Feature, Scalar};
-use naga::{AddressSpace, Barrier, Binding, BuiltIn, Statement, TypeInner};
+use naga::valid::FunctionInfo;
+use naga::{
+    AddressSpace, Barrier, Binding, BuiltIn, Function, GlobalVariable, Module, Statement, TypeInner,
+};
 
 use super::code::Code;
 use super::layout;
+use crate::{Diagnostic, ir};
 
 pub(super) fn needed(code: &Code<'_>) -> Vec<Feature> {
-    let types = &code.module.types;
+    let functions = code.bodies.iter().map(|body| (body.function, body.info));
+    of_parts(code.module, code.globals().map(|(_, global)| global), functions)
+}
+
+/// What all of `module` needs.
+pub(crate) fn features_of(module: &Module) -> Result<Vec<Feature>, Diagnostic> {
+    let info = ir::infer_types(module)?;
+    let globals = module.global_variables.iter().map(|(_, global)| global);
+    Ok(of_parts(module, globals, ir::typed_functions(module, &info)))
+}
+
+fn of_parts<'a>(
+    module: &'a Module,
+    globals: impl Iterator<Item = &'a GlobalVariable>,
+    functions: impl Iterator<Item = (&'a Function, &'a FunctionInfo)>,
+) -> Vec<Feature> {
+    let types = &module.types;
     let mut features = BTreeSet::new();
     let mut pending: Vec<&TypeInner> = Vec::new();
-    for (_, global) in code.globals() {
+    for global in globals {
         features.extend((global.space == AddressSpace::Immediate).then_some(Feature::Immediates));
         pending.push(&types[global.ty].inner);
     }
-    for body in &code.bodies {
-        for argument in &body.function.arguments {
+    for (function, info) in functions {
+        for argument in &function.arguments {
             features.extend(of_builtin(&argument.binding));
             pending.push(&types[argument.ty].inner);
         }
-        pending.extend(
-            body.function.expressions.iter().map(|(handle, _)| body.ty(code.module, handle)),
-        );
-        pending
-            .extend(body.function.local_variables.iter().map(|(_, local)| &types[local.ty].inner));
-        for (statement, _) in &body.statements {
+        pending.extend(function.expressions.iter().map(|(it, _)| info[it].ty.inner_with(types)));
+        pending.extend(function.local_variables.iter().map(|(_, local)| &types[local.ty].inner));
+        for (statement, _) in ir::statements(&function.body) {
             features.extend(of_statement(statement));
         }
     }

@@ -22,6 +22,7 @@ mod words;
 use cera_contract::{Binding, Contract};
 use code::Code;
 pub use draft::{draft, print};
+pub(crate) use features::features_of;
 use locals::Locals;
 use symbols::Symbols;
 

@@ -7,7 +7,8 @@ use shaderc::{CompileOptions, Compiler, EnvVersion, ResolvedInclude, ShaderKind,
 
 use super::compiled::Draft;
 use super::ir::placed;
-use super::{FrontOptions, find_include, limits, spirv};
+use super::lex::lex;
+use super::{FrontOptions, Language, find_include, limits, print, spirv};
 use crate::source::SourceFile;
 use crate::{Diagnostic, Diagnostics};
 
@@ -21,12 +22,19 @@ pub(super) fn compile(
 ) -> Result<Draft, Diagnostics> {
     let files: Files = RefCell::new(vec![Arc::clone(file)]);
     let defines = options.checked_defines()?;
-    let run = || {
+    let run = |with_assert: bool| {
+        files.borrow_mut().truncate(1);
         let mut settings = CompileOptions::new()?;
         settings.set_target_env(TargetEnv::Vulkan, EnvVersion::Vulkan1_1 as u32);
         settings.set_generate_debug_info();
         for (name, value) in &defines {
             settings.add_macro_definition(name, Some(value));
+        }
+        if with_assert {
+            // shaderc writes this after `#define`, and has no other way to put a line in front.
+            let extension = "#extension GL_EXT_debug_printf : enable";
+            let body = format!("debugPrintfEXT(\"{}\", holds)\n{extension}", print::ASSERT);
+            settings.add_macro_definition("assert(holds)", Some(&body));
         }
         settings.set_include_callback(|name, _, from, depth| {
             include(&files, name, from, depth, options).map_err(|error| error.message)
@@ -39,7 +47,11 @@ pub(super) fn compile(
             Some(&settings),
         )
     };
-    let compiled = run().map_err(|error| errors(&error, &files.borrow()))?;
+    let mut compiled = run(false);
+    if compiled.as_ref().is_err_and(|error| lacks_assert(error, &files.borrow())) {
+        compiled = run(true);
+    }
+    let compiled = compiled.map_err(|error| errors(&error, &files.borrow()))?;
     let (files, log) = (files.borrow(), compiled.get_warning_messages());
     // shaderc has no call for its version. glslang puts its own into the SPIR-V's header.
     let generator = compiled.as_binary().get(2).map_or(0, |word| word & 0xffff);
@@ -50,6 +62,17 @@ pub(super) fn compile(
         warnings: findings(&log, "warning", &files).collect(),
         ..Draft::default()
     })
+}
+
+/// Whether `error` is about a call of `assert`, which none of `files` declares.
+fn lacks_assert(error: &shaderc::Error, files: &[Arc<SourceFile>]) -> bool {
+    let declares = |file: &Arc<SourceFile>| {
+        let text = file.text();
+        let words: Vec<&str> = lex(text, Language::Glsl).map(|token| token.text(text)).collect();
+        words.windows(2).any(|it| matches!(it, ["void" | "bool", "assert"]))
+    };
+    error.to_string().contains("'assert' : no matching overloaded function")
+        && !files.iter().any(declares)
 }
 
 fn include(

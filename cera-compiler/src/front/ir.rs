@@ -5,11 +5,14 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use naga::valid::{Capabilities, ValidationFlags, Validator};
 use naga::{GlobalVariable, Handle, Module};
 
 use super::lex::lex;
 use super::scan::Scan;
-use super::{BufferNotes, Contents, Declared, Entry, Language, LineMap, Unit, limits, tables};
+use super::{
+    BufferNotes, Contents, Declared, Entry, Language, LineMap, Unit, limits, print, tables,
+};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 
@@ -130,7 +133,7 @@ impl Parsed {
             notes,
         } = self;
         number_overrides(&mut module);
-        let info = crate::ir::validate(&module).map_err(|error| {
+        let invalid = |error: Box<naga::WithSpan<naga::valid::ValidationError>>| {
             let causes =
                 std::iter::successors(Some(error.as_inner() as &dyn Error), |&it| it.source());
             let mut causes: Vec<String> = causes.map(ToString::to_string).collect();
@@ -139,7 +142,14 @@ impl Parsed {
             let place = error.spans().filter_map(|(span, _)| line_map.locate(*span)).last();
             diagnostic = diagnostic.label(place, causes.join(": "));
             placed(diagnostic, file)
-        })?;
+        };
+        if crate::ir::prints(&module) {
+            // naga would refuse most formats as they are written.
+            let mut lenient = Validator::new(ValidationFlags::empty(), Capabilities::all());
+            let types = lenient.validate(&module).map_err(invalid)?;
+            print::settle(&mut module, &types, file, &line_map).map_err(|it| placed(it, file))?;
+        }
+        let info = crate::ir::validate(&module).map_err(invalid)?;
 
         let globals = module.global_variables.iter().filter_map(|(_, global)| {
             let binding = global.binding.as_ref()?;

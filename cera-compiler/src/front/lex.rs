@@ -81,8 +81,7 @@ pub(super) fn lex(text: &str, language: Language) -> impl Iterator<Item = Token>
                     Kind::OpenComment
                 }
                 [b'"', rest @ ..] => {
-                    let end = rest.iter().position(|byte| matches!(byte, b'"' | b'\n'));
-                    at += end.map_or(rest.len(), |end| end + usize::from(rest[end] == b'"'));
+                    at += string_length(rest);
                     Kind::String
                 }
                 [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
@@ -118,6 +117,19 @@ pub(super) fn lex(text: &str, language: Language) -> impl Iterator<Item = Token>
         }
         None
     })
+}
+
+/// The bytes of a string after its opening quote. One that is not closed ends with its line.
+pub(crate) fn string_length(rest: &[u8]) -> usize {
+    let mut at = 0;
+    loop {
+        match rest[at..] {
+            [] | [b'\n', ..] => return at,
+            [b'"', ..] => return at + 1,
+            [b'\\', b'"' | b'\\' | b'\n', ..] => at += 2,
+            _ => at += 1,
+        }
+    }
 }
 
 /// Every byte of a character beyond ASCII counts, so no token splits one.

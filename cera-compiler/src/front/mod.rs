@@ -9,6 +9,7 @@ mod lex;
 mod limits;
 mod line_map;
 mod preprocess;
+mod print;
 mod scan;
 pub mod slang;
 mod spirv;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 #[cfg(feature = "slang")]
 pub(crate) use compiled::{changed_since, compile, unit_of};
 pub(crate) use first_reading::first_reading;
+pub(crate) use lex::string_length;
 pub use line_map::LineMap;
 pub(crate) use preprocess::find as find_include;
 pub(crate) use spirv::text::is_spirv;

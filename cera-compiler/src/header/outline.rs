@@ -92,6 +92,10 @@ pub(super) fn declarations(file: &SourceFile, inactive: &[Span]) -> Vec<Declarat
                     b'{' => depth += 1,
                     b'}' => depth = depth.saturating_sub(1),
                     b';' => {}
+                    b'"' => {
+                        at += crate::front::string_length(&bytes[at..]);
+                        continue;
+                    }
                     _ => continue,
                 }
                 if depth == 0 {

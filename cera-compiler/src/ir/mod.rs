@@ -77,6 +77,12 @@ pub(crate) fn statements(block: &Block) -> impl Iterator<Item = (&Statement, Spa
     })
 }
 
+/// Whether `module` has a print or an assert.
+pub(crate) fn prints(module: &Module) -> bool {
+    let mut all = functions(module).flat_map(|function| statements(&function.body));
+    all.any(|(statement, _)| matches!(statement, Statement::DebugPrintf { .. }))
+}
+
 /// The contract's name for `scalar`, unless it is abstract.
 pub(crate) fn scalar(scalar: Scalar) -> Option<cera_contract::Scalar> {
     use cera_contract::Scalar as To;

@@ -5,6 +5,7 @@ mod isolate;
 mod lifted;
 mod memory;
 mod narrow;
+mod print;
 mod sanitize;
 mod specialise;
 mod tiles;
@@ -13,6 +14,7 @@ use cera_contract::{Contract, Expr, MatrixUse, Steering, Word};
 use naga::Module;
 use tracing::debug_span;
 
+use self::print::Recording;
 use self::sanitize::Instrumented;
 pub(crate) use self::sanitize::Sites;
 use crate::front::{Entry, Unit};
@@ -27,10 +29,26 @@ pub(crate) struct Lowered {
     /// The same with its cooperative loads and stores bounded, if it has any. A proof or the
     /// sanitizer would find no fault in this one.
     pub bounded: Option<Module>,
+    /// The kernel with its prints and asserts, if it has any. The two modules above have none.
+    pub printing: Option<WithPrints>,
     lifted: lifted::Lifted,
 }
 
+/// A kernel whose prints and asserts are still in it.
+#[derive(Debug)]
+pub(crate) struct WithPrints {
+    pub module: Module,
+    bounded: Option<Module>,
+    /// The kernel's, with any feature that only they need.
+    pub contract: Contract,
+}
+
 impl Lowered {
+    /// The IR with all that the source says, for the sanitizer and the interpreter.
+    pub fn debugged(&self) -> &Module {
+        self.printing.as_ref().map_or(&self.module, |printing| &printing.module)
+    }
+
     /// The IR that runs, on every target.
     pub fn runnable(&self) -> &Module {
         self.bounded.as_ref().unwrap_or(&self.module)
@@ -46,6 +64,8 @@ pub(crate) struct Forms {
     pub steering: Steering,
     pub matrices: Vec<MatrixUse>,
     pub workgroup_memory: Expr,
+    /// The kernel that records its prints and asserts, and the forms of that.
+    pub printing: Option<Box<(Recording, Forms)>>,
 }
 
 /// Cuts `whole`, which is a reading of `unit`, down to one kernel.
@@ -60,12 +80,33 @@ pub(crate) fn lower(
     trace("isolate", Some(&module));
     debug_span!("narrow").in_scope(|| narrow::narrow(&mut module, contract));
     trace("narrow", Some(&module));
-    let bounded = debug_span!("tiles").in_scope(|| {
-        tiles::mend(&mut module)?;
-        tiles::bound(&module, &unit.line_map)
-    })?;
+    debug_span!("mend tiles").in_scope(|| tiles::mend(&mut module))?;
+    let mut printing = None;
+    if let Some(module) = silence(&mut module, unit.spirv.is_some())? {
+        let bounded = tiles::bound(&module, &unit.line_map)?;
+        printing = Some(WithPrints { module, bounded, contract: contract.clone() });
+    }
+    let bounded = debug_span!("tiles").in_scope(|| tiles::bound(&module, &unit.line_map))?;
     trace("tiles", bounded.as_ref());
-    Ok(Lowered { module, bounded, lifted: Default::default() })
+    Ok(Lowered { module, bounded, printing, lifted: Default::default() })
+}
+
+/// Takes the prints and asserts out of `module`. If it had any, the result is what it was.
+fn silence(module: &mut Module, inputs_by_use: bool) -> Result<Option<Module>, Diagnostic> {
+    if !ir::prints(module) {
+        return Ok(None);
+    }
+    let silent = debug_span!("strip").in_scope(|| print::strip(module, inputs_by_use))?;
+    trace("strip", Some(&silent));
+    Ok(Some(std::mem::replace(module, silent)))
+}
+
+/// The kernel that records the prints and asserts of `printing`, and its forms. It is never specialised.
+fn record(printing: &Module, contract: &Contract) -> Result<Box<(Recording, Forms)>, Diagnostic> {
+    let recording = debug_span!("record").in_scope(|| print::record(printing, contract))?;
+    trace("record", Some(&recording.module));
+    let forms = general_forms(&recording.module, &recording.contract)?;
+    Ok(Box::new((recording, forms)))
 }
 
 /// Every form in which a launch may run `lowered`.
@@ -75,7 +116,9 @@ pub(crate) fn forms(lowered: &Lowered, contract: &Contract) -> Result<Forms, Dia
         debug_span!("specialise").in_scope(|| specialise::specialise(lowered.runnable(), contract));
     trace("specialise", specialisable.as_ref().map(|it| &it.0));
     let steering = debug_span!("steering").in_scope(|| lowered.steering(contract));
-    Ok(Forms { specialisable, steering, ..general })
+    let printing = (lowered.printing.as_ref())
+        .map(|it| record(it.bounded.as_ref().unwrap_or(&it.module), &it.contract));
+    Ok(Forms { specialisable, steering, printing: printing.transpose()?, ..general })
 }
 
 /// The kernel with the sanitizer's checks, and its forms. It is never specialised.
@@ -84,11 +127,13 @@ pub(crate) fn sanitize(
     contract: &Contract,
     sites: &mut Sites<'_>,
 ) -> Result<(Instrumented, Forms), Diagnostic> {
-    let checked = debug_span!("instrument")
-        .in_scope(|| sanitize::sanitize(&lowered.module, contract, sites))?;
+    let contract = lowered.printing.as_ref().map_or(contract, |printing| &printing.contract);
+    let mut checked = debug_span!("instrument")
+        .in_scope(|| sanitize::sanitize(lowered.debugged(), contract, sites))?;
     trace("instrument", Some(&checked.module));
+    let printing = silence(&mut checked.module, false)?.map(|it| record(&it, &checked.contract));
     let forms = general_forms(&checked.module, &checked.contract)?;
-    Ok((checked, forms))
+    Ok((checked, Forms { printing: printing.transpose()?, ..forms }))
 }
 
 fn general_forms(module: &Module, contract: &Contract) -> Result<Forms, Diagnostic> {
@@ -97,6 +142,7 @@ fn general_forms(module: &Module, contract: &Contract) -> Result<Forms, Diagnost
     Ok(Forms {
         folded,
         specialisable: None,
+        printing: None,
         steering: Steering::default(),
         matrices: tiles::uses(module)?,
         workgroup_memory: memory::workgroup_memory(module, contract),

@@ -7,3 +7,4 @@ mod front;
 mod header;
 mod loops;
 mod passes;
+mod prints;

@@ -19,6 +19,7 @@
 //!   launch reports the first failure of the first invocation that has one.
 
 mod format;
+pub mod log;
 mod render;
 
 use std::fmt::{self, Write};

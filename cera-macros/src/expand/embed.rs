@@ -29,6 +29,10 @@ impl Context<'_> {
             });
             quote!((#wgsl, &[#(#words),*]))
         }));
+        let printing = option(program.printing.as_ref().map(|printing| {
+            let json = text(&serde_json::json!(printing).to_string());
+            quote!(#json)
+        }));
         let sanitized =
             option(self.valid.compiled.sanitized.as_ref().map(|sanitized| match sanitized {
                 Ok(json) => {
@@ -63,6 +67,7 @@ impl Context<'_> {
                         plain: #plain,
                         folded: #folded,
                         specialisable: #specialisable,
+                        printing: #printing,
                         sanitized: #sanitized,
                         origin: #origin,
                     },

@@ -1,5 +1,6 @@
-//! What helps to find mistakes: the sanitizer, reloading edited shaders, and the profile's report.
+//! What helps to find mistakes: prints, the sanitizer, reloading edited shaders, and the profile's report.
 
+pub(crate) mod print;
 pub(crate) mod reload;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod report;

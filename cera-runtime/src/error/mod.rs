@@ -89,6 +89,12 @@ pub enum Error {
     /// The sanitizer found a fault, in this launch or in one that was encoded before this call.
     #[error(transparent)]
     Sanitizer(Box<Fault>),
+    /// An `assert` in the shader failed. Unlike a refused launch, this one has run to its end.
+    #[error(transparent)]
+    Assert(Box<cera_contract::print::FailedAssert>),
+    /// Prints and asserts were asked for, and cannot run.
+    #[error("cannot print or assert: {0}")]
+    NoPrint(String),
     /// The sanitizer was asked for, and cannot run.
     #[error("cannot sanitize: {0}")]
     NoSanitizer(String),
@@ -172,6 +178,7 @@ impl Error {
             | Error::Unsupported { .. }
             | Error::Limit { .. }
             | Error::NoCandidates { .. }
+            | Error::NoPrint(_)
             | Error::NoSanitizer(_) => true,
             Error::Resource { misuse, .. } => !matches!(
                 misuse,
@@ -182,6 +189,7 @@ impl Error {
             ),
             Error::LoopsCut { .. }
             | Error::Sanitizer(_)
+            | Error::Assert(_)
             | Error::NoReload(_)
             | Error::Recording { .. }
             | Error::OtherThread { .. }

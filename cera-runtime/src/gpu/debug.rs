@@ -49,9 +49,13 @@ impl Gpu {
         next(request)
     }
 
-    /// Gives the fault of an encoded launch that the sanitizer has not reported yet.
+    /// Gives the fault of an encoded launch that has not been reported yet, after its prints.
     #[inline]
     pub(super) fn encoded_fault(&self) -> Result<()> {
+        #[cfg(not(target_family = "wasm"))]
+        if self.layers.settings.print {
+            self.report_pending()?;
+        }
         if self.layers.settings.sanitize { self.judge_pending() } else { Ok(()) }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! 1. This thread's [`Mode`] says whether it is queued, recorded or surveyed.
 //! 2. Reloading swaps in the latest form of its kernel, and the sanitizer the instrumented one.
+//!    While prints are on, the form that records them takes the place of either.
 //! 3. The launch cache has it validated, or else the launcher prepares it.
 //! 4. The specialiser counts it, and records it on the best pipeline that is ready.
 //!
@@ -158,6 +159,12 @@ impl Gpu {
     }
 
     pub(super) fn queue_launch(&self, request: &Request<'_>, eager: Eager) -> Result<()> {
+        #[cfg(not(target_family = "wasm"))]
+        if self.layers.settings.print
+            && let Some((recorder, printing)) = request.call.kernel.printing()
+        {
+            return self.print(request, recorder, printing);
+        }
         let (device, (mut queue, ready)) = (&self.layers.device, self.ready(request)?);
         queue.admit(device, request.uses())?;
         let Queue { stream, specialiser, .. } = &mut *queue;
@@ -186,6 +193,12 @@ impl Gpu {
         request: &Request<'_>,
         first: impl FnOnce(&mut wgpu::ComputePass<'_>),
     ) -> Result<()> {
+        #[cfg(not(target_family = "wasm"))]
+        if self.layers.settings.print
+            && let Some((recorder, printing)) = request.call.kernel.printing()
+        {
+            return self.print_in(pass, request, recorder, printing, first);
+        }
         let (device, eager) = (&self.layers.device, self.eagerness());
         let (mut queue, ready) = self.ready(request)?;
         let stream = &mut queue.stream;

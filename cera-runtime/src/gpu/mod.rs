@@ -4,8 +4,12 @@
 mod create;
 mod debug;
 mod download;
+#[cfg(not(target_family = "wasm"))]
+mod findings;
 mod launch;
 mod open;
+#[cfg(not(target_family = "wasm"))]
+mod print;
 mod queue;
 mod record;
 #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
@@ -67,6 +71,9 @@ struct Layers {
     watcher: Arc<crate::debug::reload::Watcher>,
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
     sanitizer: sanitize::Sanitizer,
+    /// The encoded launches whose prints have not been read, in the order of their calls.
+    #[cfg(not(target_family = "wasm"))]
+    logs: std::sync::Mutex<Vec<print::Pending>>,
     /// A thread that holds this lock may take the others, never the reverse.
     queue: QueueLock,
 }
@@ -86,6 +93,8 @@ impl Gpu {
             watcher: Arc::default(),
             #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
             sanitizer: Default::default(),
+            #[cfg(not(target_family = "wasm"))]
+            logs: Default::default(),
             queue: QueueLock::new(Queue::new(stream, Specialiser::new(Arc::clone(&worker)))),
             settings,
             device,

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use cera_contract::print::Printed;
 use wgpu::Features;
 
 use super::Gpu;
 use super::settings::Switches;
-use crate::debug::{reload, sanitize};
+use crate::debug::{print, reload, sanitize};
 use crate::device::features;
 use crate::error::{Error, LAVAPIPE, Result};
 
@@ -84,6 +85,38 @@ impl GpuOptions {
     /// Whether the `Gpu` will sanitize: as chosen here, or else as `CERA_SANITIZE` says.
     pub fn sanitizes(&self) -> bool {
         self.switches.clone().resolve().sanitize
+    }
+
+    /// With `true`, a launch of a kernel that prints or asserts is waited for. Its lines go to
+    /// stderr, and a failed assert is an [`Error::Assert`]. `CERA_PRINT=1` makes that the default,
+    /// and so does the sanitizer. Otherwise no trace of either is in the shader that runs.
+    pub fn print(mut self, on: bool) -> Self {
+        self.switches.print = Some(on);
+        self
+    }
+
+    /// Has [prints](Self::print) on by default, and hands those of each launch to `sink` instead of
+    /// stderr. It is called on the launching thread, before the launch returns.
+    ///
+    /// ```
+    /// let (sender, printed) = std::sync::mpsc::channel();
+    /// let options = cera_runtime::GpuOptions::new();
+    /// let gpu = options.print_to(move |it| drop(sender.send(it.clone()))).open()?;
+    /// // … launch kernels …
+    /// for line in printed.try_iter().flat_map(|launch| launch.lines) {
+    ///     println!("{:?} says {}", line.invocation, line.text);
+    /// }
+    /// # Ok::<(), cera_runtime::Error>(())
+    /// ```
+    pub fn print_to(mut self, sink: impl Fn(&Printed) + Send + Sync + 'static) -> Self {
+        self.switches.printer.sink = Some(std::sync::Arc::new(sink));
+        self
+    }
+
+    /// Keeps the first so many `lines` that a launch prints, instead of 10,000. The others are counted.
+    pub fn print_limit(mut self, lines: usize) -> Self {
+        self.switches.printer.limit = lines;
+        self
     }
 
     /// With `true`, the files of each kernel that is launched are watched, and an edited body is
@@ -225,7 +258,7 @@ impl Gpu {
     /// have no effect.
     ///
     /// # Errors
-    /// If they ask for the sanitizer or for reloading, and this build lacks it.
+    /// If they ask for the sanitizer, prints or reloading, and this build lacks it.
     pub fn from_wgpu_with(
         device: wgpu::Device,
         queue: wgpu::Queue,
@@ -234,6 +267,9 @@ impl Gpu {
         let settings = options.switches.resolve();
         if settings.sanitize {
             sanitize::available()?;
+        }
+        if settings.print {
+            print::available()?;
         }
         if settings.reload {
             reload::available()?;

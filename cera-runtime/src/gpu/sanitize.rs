@@ -7,15 +7,13 @@ use std::iter::once;
 use std::sync::Mutex;
 
 use super::Gpu;
+use super::findings::region;
 use crate::debug::sanitize::{Camera, Findings, Inspection};
 use crate::device::lock;
-use crate::error::{Error, Misuse, Place, Result};
+use crate::error::{Error, Result};
 use crate::launch::{Bound, Request};
-use crate::memory::{Buffer, Input, Region, Transfer};
-use crate::optimise::sequence::{Mode, recording};
+use crate::memory::{Buffer, Region, Transfer};
 use crate::optimise::specialise::Eager;
-
-const STATE: Place<'_> = Place { subject: "the sanitizer", name: "its state" };
 
 /// What the sanitizer keeps from one call to the next.
 #[derive(Default)]
@@ -41,12 +39,18 @@ impl Gpu {
                 inspection.judge_snapshot(place, &self.look_at(request, place, source)?)?;
             }
             let mut state = self.new_state(&inspection)?;
-            inspection.launch(request, &mut state, |it| self.queue_launch(it, Eager::None))?;
-            let words = self.fetch(&state, inspection.findings_len());
+            let launched =
+                inspection.launch(request, &mut state, |it| self.queue_launch(it, Eager::None));
+            // One whose assert failed has run too.
+            if !matches!(launched, Ok(()) | Err(Error::Assert(_))) {
+                return launched;
+            }
+            let words = self.fetch(&state, 0..inspection.findings_len());
             let findings = words.as_ref().map(|words| Findings { inspection: &inspection, words });
             for (place, output) in outputs(request) {
                 output.set_gaps(&findings.as_ref().map(|it| it.gaps(place)).unwrap_or_default());
             }
+            launched?;
             findings.map_err(Error::clone)?.judge()
         })
     }
@@ -79,40 +83,17 @@ impl Gpu {
 
     /// Gives the first fault of the encoded launches that have been submitted since the last call.
     pub(super) fn judge_pending(&self) -> Result<()> {
-        if recording::mode(&self.layers.device) != Mode::Live {
-            return Ok(());
-        }
-        // Waiting runs the caller's callbacks, which may come here too. So no lock is held.
-        let all = &self.layers.sanitizer.pending;
-        let (mut rest, mut kept) = (std::mem::take(&mut *lock(all)).into_iter(), Vec::new());
-        let outcome = rest.by_ref().try_for_each(|pending| match self.is_done(&pending) {
-            Ok(true) => self.judge(&pending),
-            unfinished => {
-                kept.push(pending);
-                unfinished.map(drop)
-            }
-        });
-        lock(all).splice(..0, kept.into_iter().chain(rest));
-        outcome
-    }
-
-    /// Whether its pass has been submitted or dropped.
-    fn is_done(&self, pending: &Pending) -> Result<bool> {
-        let used = once(region(&pending.state).used(false, STATE));
-        match self.lock()?.stream.loans.check(&self.layers.device, used) {
-            Err(Error::Resource { misuse: Misuse::Unsubmitted, .. }) => Ok(false),
-            outcome => outcome.map(|()| true),
-        }
+        self.settle_pending(&self.layers.sanitizer.pending, |it| &it.state, |it| self.judge(it))
     }
 
     fn judge(&self, Pending { inspection, state, snapshots }: &Pending) -> Result<()> {
-        let words = self.fetch(state, inspection.findings_len())?;
+        let words = self.fetch(state, 0..inspection.findings_len())?;
         let findings = Findings { inspection, words: &words };
         if !findings.has_run() {
             return Ok(());
         }
         for (place, snapshot) in snapshots {
-            inspection.judge_snapshot(*place, &self.fetch(snapshot, snapshot.len())?)?;
+            inspection.judge_snapshot(*place, &self.fetch(snapshot, 0..snapshot.len())?)?;
         }
         findings.judge()
     }
@@ -138,13 +119,7 @@ impl Gpu {
         let encoder = queue.stream.transfer(device, &regions.map(Region::tracked))?;
         shot.take(&mut encoder.begin_compute_pass(&Default::default()));
         drop(queue);
-        self.fetch(&copy, copy.len())
-    }
-
-    /// Downloads the first `len` words of a buffer of our own, and judges no pending launch.
-    fn fetch(&self, buffer: &Buffer<u32>, len: usize) -> Result<Vec<u32>> {
-        let words = buffer.slice(..len)?;
-        self.start_reading(Some(region(&words)))?.block(bytemuck::pod_collect_to_vec)
+        self.fetch(&copy, 0..copy.len())
     }
 
     /// What the device would refuse of the kernel itself is reported in the kernel's own numbers.
@@ -158,10 +133,6 @@ impl Gpu {
             _ => self.route(request.call).err().unwrap_or(error),
         })
     }
-}
-
-fn region(buffer: &dyn Input<u32>) -> Region<'_> {
-    buffer.region()
 }
 
 /// Each buffer that the kernel may write, with its place among the bindings.

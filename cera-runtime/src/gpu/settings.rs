@@ -2,11 +2,15 @@
 
 use std::path::PathBuf;
 
+use crate::debug::print::Printer;
+
 /// Each is what the caller chose, or else what its environment variable says.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Switches {
     pub fast_path: Option<bool>,
     pub sanitize: Option<bool>,
+    pub print: Option<bool>,
+    pub printer: Printer,
     pub reload: Option<bool>,
     pub specialise: Option<bool>,
     pub autotune: Option<bool>,
@@ -20,6 +24,8 @@ pub(super) struct Switches {
 pub(super) struct Settings {
     pub fast_path: bool,
     pub sanitize: bool,
+    pub print: bool,
+    pub printer: Printer,
     pub reload: bool,
     pub specialise: bool,
     pub autotune: bool,
@@ -33,7 +39,7 @@ pub(super) struct Settings {
 impl Settings {
     /// Whether a recorded launch may run another text than the one that it was validated with.
     pub fn relaunches(&self) -> bool {
-        self.sanitize || self.reload
+        self.sanitize || self.print || self.reload
     }
 }
 
@@ -48,6 +54,8 @@ impl Switches {
         Settings {
             fast_path: on(self.fast_path, "CERA_FAST_PATH", true),
             sanitize,
+            print: on(self.print, "CERA_PRINT", sanitize || self.printer.sink.is_some()),
+            printer: self.printer,
             reload: on(self.reload, "CERA_RELOAD", false),
             specialise: NATIVE && on(self.specialise, "CERA_SPECIALISE", true),
             autotune: on(self.autotune, "CERA_AUTOTUNE", true),

@@ -23,6 +23,9 @@ pub struct Kernel {
     pub(crate) sees_lengths: bool,
     /// Every loop of `program` ends in a launch that meets all the conditions of one of these lists.
     loops_end_if: Vec<Vec<Expr>>,
+    /// The kernel of the program's `printing`.
+    #[cfg(not(target_family = "wasm"))]
+    recorder: Option<std::sync::Arc<Kernel>>,
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
     instrumented: Option<Result<std::sync::Arc<Instrumented>, String>>,
     #[cfg(all(feature = "reload", not(target_family = "wasm")))]
@@ -54,6 +57,8 @@ impl Kernel {
         Kernel {
             id: crate::device::unique_id(),
             sees_lengths: program.plain.contains("arrayLength"),
+            #[cfg(not(target_family = "wasm"))]
+            recorder: program.printing.as_ref().map(|it| Kernel::new(it.program.clone()).into()),
             program,
             digest: OnceLock::new(),
             loops_end_if: Vec::new(),
@@ -96,6 +101,12 @@ impl Kernel {
             None => "it was made without `Kernel::with_sanitized`",
         };
         Err(crate::error::Error::NoSanitizer(format!("{}: {reason}", self.contract().name)))
+    }
+
+    /// The form that runs while prints are on, if it has a print or an assert.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn printing(&self) -> Option<(&Kernel, &cera_contract::Printing)> {
+        self.recorder.as_deref().zip(self.program.printing.as_deref())
     }
 
     /// What its launches must satisfy.

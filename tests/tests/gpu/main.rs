@@ -14,6 +14,7 @@ mod long_loops;
 mod matrices;
 mod memory;
 mod order;
+mod prints;
 mod refusals;
 mod reload;
 mod sanitizer;

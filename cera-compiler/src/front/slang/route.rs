@@ -13,6 +13,7 @@ use naga::keywords::wgsl::BUILTIN_IDENTIFIERS;
 use super::slangc::{self, Target};
 use crate::front::compiled::{Draft, unit_of};
 use crate::front::lex::lex;
+use crate::front::print::ASSERT;
 use crate::front::stored::Output;
 use crate::front::{Contents, FrontOptions, Language, Unit, is_spirv, spirv::is_lost_in_wgsl};
 use crate::source::SourceFile;
@@ -46,7 +47,11 @@ pub(in crate::front) fn compile(
     stored: impl Fn(Draft) -> Result<Output, Diagnostic>,
 ) -> Result<Output, Diagnostics> {
     let started = Instant::now();
-    let spirv = match slangc::compile(file, options, Target::Spirv, Duration::MAX)? {
+    let mut first = slangc::compile(file, options, Target::Spirv, Duration::MAX)?;
+    if first.as_ref().is_err_and(lacks_assert) {
+        first = slangc::compile(file, &with_assert(options), Target::Spirv, Duration::MAX)?;
+    }
+    let spirv = match first {
         Ok(draft) => stored(draft)?,
         // The source may be written for the WGSL target alone.
         Err(errors) => {
@@ -71,6 +76,21 @@ pub(in crate::front) fn compile(
         return Ok(wgsl);
     }
     Ok(spirv)
+}
+
+fn lacks_assert(errors: &Diagnostics) -> bool {
+    let mut labels = errors.iter().flat_map(|error| &error.labels);
+    labels.any(|label| label.message.starts_with("undefined identifier 'assert'"))
+}
+
+/// `options` with a macro `assert`. Only a macro reaches the modules that the source imports, and
+/// one from the command line takes no parameters, so it is a lambda. slangc gives its code no line,
+/// so it carries its own place, which `spirv::text` takes out again.
+fn with_assert(options: &FrontOptions) -> FrontOptions {
+    let lambda = format!("((bool holds) => {{ printf(\"{ASSERT}\" __FILE__, holds, __LINE__); }})");
+    let mut options = options.clone();
+    options.defines.push(("assert".to_owned(), lambda));
+    options
 }
 
 /// Whether the source names a fence or a layout. slangc's WGSL passes over a `ScalarDataLayout`.

@@ -35,7 +35,10 @@ impl Raw {
 pub(super) fn draft(shader: PathBuf, raw: &Raw, tool: String) -> Option<Draft> {
     let mut draft = Draft { tool, files: vec![shader], ..Draft::default() };
     draft.files.extend(raw.dependencies.iter().cloned());
-    let reflection: Value = serde_json::from_str(&raw.reflection).ok().filter(Value::is_object)?;
+    // It ends with the formats of prints, whose escapes are C's and not JSON's.
+    let cut = raw.reflection.split_once(r#""hashedStrings":"#);
+    let json = cut.map_or(raw.reflection.clone(), |(start, _)| format!(r#"{start}"": 0}}"#));
+    let reflection: Value = serde_json::from_str(&json).ok().filter(Value::is_object)?;
     let list = |key: &str| reflection[key].as_array().map_or(&[][..], Vec::as_slice);
     draft.bindings = list("parameters").iter().filter_map(binding).collect();
 

@@ -108,6 +108,7 @@ impl Translator<'_> {
         let &[ty, id, set, number, ref ids @ ..] = operands else { return Err(damaged()) };
         let function = match self.module.sets.get(&set).ok_or_else(damaged)?.as_str() {
             "GLSL.std.450" => Function::from_u32(number).ok_or_else(damaged)?,
+            super::print::SET => return self.print(ids),
             set if set.starts_with("NonSemantic.Shader.DebugInfo") => return Ok(()),
             set => return Err(refusal::instruction(format_args!("ExtInst {set}"))),
         };

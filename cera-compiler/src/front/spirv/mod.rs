@@ -21,11 +21,14 @@ mod body;
 mod calls;
 mod composite;
 mod flow;
+#[cfg(any(feature = "slang", feature = "glsl"))]
+mod formats;
 mod functions;
 mod layout;
 mod memory;
 mod module;
 mod names;
+mod print;
 mod refusal;
 mod subgroup;
 pub(super) mod text;
@@ -121,7 +124,7 @@ pub(super) fn parse(
     let mut second = Translator::run(&module, language, first.found).map_err(refused)?;
 
     let (mut text, mut line_map) = (String::new(), LineMap::default());
-    let enable = ("enable f16, wgpu_f64, wgpu_int16;".to_owned(), None);
+    let enable = ("enable f16, wgpu_f64, wgpu_int16, wgpu_debug_printf;".to_owned(), None);
     for (line, source) in [enable].into_iter().chain(std::mem::take(&mut second.lines)) {
         line_map.push(text.len(), Origin::Line(source));
         text.extend([&line, "\n"]);
@@ -147,7 +150,7 @@ pub(super) fn parse(
 }
 
 /// Whether slangc's SPIR-V has something that its WGSL target gets wrong: a fence, which becomes a
-/// barrier, or a case that falls through, on which it can hang.
+/// barrier, a case that falls through, on which it can hang, or the string of a print.
 #[cfg(feature = "slang")]
 pub(super) fn is_lost_in_wgsl(output: &Output) -> bool {
     let Some(instructions) = text::read(output) else { return true };
@@ -155,7 +158,7 @@ pub(super) fn is_lost_in_wgsl(output: &Output) -> bool {
         let run = Translator::run(&module, Language::Slang, Facts::default());
         run.is_ok_and(|run| run.found.falls_through)
     };
-    instructions.iter().any(|it| it.op == Op::MemoryBarrier)
+    instructions.iter().any(|it| matches!(it.op, Op::MemoryBarrier | Op::String))
         || (instructions.iter().any(|it| it.op == Op::Switch)
             && Module::read(&instructions).is_ok_and(falls_through))
 }

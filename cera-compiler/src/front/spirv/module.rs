@@ -54,6 +54,8 @@ pub(super) struct Module<'a> {
     pub entries: Vec<EntryPoint<'a>>,
     /// The names of the extended instruction sets.
     pub sets: HashMap<Id, String>,
+    /// The formats of prints.
+    pub strings: HashMap<Id, String>,
     /// Where each pointer leads.
     pub classes: HashMap<Id, StorageClass>,
     /// By result and, for a struct, member.
@@ -104,6 +106,7 @@ impl<'a> Module<'a> {
         match (it.op, &it.operands[..]) {
             (Op::Capability | Op::Extension | Op::MemoryModel, _) => {}
             (Op::ExtInstImport, &[id, ref name @ ..]) => drop(self.sets.insert(id, string(name))),
+            (Op::String, &[id, ref text @ ..]) => drop(self.strings.insert(id, string(text))),
             (Op::EntryPoint, &[model, function, ref name @ ..]) => {
                 let entry = EntryPoint { function, name: string(name), modes: Vec::new() };
                 self.entries.extend((model == ExecutionModel::GLCompute as u32).then_some(entry));

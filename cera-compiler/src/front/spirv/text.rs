@@ -65,9 +65,15 @@ pub(in crate::front) fn write(
     let numbers = |words: &[u32]| words.iter().map(|word| format!("{word} ")).collect::<String>();
     let mut code = vec![(format!("{}; SPIR-V", numbers(&binary[..binary.len().min(5)])), None)];
     let mut strings = std::collections::HashMap::new();
+    let prints = super::formats::Prints::find(instructions(binary));
     let mut line = None;
     for (opcode, operands) in instructions(binary) {
         let op = Op::from_u32(opcode).unwrap_or(Op::Nop);
+        if let Some((operands, place)) = prints.stored(op, operands) {
+            let own = place.and_then(|(path, line)| Some((file_at(path)?, line)));
+            code.push((format!("{opcode} {}; {op:?}", numbers(&operands)), own.or(line)));
+            continue;
+        }
         match (op, operands) {
             (Op::String, [id, text @ ..]) => drop(strings.insert(id, string(text))),
             (Op::Line, [file, number, ..]) => {

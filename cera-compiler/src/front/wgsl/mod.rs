@@ -9,13 +9,15 @@ use super::ir::{Parsed, parse_wgsl, placed};
 use super::lex::lex;
 use super::line_map::Origin;
 use super::scan::scan;
-use super::{FrontOptions, Language, Unit, preprocess};
+use super::{FrontOptions, Language, Unit, preprocess, print};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 
-/// The built-in functions of the standard that naga lacks, and what they do.
-const MISSING: [(&str, &str); 1] =
-    [("subgroupElect", "() -> bool { return subgroupExclusiveAdd(1u) == 0u; }")];
+/// The built-in functions that naga lacks, and what they do: one of the standard, and our own.
+const MISSING: [(&str, &str); 2] = [
+    ("subgroupElect", "() -> bool { return subgroupExclusiveAdd(1u) == 0u; }"),
+    ("assert", "(holds: bool) {}"),
+];
 
 pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Unit, Diagnostic> {
     let preprocess::Output { text, mut line_map, active, includes } =
@@ -33,6 +35,9 @@ pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Uni
             _ => error,
         })?
     };
+    if added.contains("fn assert(") {
+        print::mark_asserts(&mut module);
+    }
     attributes.apply(&mut module).map_err(|message| placed(Diagnostic::error(message), file))?;
     let dependencies = std::iter::once(file.path().to_owned()).chain(includes).collect();
     Parsed { dependencies, ..Parsed::new(module, line_map) }
@@ -44,7 +49,7 @@ fn missing_functions(text: &str) -> String {
     let is_needed = |name: &str| {
         let words: Vec<&str> = lex(text, Language::Wgsl).map(|token| token.text(text)).collect();
         let has = |pair: [&str; 2]| words.windows(2).any(|it| it == pair);
-        has([name, "("]) && !has(["fn", name])
+        has([name, "("]) && !["fn", "struct", "alias"].iter().any(|kind| has([kind, name]))
     };
     let needed = MISSING.iter().filter(|(name, _)| text.contains(name) && is_needed(name));
     needed.map(|(name, function)| format!("fn {name}{function}\n")).collect()

@@ -11,9 +11,7 @@ mod watched;
 
 use std::fmt::Write;
 
-use cera_contract::{
-    Access, Binding, BufferLayout, BufferSpace, Contract, Override, Resource, Scalar, Type, state,
-};
+use cera_contract::{Binding, Contract, Override, Scalar, state};
 use naga::{Handle, Module, Span, VectorSize};
 
 use self::atomics::Atomics;
@@ -81,7 +79,7 @@ pub(super) fn sanitize(
     let module = super::tiles::bound(&module, &sites.unit.line_map)?.unwrap_or(module);
 
     let mut contract = contract.clone();
-    contract.bindings.push(state_binding(index));
+    contract.bindings.push(Binding::words(index, "the sanitizer's state"));
     contract.overrides.push(switch);
     Ok(Instrumented { module, contract, watched })
 }
@@ -137,18 +135,4 @@ fn add_switch(
     let name = "the sanitizer's switch".to_owned();
     let listed = Override { name, id, ty: Scalar::U32, default: None };
     Ok((module.overrides.append(item, Span::UNDEFINED), listed))
-}
-
-fn state_binding(index: u32) -> Binding {
-    let layout = BufferLayout {
-        space: BufferSpace::Storage,
-        element: Type::Scalar(Scalar::U32),
-        stride: 4,
-        head: None,
-        code_stride: Some(4),
-        min_size: 4,
-        shape: None,
-    };
-    let name = "the sanitizer's state".to_owned();
-    Binding { group: 0, index, name, access: Access::ReadWrite, resource: Resource::Buffer(layout) }
 }

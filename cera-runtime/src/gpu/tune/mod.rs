@@ -112,7 +112,7 @@ impl Gpu {
         if let Some(index) = entry.load() {
             return Ok(index);
         }
-        if settings.sanitize {
+        if settings.sanitize || settings.print {
             return Ok(first);
         }
         let Some(times) = measure::measure(self, contest, run)? else { return Ok(first) };

@@ -20,7 +20,7 @@ pub(crate) struct KeptLaunch {
     /// Each binding, and whether the kernel writes it.
     bindings: Vec<(Owned, bool)>,
     indirect: Option<Held>,
-    /// The kernel and its arguments, which only the sanitizer and reloading need again.
+    /// The kernel and its arguments, which only prints, the sanitizer and reloading need again.
     call: Option<Box<(Kernel, Vec<u8>)>>,
 }
 
