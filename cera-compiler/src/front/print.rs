@@ -14,7 +14,8 @@ use cera_contract::print::{Conversion, Format, Site};
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{Arena, Block, Expression, Handle, Module, Statement, TypeInner};
 
-use super::LineMap;
+use super::lex::lex;
+use super::{Language, LineMap};
 use crate::source::{SourceFile, Span};
 use crate::{Diagnostic, ir};
 
@@ -22,6 +23,8 @@ use crate::{Diagnostic, ir};
 pub(super) const ASSERT: &str = "<cera assert>";
 /// The characters of a line that a site keeps. A generated shader may be one line.
 const LONGEST_SOURCE: usize = 400;
+/// The lines that are searched for the start of a call.
+const LONGEST_CALL: usize = 64;
 
 /// Makes each call of the function `assert`, which is ours, a marked print.
 pub(super) fn mark_asserts(module: &mut Module) {
@@ -95,7 +98,7 @@ impl Settler<'_> {
         given: &[Handle<Expression>],
         span: naga::Span,
     ) -> Result<(), Diagnostic> {
-        let place = self.line_map.locate(span);
+        let place = self.line_map.locate(span).map(start_of_call);
         let types: Vec<&TypeInner> =
             given.iter().map(|&it| self.info[it].ty.inner_with(&self.module.types)).collect();
         let format = match written {
@@ -129,6 +132,22 @@ impl Settler<'_> {
         block.push(Statement::DebugPrintf { format, arguments }, span);
         Ok(())
     }
+}
+
+/// The line on which a call opens its bracket, if `place` is a later line of it. glslang gives a
+/// call the line of its closing bracket.
+fn start_of_call(place: Span) -> Span {
+    let (mut open, text) = (0, place.text().to_ascii_lowercase());
+    if text.contains("assert") || text.contains("printf") {
+        return place;
+    }
+    let lines = (1..=place.line()).rev().map_while(|line| place.file().line_span(line));
+    let start = lines.take(LONGEST_CALL).find(|line| {
+        let words = lex(line.text(), Language::Glsl).map(|token| token.text(line.text()));
+        open += words.map(|word| i32::from(word == "(") - i32::from(word == ")")).sum::<i32>();
+        open >= 0
+    });
+    start.filter(|start| start.line() < place.line()).unwrap_or(place)
 }
 
 /// The components and the scalar of a scalar or a vector.

@@ -152,7 +152,7 @@ fn glsl() {
     let extension = "#extension GL_EXT_debug_printf : enable";
     let source = kernel(extension, r#"debugPrintfEXT("\"%v2u\"\n%f", uvec2(i), 0.5lf);"#);
     assert_eq!(sites(&[("k.comp", &source)]), ["k.comp:5 \"%v2u\"\n%f [U32, U32, F64]"]);
-    let source = kernel("", "assert(min(i, 3) < 8);");
+    let source = kernel("", "assert(min(i,\n3) < 8 // :)\n);");
     assert_eq!(sites(&[("k.comp", &source)]), ["k.comp:5 assert [U32]"]);
     let error = compile(&[("k.comp", &kernel("", "assert(i);"))]).map(drop).unwrap_err();
     assert!(error.contains("takes a bool, but its argument is of type u32"), "{error}");
