@@ -4,7 +4,7 @@
 //! They are a backward slice from each index, divisor and exit of a loop.
 //! One walk over each function makes a graph whose edges lead from a node to what it is computed
 //! from. The slice is what the obligations reach. It tells neither calls, lanes nor the stores to
-//! one variable apart.
+//! one variable apart. A smaller slice, from the jumps alone, has the loads that can end a loop.
 //!
 //! ```text
 //! var h = seed;  h = h*31u ^ (h >> 7u);       h is outside the slice,
@@ -16,8 +16,9 @@ use std::collections::{HashMap, HashSet};
 
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{
-    AddressSpace, BinaryOperator, Block, Expression, Function, GlobalVariable, Handle, Literal,
-    LocalVariable, Module, ScalarKind, Statement,
+    AddressSpace, AtomicFunction, BinaryOperator, Block, Expression, Function, GatherMode,
+    GlobalVariable, Handle, ImageQuery, Literal, LocalVariable, Module, SampleLevel, ScalarKind,
+    Statement,
 };
 
 /// A function, or `None` for the entry point.
@@ -31,11 +32,18 @@ pub enum Node {
     /// An argument, or what it points to.
     Argument(Owner, u32),
     Result(Owner),
-    /// Every index, division and loop.
+    /// Every index and division.
     Obligations,
+    /// Every loop, jump and call.
+    Exits,
 }
 
-pub struct Steering(HashSet<Node>);
+pub struct Steering {
+    /// The slice from the exits.
+    deciding: HashSet<Node>,
+    /// What the slice from the obligations adds to it.
+    others: HashSet<Node>,
+}
 
 impl Steering {
     pub fn new(module: &Module, info: &ModuleInfo) -> Self {
@@ -47,16 +55,25 @@ impl Steering {
             walk.values();
             walk.block(&function.body, &[]);
         }
-        let (mut reached, mut pending) = (HashSet::new(), vec![Node::Obligations]);
-        while let Some(node) = pending.pop() {
-            reached.insert(node);
-            pending.extend(edges.remove(&node).into_iter().flatten());
-        }
-        Steering(reached)
+        let [deciding, others] = [Node::Exits, Node::Obligations].map(|root| {
+            let (mut reached, mut pending) = (HashSet::new(), vec![root]);
+            while let Some(node) = pending.pop() {
+                reached.insert(node);
+                pending.extend(edges.remove(&node).into_iter().flatten());
+            }
+            reached
+        });
+        Steering { deciding, others }
     }
 
-    pub fn has(&self, node: Node) -> bool {
-        self.0.contains(&node)
+    /// Whether `node` can change the course of an invocation, or its faults.
+    pub fn steers(&self, node: Node) -> bool {
+        self.decides(node) || self.others.contains(&node)
+    }
+
+    /// Whether the end of a loop can depend on `node`.
+    pub fn decides(&self, node: Node) -> bool {
+        self.deciding.contains(&node)
     }
 }
 
@@ -143,6 +160,7 @@ impl Walk<'_> {
                 }
             }
             Expression::CooperativeLoad { data, .. } => Some(vec![data.stride]),
+            ref load @ Expression::ImageLoad { .. } => Some(operands(load)),
             _ => None,
         }
     }
@@ -189,11 +207,55 @@ impl Walk<'_> {
                     Some(Vec::new())
                 }
                 Statement::CooperativeStore { data, .. } => Some(vec![data.stride]),
+                Statement::ImageStore { coordinate, array_index, .. }
+                | Statement::ImageAtomic { coordinate, array_index, .. } => {
+                    Some([coordinate].into_iter().chain(array_index).collect())
+                }
+                Statement::Atomic { pointer, fun, value, result: Some(result) } => {
+                    let compare = match fun {
+                        AtomicFunction::Exchange { compare } => compare,
+                        _ => None,
+                    };
+                    let operands = [pointer, value].into_iter().chain(compare);
+                    self.needs(Node::Value(self.owner, result), operands);
+                    Some(Vec::new())
+                }
+                Statement::WorkGroupUniformLoad { pointer, result } => {
+                    self.needs(Node::Value(self.owner, result), [pointer]);
+                    Some(Vec::new())
+                }
+                Statement::SubgroupBallot { result, predicate } => {
+                    self.needs(Node::Value(self.owner, result), guarded(predicate.as_slice()));
+                    None
+                }
+                Statement::SubgroupCollectiveOperation { argument, result, .. }
+                | Statement::SubgroupBallotFindBit { argument, result, .. } => {
+                    self.needs(Node::Value(self.owner, result), guarded(&[argument]));
+                    None
+                }
+                Statement::SubgroupGather { mode, argument, result } => {
+                    let lane = match mode {
+                        GatherMode::BroadcastFirst | GatherMode::QuadSwap(_) => argument,
+                        GatherMode::Broadcast(lane)
+                        | GatherMode::Shuffle(lane)
+                        | GatherMode::ShuffleDown(lane)
+                        | GatherMode::ShuffleUp(lane)
+                        | GatherMode::ShuffleXor(lane)
+                        | GatherMode::QuadBroadcast(lane) => lane,
+                    };
+                    self.needs(Node::Value(self.owner, result), guarded(&[argument, lane]));
+                    None
+                }
                 // A jump, or an access to memory.
                 _ => Some(Vec::new()),
             };
             if let Some(values) = decisive {
-                self.needs(Node::Obligations, guarded(&values));
+                use Statement::{Break, Call, Continue, Loop, Return};
+                let root = match statement {
+                    Loop { .. } | Break | Continue | Call { .. } | Return { .. } => Node::Exits,
+                    _ => Node::Obligations,
+                };
+                self.needs(root, guarded(&values));
             }
         }
     }
@@ -219,8 +281,6 @@ impl Walk<'_> {
     }
 }
 
-/// The operands of `expression`. One that the interpreter cannot compute steers nothing, so it has
-/// none.
 fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
     use Expression as E;
     match *expression {
@@ -238,6 +298,18 @@ fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
         E::Select { condition, accept, reject } => vec![condition, accept, reject],
         E::Math { arg, arg1, arg2, arg3, .. } => {
             [Some(arg), arg1, arg2, arg3].into_iter().flatten().collect()
+        }
+        E::ImageLoad { coordinate, array_index, sample, level, .. } => {
+            [Some(coordinate), array_index, sample, level].into_iter().flatten().collect()
+        }
+        E::ImageQuery { query: ImageQuery::Size { level }, .. } => level.into_iter().collect(),
+        E::ImageSample { coordinate, array_index, level, depth_ref, .. } => {
+            let level = match level {
+                SampleLevel::Exact(level) | SampleLevel::Bias(level) => vec![level],
+                SampleLevel::Gradient { x, y } => vec![x, y],
+                SampleLevel::Auto | SampleLevel::Zero => Vec::new(),
+            };
+            [Some(coordinate), array_index, depth_ref].into_iter().flatten().chain(level).collect()
         }
         _ => Vec::new(),
     }

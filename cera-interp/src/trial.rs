@@ -13,9 +13,13 @@ pub struct Trial {
     pub lens: Vec<u64>,
     /// What `Scope::plan` makes of those two.
     pub plan: Plan,
+    /// For each binding that is a texture: its width, its height, and its depth or layers. It may
+    /// be empty if there is none.
+    pub extents: Vec<[u32; 3]>,
     /// The global invocation id.
     pub id: [u32; 3],
-    /// Seeds the contents of memory. With 0 it holds zeros.
+    /// Seeds the contents of memory. With 0 it holds zeros, with an odd seed small numbers, and
+    /// with an even one any; but always what the contract's `Assumes:` admit.
     pub data: u64,
 }
 
@@ -37,12 +41,18 @@ pub struct Fault {
     pub site: Site,
     /// What the invocation does: `reads input[2] of 2`.
     pub what: String,
+    /// Its global id.
+    pub invocation: [u32; 3],
+    /// For a race, the earlier access. For a barrier, an invocation that does not reach it.
+    pub other: Option<([u32; 3], Span)>,
+    /// The place in memory: `tile[3]`.
+    pub element: Option<String>,
 }
 
-/// An index, a division or a loop.
+/// An index, a division, a loop, an access to memory or a barrier.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Site {
-    /// Which of the three it is.
+    /// What can go wrong there.
     pub property: Property,
     /// The span of its expression or statement in the module.
     pub span: Span,

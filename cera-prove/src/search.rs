@@ -31,7 +31,7 @@ impl Search<'_> {
             .plan()
             .ok()
             .filter(|plan| !plan.dispatch.contains(&0) && scope.holds(self.limits))?;
-        Some(Trial { arguments, lens, plan, id: [0; 3], data: 0 })
+        Some(Trial { arguments, lens, plan, extents: Vec::new(), id: [0; 3], data: 0 })
     }
 
     fn arguments(&self, values: &[i128]) -> Vec<u8> {
