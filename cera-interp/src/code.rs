@@ -39,7 +39,7 @@ pub struct Code {
     pub prologue: Vec<Op>,
     /// The lengths of arrays that overrides decide. No pipeline is made unless each is positive.
     pub override_lengths: Vec<Int>,
-    /// What each workgroup puts into registers before it runs `body`.
+    /// The entry point's inputs. No op changes their registers.
     pub inputs: Vec<(Reg, BuiltIn)>,
     pub body: Vec<Op>,
     /// The registers that are used.

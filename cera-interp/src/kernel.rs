@@ -233,6 +233,11 @@ fn unwritten(job: Job, scope: &Scope, state: &State, index: usize, len: u64) -> 
     let (name, pages) =
         (&binding.name, &state.objects.get(view.object).filter(|_| view.starts_unwritten)?.pages);
     let len = scope.needed_len(name).ok().flatten().map_or(len, u64::from);
+    let layout = binding.buffer()?;
+    if len == 0 || pages.has(view.start + layout.byte_size(0), len * u64::from(layout.stride)) {
+        return None;
+    }
+    // What is missing may be padding.
     let is_written = Elements::new(binding, None, view.len).written(pages, view.start);
     let mut missed = (0..len).filter(|&element| !is_written(element));
     let element = format!("{name}[{}]", missed.next()?);

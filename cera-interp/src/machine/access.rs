@@ -8,12 +8,9 @@ use super::lanes::Active;
 use super::{Machine, Result, View, who};
 use crate::code::{Access, Atomic, Index, Place, Reg, Root, Space, Transfer};
 use crate::footprint::{Elements, Touch};
-use crate::memory::{Base, Conflict, Object, Use};
+use crate::memory::{Base, Conflict, Object, STRAY, Sweep, Use};
 use crate::outcome::{Finding, Kind};
 use crate::scalar;
-
-/// Marks an address for which an index had to be clamped.
-pub const STRAY: u64 = 1 << 63;
 
 /// One op's use of a variable.
 pub struct Visit<'v> {
@@ -27,7 +24,9 @@ pub struct Visit<'v> {
 impl<'a, 'm> Machine<'a, 'm> {
     /// Puts the offset of `place` in each lane into `addresses`, for a use that `verb` names.
     pub(super) fn locate(&mut self, place: &Place, verb: &str, active: &Active) -> Result {
-        active.runs.iter().for_each(|run| self.addresses[run.clone()].fill(place.offset));
+        if place.indices.is_empty() {
+            self.addresses.fill(place.offset);
+        }
         for (depth, index) in place.indices.iter().enumerate() {
             let (first, len) = (self.at(index.value.reg), self.get(index.len, 0));
             // Negative indices have greater bits than any other.
@@ -39,7 +38,9 @@ impl<'a, 'm> Machine<'a, 'm> {
                 let mut lane = run.start;
                 while lane < run.end {
                     let is_inside = cells[lane] < limit;
-                    addresses[lane] += if is_inside { cells[lane] * index.stride } else { 0 };
+                    let start = if depth == 0 { place.offset } else { addresses[lane] };
+                    addresses[lane] =
+                        if is_inside { start + cells[lane] * index.stride } else { start };
                     any_strays |= !is_inside;
                     lane += 1;
                 }
@@ -115,13 +116,18 @@ impl<'a, 'm> Machine<'a, 'm> {
         let visit = self.visit(variable, load.access, &name);
         let input = self.plain_input(visit.view);
         for (reg, &(offset, ty)) in (load.value..).zip(&load.scalars) {
-            let (to, offset) = (self.at(reg), u64::from(offset));
-            for &lane in &active.list {
-                let at = self.addresses[lane] + offset;
-                self.cells[to + lane] = match input {
-                    Some(bytes) => scalar::read(bytes, at, ty.width),
-                    None => self.read(&visit, lane, at, ty)?,
-                };
+            let Some(bytes) = input else {
+                self.transfer(&visit, reg, offset.into(), ty, Use::Read, active)?;
+                continue;
+            };
+            let first = self.at(reg);
+            let (cells, addresses) = (&mut self.cells[first..], &self.addresses[..]);
+            for run in &active.runs {
+                let mut lane = run.start;
+                while lane < run.end {
+                    cells[lane] = scalar::read(bytes, addresses[lane] + offset as u64, ty.width);
+                    lane += 1;
+                }
             }
         }
         Ok(())
@@ -148,20 +154,60 @@ impl<'a, 'm> Machine<'a, 'm> {
         let visit = self.visit(variable, store.access, &name);
         let how = if store.is_atomic { Use::Update } else { Use::Write };
         self.changes += 1;
-        for (reg, &(offset, ty)) in (store.value..).zip(&store.scalars) {
-            let from = self.at(reg);
+        // To store one component, WGSL may write them all.
+        if let Some(size) = store.place.vector.map(u64::from) {
             for &lane in &active.list {
-                let at = self.addresses[lane] + u64::from(offset);
-                if at & STRAY != 0 {
-                    continue;
-                }
-                // To store one component, WGSL may write them all.
-                if let Some(size) = store.place.vector.map(u64::from) {
-                    let vector = at & !(size.next_power_of_two() - 1);
+                let vector = self.addresses[lane] & !(size.next_power_of_two() - 1);
+                if vector & STRAY == 0 {
                     self.note(&visit, lane, vector, size, how)?;
                 }
-                self.write(&visit, lane, at, ty.width, how, self.cells[from + lane])?;
             }
+        }
+        for (reg, &(offset, ty)) in (store.value..).zip(&store.scalars) {
+            self.transfer(&visit, reg, offset.into(), ty, how, active)?;
+        }
+        Ok(())
+    }
+
+    /// Moves the scalar at `offset` from each lane's address, to `reg` or from it.
+    fn transfer(
+        &mut self,
+        visit: &Visit,
+        reg: Reg,
+        offset: u64,
+        ty: Scalar,
+        how: Use,
+        active: &Active,
+    ) -> Result {
+        let (view, first, mut lanes) = (visit.view, self.at(reg), &active.list[..]);
+        while !lanes.is_empty() {
+            if self.state.touches.is_empty() {
+                let object = &mut self.state.objects[view.object];
+                let sweep = Sweep {
+                    lanes,
+                    addresses: &self.addresses,
+                    start: view.start + offset,
+                    ty,
+                    how,
+                    now: self.order.now(visit.access.site),
+                    may_be_unwritten: view.starts_unwritten
+                        || matches!(object.base, Base::Bytes(_, Some(_))),
+                };
+                let done = object.sweep(&sweep, &mut self.cells[first..], &mut self.order);
+                if self.order.has_conflicts {
+                    self.report_conflicts(visit, lanes[done - 1], how)?;
+                }
+                lanes = &lanes[done..];
+            }
+            // This lane needs a closer look.
+            let [lane, ref rest @ ..] = *lanes else { break };
+            let at = self.addresses[lane] + offset;
+            if how == Use::Read {
+                self.cells[first + lane] = self.read(visit, lane, at, ty)?;
+            } else if at & STRAY == 0 {
+                self.write(visit, lane, at, ty.width, how, self.cells[first + lane])?;
+            }
+            lanes = rest;
         }
         Ok(())
     }
@@ -211,7 +257,6 @@ impl<'a, 'm> Machine<'a, 'm> {
         self.state.objects[view.object].peek(view.start + (at & !STRAY), ty)
     }
 
-    #[inline(always)]
     pub(super) fn read(&mut self, visit: &Visit, lane: usize, at: u64, ty: Scalar) -> Result<u64> {
         let (bits, is_written) = self.peek(visit.view, at, ty);
         if at & STRAY == 0 {
@@ -224,7 +269,6 @@ impl<'a, 'm> Machine<'a, 'm> {
         Ok(bits)
     }
 
-    #[inline(always)]
     pub(super) fn write(
         &mut self,
         visit: &Visit,
@@ -240,16 +284,11 @@ impl<'a, 'm> Machine<'a, 'm> {
         Ok(())
     }
 
-    #[inline(always)]
     fn note(&mut self, visit: &Visit, lane: usize, at: u64, len: u64, how: Use) -> Result {
         let now = self.order.now(visit.access.site) + lane as u64;
         let object = &mut self.state.objects[visit.view.object];
         object.note(visit.view.start + at, len, how, now, &mut self.order);
-        if self.order.conflicts.is_empty() {
-            Ok(())
-        } else {
-            self.report_conflicts(visit, lane, how)
-        }
+        if self.order.has_conflicts { self.report_conflicts(visit, lane, how) } else { Ok(()) }
     }
 
     #[cold]
@@ -257,7 +296,7 @@ impl<'a, 'm> Machine<'a, 'm> {
         let code = self.job.code;
         let (variable, span) =
             (&code.variables[visit.variable], code.sites[visit.access.site as usize]);
-        for Conflict { earlier, how: then } in std::mem::take(&mut self.order.conflicts) {
+        for Conflict { earlier, how: then } in self.order.take_conflicts() {
             let (group, their_lane, site) = self.order.decode(earlier);
             let kind = match variable.space {
                 _ if how != Use::Write && then != Use::Write => Kind::UnfencedAtomic,

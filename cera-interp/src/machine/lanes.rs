@@ -5,6 +5,16 @@ use std::ops::Range;
 use crate::code::SUBGROUP;
 use crate::memory::MOST_LANES;
 
+/// 0, 1, 2…, to copy from.
+static NUMBERS: [usize; MOST_LANES] = {
+    let (mut numbers, mut lane) = ([0; MOST_LANES], 0);
+    while lane < MOST_LANES {
+        numbers[lane] = lane;
+        lane += 1;
+    }
+    numbers
+};
+
 /// A bit for each lane.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Mask([u64; MOST_LANES / 64]);
@@ -14,6 +24,8 @@ pub struct Active {
     pub mask: Mask,
     pub list: Vec<usize>,
     pub runs: Vec<Range<usize>>,
+    /// The words of a mask that the workgroup needs.
+    words: usize,
 }
 
 impl Active {
@@ -22,20 +34,25 @@ impl Active {
         for (word, first) in mask.0.iter_mut().zip((0..lanes).step_by(64)) {
             *word = u64::MAX >> (first + 64).saturating_sub(lanes);
         }
-        Active { mask, list: (0..lanes).collect(), runs: std::iter::once(0..lanes).collect() }
+        Active {
+            mask,
+            list: NUMBERS[..lanes].to_vec(),
+            runs: std::iter::once(0..lanes).collect(),
+            words: lanes.div_ceil(64),
+        }
     }
 
     fn set(&mut self, mask: Mask) {
         self.mask = mask;
         self.list.clear();
         self.runs.clear();
-        for (index, mut word) in mask.0.into_iter().enumerate() {
+        for (index, &(mut word)) in mask.0[..self.words].iter().enumerate() {
             while word != 0 {
                 let low = word.trailing_zeros() as usize;
                 let count = (word >> low).trailing_ones() as usize;
                 word &= !(u64::MAX >> (64 - count) << low);
                 let run = 64 * index + low..64 * index + low + count;
-                self.list.extend(run.clone());
+                self.list.extend_from_slice(&NUMBERS[run.clone()]);
                 match self.runs.last_mut() {
                     Some(last) if last.end == run.start => last.end = run.end,
                     _ => self.runs.push(run),
@@ -76,7 +93,11 @@ impl Mask {
 
     /// The lanes of only one of the two, which serves for a sum and for a difference.
     fn toggled(mut self, other: &Mask) -> Mask {
-        self.0.iter_mut().zip(other.0).for_each(|(ours, theirs)| *ours ^= theirs);
+        let mut index = 0;
+        while index < self.0.len() {
+            self.0[index] ^= other.0[index];
+            index += 1;
+        }
         self
     }
 }

@@ -5,6 +5,8 @@
 //! reconverges wherever WGSL's uniformity rules do. So a barrier has nothing to wait for: it is
 //! divergent unless every lane is active. Races are not a matter of this order. `memory::Order`
 //! finds them from the accesses.
+//!
+//! The hottest loops use `while`, as a user's tests run them unoptimised, where an iterator is a call.
 
 mod access;
 mod endless;
@@ -134,16 +136,16 @@ pub struct Machine<'a, 'm> {
     pub fuel: u64,
     lanes: usize,
     /// The lanes of each register, from the lowest register.
-    cells: Vec<u64>,
+    cells: Box<[u64]>,
     /// The local id of each lane.
-    local_ids: Vec<[u32; 3]>,
+    local_ids: Box<[[u32; 3]]>,
     /// The number of the present workgroup, and its id.
     group: (u64, [u32; 3]),
     /// The lane of this workgroup that is traced.
     traced: Option<usize>,
     order: Order,
     /// For each lane, what `locate` has found.
-    addresses: Vec<u64>,
+    addresses: Box<[u64]>,
     loops: Vec<Loop>,
     /// Counts the reads of changing memory on which the end of a loop can depend.
     deciding_reads: u64,
@@ -178,12 +180,12 @@ impl<'a, 'm> Machine<'a, 'm> {
             state,
             fuel: u64::MAX,
             lanes,
-            cells: vec![0; code.registers.len() * lanes],
+            cells: vec![0; code.registers.len() * lanes].into(),
             local_ids: local_ids.collect(),
             group: (0, [0; 3]),
             traced: None,
             order: Order::new(groups, code.sites.len()),
-            addresses: vec![0; lanes],
+            addresses: vec![0; lanes].into(),
             loops: vec![Loop::default(); code.loops.len()],
             deciding_reads: 0,
             changes: 0,
@@ -213,6 +215,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             let first = self.at(*reg);
             self.cells[first..first + self.lanes].fill(bits);
         }
+        code.inputs.iter().try_for_each(|&(reg, builtin)| self.set_input(reg, builtin))?;
         self.execute(&code.prologue)?;
         if code.override_lengths.iter().any(|&len| self.integer(len, 0) <= 0) {
             return Err(unsupported("an array whose length an override makes 0 or less"));
@@ -230,13 +233,32 @@ impl<'a, 'm> Machine<'a, 'm> {
         if let Some(id) = self.options().and_then(|options| options.trace) {
             self.traced = (0..self.lanes).find(|&lane| self.id(lane) == id);
         }
-        for &(reg, builtin) in &self.job.code.inputs {
-            self.set_input(reg, builtin)?;
-        }
+        self.set_ids();
         self.execute(&self.job.code.body)?;
         if self.lone.as_ref().is_some_and(Lone::has_skipped) { Err(Stop::Lost) } else { Ok(()) }
     }
 
+    /// Sets the inputs that differ from one workgroup to the next.
+    fn set_ids(&mut self) {
+        for &(reg, builtin) in &self.job.code.inputs {
+            let is_global = builtin == BuiltIn::GlobalInvocationId;
+            for axis in (0..3).filter(|_| is_global || builtin == BuiltIn::WorkGroupId) {
+                let (group, first, mut lane) = (self.group.1[axis], self.at(reg + axis as Reg), 0);
+                let start = u64::from(group) * u64::from(self.job.plan.workgroup_size[axis]);
+                while lane < self.lanes {
+                    let id = if is_global {
+                        (start + self.local_ids[lane][axis] as u64) as u32
+                    } else {
+                        group
+                    };
+                    self.cells[first + lane] = id as u64;
+                    lane += 1;
+                }
+            }
+        }
+    }
+
+    /// Sets any other input.
     fn set_input(&mut self, reg: Reg, builtin: BuiltIn) -> Result {
         let (plan, first, subgroup) = (self.job.plan, self.at(reg), SUBGROUP as u32);
         let size = plan.workgroup_size;
@@ -244,9 +266,8 @@ impl<'a, 'm> Machine<'a, 'm> {
             let [x, y, z] = self.local_ids[lane];
             let index = (z * size[1] + y) * size[0] + x;
             let (value, len) = match builtin {
-                BuiltIn::GlobalInvocationId => (self.id(lane), 3),
+                BuiltIn::GlobalInvocationId | BuiltIn::WorkGroupId => break,
                 BuiltIn::LocalInvocationId => ([x, y, z], 3),
-                BuiltIn::WorkGroupId => (self.group.1, 3),
                 BuiltIn::NumWorkGroups => (plan.dispatch, 3),
                 BuiltIn::WorkGroupSize => (size, 3),
                 BuiltIn::LocalInvocationIndex => ([index; 3], 1),
@@ -372,7 +393,8 @@ impl<'a, 'm> Machine<'a, 'm> {
             active.subgroups().for_each(|lanes| self.order.meet(lanes));
             return Ok(());
         }
-        if let Some(absent) = (0..self.lanes).find(|&lane| active.list.get(lane) != Some(&lane)) {
+        if active.list.len() < self.lanes {
+            let absent = if active.runs[0].start > 0 { 0 } else { active.runs[0].end };
             return Err(self.divergence("barrier", span, active.list[0], absent));
         }
         self.order.fence(kinds);

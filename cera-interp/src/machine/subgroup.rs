@@ -6,7 +6,7 @@ use super::access::about;
 use super::lanes::Active;
 use super::{Machine, Result, Stop};
 use crate::code::{Collective, Product, Reg, SUBGROUP, Tile};
-use crate::memory::Use;
+use crate::memory::{STRAY, Use};
 use crate::outcome::{Finding, Kind};
 use crate::scalar;
 
@@ -131,7 +131,7 @@ impl Machine<'_, '_> {
                 if !stores {
                     let bits = self.read(&visit, lane, at, ty)?;
                     self.set(reg, lane, bits);
-                } else if at & super::access::STRAY == 0 {
+                } else if at & STRAY == 0 {
                     self.write(&visit, lane, at, ty.width, Use::Write, self.get(reg, lane))?;
                 }
             }

@@ -2,24 +2,40 @@
 //!
 //! An [`Object`] is a base that never changes, under sparse pages of what the launch has written.
 //! So threads can share the base, a fault leaves the caller's bytes as they were, and a buffer of
-//! 2³² elements costs only what is used of it. A page has 64 *cells*, each as wide as the narrowest
-//! scalar that the code uses there. A cell has its value and the [`Record`]s of its last uses.
+//! 2³² elements costs only what is used of it.
 
 mod order;
+mod pages;
 mod seeded;
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use naga::Scalar;
 
 pub use self::order::{Conflict, MOST_LANES, Order, Record, Use};
+pub use self::pages::Pages;
+use self::pages::{CELLS, pair, pair_mut};
 pub use self::seeded::{Admissible, Seeds};
 use crate::code::{Space, Updates};
-use crate::launch::{Memory, Unwritten};
+use crate::launch::Unwritten;
 use crate::scalar::{self, Combine};
 
-const CELLS: usize = 64;
+/// Marks an address for which an index had to be clamped.
+pub const STRAY: u64 = 1 << 63;
+
+/// One use of one scalar by several lanes.
+pub struct Sweep<'a> {
+    pub lanes: &'a [usize],
+    /// For every lane, an offset from `start`.
+    pub addresses: &'a [u64],
+    pub start: u64,
+    pub ty: Scalar,
+    pub how: Use,
+    /// The record of lane 0.
+    pub now: Record,
+    /// Whether it can be a fault to read what the launch has not written.
+    pub may_be_unwritten: bool,
+}
 
 /// What memory holds when a launch starts.
 #[derive(Clone)]
@@ -37,44 +53,6 @@ pub struct Object<'a> {
     pub changes: bool,
     pub updates: Updates,
     pub pages: Pages,
-}
-
-#[derive(Clone)]
-pub struct Pages {
-    /// A cell has `1 << shift` bytes.
-    shift: u32,
-    /// For the first page numbers, the place in `all` plus one, or 0.
-    near: Vec<u32>,
-    /// How long `near` may grow.
-    reach: u64,
-    far: HashMap<u64, u32>,
-    all: Vec<Page>,
-}
-
-#[derive(Clone)]
-struct Page {
-    number: u64,
-    /// A bit for each cell that has a value here.
-    written: u64,
-    values: [u32; CELLS],
-    writes: [Record; CELLS],
-    reads: Option<Box<Pairs>>,
-    updates: Option<Box<Pairs>>,
-}
-
-type Pairs = [[Record; 2]; CELLS];
-
-#[inline(always)]
-fn pair(pairs: &Option<Box<Pairs>>, cell: usize) -> [Record; 2] {
-    match pairs {
-        Some(pairs) => pairs[cell],
-        None => [0; 2],
-    }
-}
-
-#[inline(always)]
-fn pair_mut(pairs: &mut Option<Box<Pairs>>, cell: usize) -> &mut [Record; 2] {
-    &mut pairs.get_or_insert_with(|| Box::new([[0; 2]; CELLS]))[cell]
 }
 
 impl Base<'_> {
@@ -102,9 +80,7 @@ impl<'a> Object<'a> {
     /// One that nothing changes, until [`share`](Self::share) says so.
     pub fn new(base: Base<'a>, space: Space) -> Self {
         let reach = if matches!(base, Base::Seeded(_)) { 1 << 12 } else { 1 << 26 };
-        let pages =
-            Pages { shift: 2, near: Vec::new(), reach, far: HashMap::new(), all: Vec::new() };
-        Object { base, space, changes: false, updates: Updates::None, pages }
+        Object { base, space, changes: false, updates: Updates::None, pages: Pages::new(reach) }
     }
 
     /// Adds a variable, whose accesses are aligned to `alignment`.
@@ -159,22 +135,46 @@ impl<'a> Object<'a> {
         let (Range { start: mut cell, end }, space) = (self.pages.cells(at, len), self.space);
         while cell < end {
             let (page, index) = self.pages.open(cell);
-            order.check(space, page.writes[index], Use::Write, now);
-            if let (Some(reads), Use::Write | Use::Update) = (&page.reads, how) {
-                order.check(space, reads[index][0], Use::Read, now);
-                order.check(space, reads[index][1], Use::Read, now);
-            }
-            if let (Some(updates), Use::Write | Use::Read) = (&page.updates, how) {
-                order.check(space, updates[index][0], Use::Update, now);
-                order.check(space, updates[index][1], Use::Update, now);
-            }
-            match how {
-                Use::Write => page.writes[index] = now,
-                Use::Read => order.keep(space, pair_mut(&mut page.reads, index), now),
-                Use::Update => order.keep(space, pair_mut(&mut page.updates, index), now),
-            }
+            page.note(index, how, now, space, order);
             cell += 1;
         }
+    }
+
+    /// Reads or writes one scalar in each lane of `sweep`, as long as nothing is to be said of it. It
+    /// gives the number of lanes that it has done, of which the last may have left conflicts.
+    pub fn sweep(&mut self, sweep: &Sweep, values: &mut [u64], order: &mut Order) -> usize {
+        let &Sweep { lanes, addresses, start, ty, how, now, may_be_unwritten } = sweep;
+        let (shift, space, mut done) = (self.pages.shift, self.space, 0);
+        if !self.changes || 1 << shift != ty.width {
+            return 0;
+        }
+        while done < lanes.len() && addresses[lanes[done]] & STRAY == 0 {
+            let (page, _) = self.pages.open((start + addresses[lanes[done]]) >> shift);
+            while done < lanes.len() {
+                let (lane, at) = (lanes[done], start + addresses[lanes[done]]);
+                let (number, index) =
+                    ((at >> shift) / CELLS as u64, (at >> shift) as usize % CELLS);
+                if number != page.number {
+                    break;
+                }
+                if !matches!(how, Use::Read) {
+                    page.values[index] = values[lane] as u32;
+                    page.written |= 1 << index;
+                } else if page.written >> index & 1 == 1 {
+                    values[lane] = page.values[index] as u64;
+                } else if may_be_unwritten {
+                    return done;
+                } else {
+                    values[lane] = self.base.read(at, ty);
+                }
+                page.note(index, how, now + lane as u64, space, order);
+                done += 1;
+                if order.has_conflicts {
+                    return done;
+                }
+            }
+        }
+        done
     }
 
     /// Makes it as if nothing were written, for the next workgroup.
@@ -239,94 +239,6 @@ impl<'a> Object<'a> {
                 }
             }
             ours.written |= theirs.written;
-        }
-    }
-}
-
-impl Pages {
-    /// The bits of a cell.
-    #[inline(always)]
-    fn mask(&self) -> u64 {
-        (1 << (8 << self.shift)) - 1
-    }
-
-    #[inline(always)]
-    fn cells(&self, at: u64, len: u64) -> Range<u64> {
-        at >> self.shift..((at + len - 1) >> self.shift) + 1
-    }
-
-    #[inline(always)]
-    fn find(&self, number: u64) -> Option<usize> {
-        let place = if number < self.near.len() as u64 {
-            self.near[number as usize]
-        } else {
-            self.far.get(&number).map_or(0, |&place| place)
-        };
-        if place == 0 { None } else { Some(place as usize - 1) }
-    }
-
-    fn insert(&mut self, page: Page) -> usize {
-        let (number, place) = (page.number, self.all.len());
-        if number < self.reach {
-            self.near.resize(self.near.len().max(number as usize + 1), 0);
-            self.near[number as usize] = place as u32 + 1;
-        } else {
-            self.far.insert(number, place as u32 + 1);
-        }
-        self.all.push(page);
-        place
-    }
-
-    #[cold]
-    fn create(&mut self, number: u64) -> usize {
-        let (values, writes) = ([0; CELLS], [0; CELLS]);
-        self.insert(Page { number, written: 0, values, writes, reads: None, updates: None })
-    }
-
-    /// The page of `cell`, and its place there.
-    #[inline(always)]
-    fn open(&mut self, cell: u64) -> (&mut Page, usize) {
-        let number = cell / CELLS as u64;
-        let place = match self.find(number) {
-            Some(place) => place,
-            None => self.create(number),
-        };
-        (&mut self.all[place], cell as usize % CELLS)
-    }
-
-    #[inline(always)]
-    fn value(&self, cell: u64) -> Option<u32> {
-        let (page, index) = (&self.all[self.find(cell / CELLS as u64)?], cell as usize % CELLS);
-        if page.written >> index & 1 == 1 { Some(page.values[index]) } else { None }
-    }
-
-    /// Whether the launch has written all of `len` bytes at `at`.
-    pub fn has(&self, at: u64, len: u64) -> bool {
-        self.cells(at, len).all(|cell| self.value(cell).is_some())
-    }
-
-    /// Writes what the launch has written into `memory`.
-    pub fn commit(&self, memory: &mut Memory) {
-        let (width, len) = (1 << self.shift, memory.bytes.len());
-        for page in &self.all {
-            let mut left = page.written;
-            while left != 0 {
-                let first = left.trailing_zeros() as usize;
-                let count = (left >> first).trailing_ones() as usize;
-                left &= !(u64::MAX >> (CELLS - count) << first);
-                let start = ((page.number as usize * CELLS + first) * width).min(len);
-                let bytes = start..(start + count * width).min(len);
-                let cells = memory.bytes[bytes.clone()].chunks_mut(width);
-                for (cell, value) in cells.zip(&page.values[first..]) {
-                    match <&mut [u8; 4]>::try_from(&mut *cell) {
-                        Ok(word) => *word = value.to_le_bytes(),
-                        Err(_) => cell.copy_from_slice(&value.to_le_bytes()[..cell.len()]),
-                    }
-                }
-                if let Some(unwritten) = &mut memory.unwritten {
-                    unwritten.set(bytes, false);
-                }
-            }
         }
     }
 }

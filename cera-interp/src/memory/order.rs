@@ -50,9 +50,10 @@ pub struct Order {
     /// For each space, the stamp of its last barrier.
     fences: [Record; 3],
     /// For each lane, and each of its subgroup, a stamp before which it knows of that one's uses.
-    known: Vec<[Record; SUBGROUP]>,
+    known: Box<[[Record; SUBGROUP]]>,
     /// What `check` has found.
-    pub conflicts: Vec<Conflict>,
+    conflicts: Vec<Conflict>,
+    pub has_conflicts: bool,
 }
 
 #[inline(always)]
@@ -68,8 +69,9 @@ impl Order {
             stamp: 0,
             starts: [0; 3],
             fences: [0; 3],
-            known: Vec::new(),
+            known: Box::default(),
             conflicts: Vec::new(),
+            has_conflicts: false,
         }
     }
 
@@ -112,8 +114,9 @@ impl Order {
 
     /// These `lanes` of one subgroup have met at the barrier that was counted last.
     pub fn meet(&mut self, lanes: &[usize]) {
-        let needed = lanes.last().map_or(0, |last| last + 1);
-        self.known.resize(self.known.len().max(needed), [0; SUBGROUP]);
+        if self.known.is_empty() {
+            self.known = vec![[0; SUBGROUP]; MOST_LANES].into();
+        }
         let mut joined = [0; SUBGROUP];
         for &lane in lanes {
             joined.iter_mut().zip(self.known[lane]).for_each(|(all, one)| *all = one.max(*all));
@@ -138,7 +141,13 @@ impl Order {
     pub fn check(&mut self, space: Space, earlier: Record, how: Use, now: Record) {
         if !self.precedes(space, earlier, now) {
             self.conflicts.push(Conflict { earlier, how });
+            self.has_conflicts = true;
         }
+    }
+
+    pub fn take_conflicts(&mut self) -> Vec<Conflict> {
+        self.has_conflicts = false;
+        std::mem::take(&mut self.conflicts)
     }
 
     /// Adds `now` to a cell's two reads or updates, if it tells more than they do.
