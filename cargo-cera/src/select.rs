@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use cera_compiler::Diagnostics;
-use cera_compiler::internal::{Shader, config, front};
+use cera_compiler::internal::source::SourceFile;
+use cera_compiler::internal::{Shader, config, front, header};
+use cera_compiler::{Diagnostics, build};
 
 /// Flags shared by every command that compiles shaders.
 #[derive(clap::Args)]
@@ -32,6 +33,54 @@ impl Compile {
             include_dirs,
             ..front::FrontOptions::default()
         })
+    }
+
+    /// The files among `paths`, and the shaders in and below the folders.
+    pub fn files(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>, Diagnostics> {
+        let mut files = Vec::new();
+        for path in paths {
+            if path.is_dir() {
+                files.extend(build::sources(path)?.into_iter().filter(|it| !self.is_module(it)));
+            } else {
+                files.push(path.clone());
+            }
+        }
+        Ok(files)
+    }
+
+    /// Whether a file found in a folder is only there to be included or imported.
+    fn is_module(&self, path: &Path) -> bool {
+        let opened = SourceFile::read(path).ok().zip(self.options(path).ok());
+        opened.is_some_and(|(file, options)| !front::has_entry_point(&file, &options))
+    }
+
+    /// Shows `visit` each entry point of a file that the flags leave, with its variant's name. If
+    /// they name no variant, that is the file as it stands, and then each one with `all_variants`.
+    pub fn each_kernel(
+        &self,
+        path: &Path,
+        all_variants: bool,
+        mut visit: impl FnMut(&Shader, &front::Entry, Option<&str>),
+    ) -> Result<(), Diagnostics> {
+        let (file, options) = (SourceFile::read(path)?, self.options(path)?);
+        let mut variants = vec![self.variant.clone()];
+        if self.variant.is_none() && all_variants {
+            variants.extend(header::variants(&file)?.into_iter().map(|variant| Some(variant.name)));
+        }
+        let mut errors = Diagnostics::default();
+        for variant in variants.iter().map(Option::as_deref) {
+            let mut each_entry = || {
+                let shader = Shader::compile(&file, variant, &options)?;
+                let entries = match (self.entry.as_deref(), &shader.unit().entries[..]) {
+                    (None, all @ [_, ..]) => all,
+                    (name, _) => std::slice::from_ref(shader.entry(name)?),
+                };
+                entries.iter().for_each(|entry| visit(&shader, entry, variant));
+                Ok::<_, Diagnostics>(())
+            };
+            errors.extend(each_entry().err().unwrap_or_default());
+        }
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 }
 

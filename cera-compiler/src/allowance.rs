@@ -13,6 +13,8 @@ pub struct Allowance {
     pub name: Span,
     /// The code on the line that it covers. It is empty if no code follows the comment.
     pub line: Span,
+    /// Whether the kernel would not pass its check without it.
+    pub lifts_error: bool,
 }
 
 impl Allowance {

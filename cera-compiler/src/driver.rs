@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use cera_contract::{Expr, Program, Sanitized};
+use cera_contract::{Expr, Program, Property, Sanitized};
 use tracing::{debug_span, info_span};
 
 use crate::check::{self, CheckResult};
@@ -15,7 +15,7 @@ use crate::kernel::CheckedKernel;
 use crate::prove::record;
 use crate::source::SourceFile;
 use crate::stack::guarded;
-use crate::{Diagnostic, Diagnostics, back, header, passes};
+use crate::{Diagnostic, Diagnostics, back, hazards, header, passes};
 
 /// Selects one kernel of a file.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -44,6 +44,7 @@ pub fn compile(file: &Arc<SourceFile>, selection: &Selection) -> Result<Launchab
     // front: the file's language becomes naga's IR.
     let shader = Shader::compile(file, selection.variant.as_deref(), &selection.front)?;
     // check: the header and the IR give the contract. lower: one entry point is left.
+    // hazards: it has no barrier and no dispatch that is plainly wrong.
     let kernel = shader.kernel(shader.entry(selection.entry.as_deref())?)?;
     // emit: the passes make each form, and the back end writes it.
     let program = program(&kernel)?;
@@ -52,7 +53,7 @@ pub fn compile(file: &Arc<SourceFile>, selection: &Selection) -> Result<Launchab
     Ok(Launchable { kernel, program, loops_end_if })
 }
 
-/// The stages up to `lower`, for the file at `path`.
+/// The stages up to `hazards`, for the file at `path`.
 pub fn open(path: &Path, selection: &Selection) -> Result<CheckedKernel, Diagnostics> {
     let shader = Shader::open(path, selection.variant.as_deref(), &selection.front)?;
     shader.kernel(shader.entry(selection.entry.as_deref())?)
@@ -131,9 +132,29 @@ impl Shader {
 
     /// Checks one entry point against its header, and lowers it. The kernel keeps the warnings.
     pub fn kernel(&self, entry: &Entry) -> Result<CheckedKernel, Diagnostics> {
+        let (kernel, errors) = self.kernel_with_hazards(entry)?;
+        if errors.is_empty() {
+            return Ok(kernel);
+        }
+        Err(errors.into_iter().map(|(_, error)| error).chain(kernel.warnings).collect())
+    }
+
+    /// As [`kernel`](Self::kernel), but also if it has a divergent barrier or a short dispatch, so
+    /// that it can be looked into. Each such error comes with the property that it is about.
+    pub fn kernel_with_hazards(
+        &self,
+        entry: &Entry,
+    ) -> Result<(CheckedKernel, Vec<(Property, Diagnostic)>), Diagnostics> {
         let unit = &self.unit;
-        let CheckResult { contract, prose, assumption_spans, allowances, mut diagnostics } =
-            info_span!("check", entry = entry.name).in_scope(|| check::check(unit, entry));
+        let CheckResult {
+            contract,
+            prose,
+            assumption_spans,
+            mut allowances,
+            mut diagnostics,
+            silenced,
+            dispatch,
+        } = info_span!("check", entry = entry.name).in_scope(|| check::check(unit, entry));
         let Some(mut contract) = contract.filter(|_| !diagnostics.has_errors()) else {
             return Err(diagnostics);
         };
@@ -150,9 +171,23 @@ impl Shader {
         if lowered.printing.is_some() {
             contract.features = check::features_of(&lowered.module)?;
         }
+        let subject = hazards::Subject {
+            unit,
+            entry,
+            contract: &contract,
+            lowered: &lowered,
+            allowances: &allowances,
+            dispatch: dispatch.as_ref(),
+        };
+        let find = || Ok::<_, Diagnostic>(hazards::find(subject));
+        let found =
+            info_span!("hazards", kernel = contract.name).in_scope(|| guarded(&unit.file, find));
+        let found = found.map_err(|error| entry.blame(error))?;
+        diagnostics.extend(found.warnings.into_iter().filter(|it| !silenced.covers(it)));
+        found.needed.into_iter().for_each(|at| allowances[at].lifts_error = true);
         let proof_paths = record::paths(&unit.file, &self.variants, entry);
         let proofs = proof_paths.iter().filter(|path| record::exists(path));
-        Ok(CheckedKernel {
+        let kernel = CheckedKernel {
             unit: Arc::clone(unit),
             entry: entry.clone(),
             contract,
@@ -164,7 +199,8 @@ impl Shader {
             wgsl: Default::default(),
             dependencies: unit.dependencies.iter().chain(proofs).cloned().collect(),
             proof_paths,
-        })
+        };
+        Ok((kernel, found.errors))
     }
 }
 

@@ -20,6 +20,7 @@ mod driver;
 #[cfg(feature = "fetch")]
 mod fetch;
 mod front;
+mod hazards;
 mod header;
 mod ir;
 mod kernel;

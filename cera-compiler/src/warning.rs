@@ -31,6 +31,8 @@ pub enum Warning {
     FlatAxis,
     /// A comment states a condition that no launch checks.
     UncheckedCondition,
+    /// WGSL's rules of uniformity refuse a barrier, and so does a browser.
+    NonUniformBarrier,
     /// The Slang or GLSL compiler warns.
     Compiler,
 }
@@ -47,6 +49,7 @@ impl Warning {
         (Warning::InferredSymbol, "inferred_symbol"),
         (Warning::FlatAxis, "flat_axis"),
         (Warning::UncheckedCondition, "unchecked_condition"),
+        (Warning::NonUniformBarrier, "non_uniform_barrier"),
         (Warning::Compiler, "compiler"),
     ];
 

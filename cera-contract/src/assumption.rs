@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Env, EvalError, Expr, Scope};
+use crate::{Env, EvalError, Expr};
 
 /// One condition of an `Assumes:` line. It holds of every element when a launch starts.
 ///
@@ -19,7 +19,7 @@ pub struct Assumption {
 
 impl Assumption {
     /// Whether an element may be `value` in the launch that `scope` describes.
-    pub fn admits(&self, scope: &Scope, value: i128) -> bool {
+    pub fn admits(&self, scope: &dyn Env, value: i128) -> bool {
         let element = Element { scope, name: &self.buffer, value };
         self.condition.eval(&element).is_ok_and(|holds| holds != 0)
     }
@@ -33,7 +33,7 @@ impl fmt::Display for Assumption {
 
 /// A launch's symbols, and one element under its buffer's name.
 struct Element<'a> {
-    scope: &'a Scope<'a>,
+    scope: &'a dyn Env,
     name: &'a str,
     value: i128,
 }

@@ -14,6 +14,8 @@ pub struct Report {
     pub properties: Vec<Property>,
     /// Why they are not proved. Refutations come first. Every allowed place is listed.
     pub findings: Vec<Finding>,
+    /// Atomic reads that may race with an update. They change no verdict.
+    pub warnings: Vec<Finding>,
     /// What the proofs assume of a launch, beside its contract.
     pub limits: Vec<Expr>,
     /// The properties whose proof may have used an `Assumes:` line.

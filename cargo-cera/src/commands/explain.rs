@@ -36,10 +36,11 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
         return Ok(output(&driver::middle_ir(&kernel)?)?);
     }
     let checked = check::check(shader.unit(), entry);
-    reporter.findings(&checked.diagnostics);
+    let kernel = shader.kernel(entry);
+    reporter.findings(kernel.as_ref().map_or_else(|findings| findings, |it| it.warnings()));
     let Some(contract) = &checked.contract else { return Ok(()) };
     // A kernel's own contract lacks the features that only its prints need.
-    let kernel = shader.kernel(entry).ok();
+    let kernel = kernel.ok();
     let contract = kernel.as_ref().map_or(contract, |kernel| kernel.contract());
 
     let arguments = Arguments::new(contract, &args.selection.set)?;

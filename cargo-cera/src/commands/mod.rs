@@ -26,7 +26,7 @@ pub enum Command {
     Build(build::Args),
     /// Prints a kernel's contract as it is understood.
     Explain(explain::Args),
-    /// Proves that a kernel stays in bounds, never divides by zero, and ends.
+    /// Proves kernels: their bounds, divisions, termination, races, barriers and coverage.
     Prove(prove::Args),
     /// Prints a header for a shader that has none.
     Draft(draft::Args),

@@ -44,7 +44,10 @@ fn a_refutation_has_its_line_numbers_and_cure() {
     assert_eq!(report["counterexample"], json!({"n": 1, "k": 0}));
     assert_eq!(
         report["properties"],
-        json!({"bounds": "proved", "division": "refuted", "termination": "proved"})
+        json!({
+            "bounds": "proved", "division": "refuted", "termination": "proved",
+            "races": "proved", "barriers": "proved", "coverage": "proved",
+        })
     );
     assert_eq!(report["suggestion"], "k > 0");
 }
@@ -77,6 +80,105 @@ fn a_refutation_fails_a_build_that_denies_warnings() {
     run(&mut cera(dir.path(), &["build", "."]), 0);
     let (_, stderr) = run(&mut cera(dir.path(), &["build", ".", "--deny-warnings"]), 1);
     assert!(stderr.contains("division refuted"), "{stderr}");
+}
+
+#[test]
+fn only_the_properties_asked_for_are_judged() {
+    let dir = tempfile::tempdir().unwrap();
+    let args =
+        ["prove", "a.wgsl", "--json", "--property", "Bounds,races", "--property", "barriers"];
+    let report: Value = serde_json::from_str(&run(&mut cera(dir.path(), &args), 0).0).unwrap();
+    let proved = json!({"bounds": "proved", "races": "proved", "barriers": "proved"});
+    assert_eq!(report["properties"], proved);
+    let (_, stderr) = run(&mut cera(dir.path(), &["prove", "a.wgsl", "--property", "race"]), 2);
+    assert!(stderr.contains("races, barriers, coverage"), "{stderr}");
+}
+
+/// A kernel that indexes by data, in which only the variant `wild` does so unguarded.
+const PICK: &str = "\
+//   binding 0: ids    u32, read   [1]
+//   binding 1: table  u32, read   [8]
+//   binding 2: out    u32, write  [1]
+// Dispatch: 1 workgroup of 1
+// Variant: wild = WILD
+@group(0) @binding(0) var<storage, read> ids: array<u32>;
+@group(0) @binding(1) var<storage, read> table: array<u32>;
+@group(0) @binding(2) var<storage, read_write> out: array<u32>;
+@compute @workgroup_size(1) fn pick() {
+    var at = ids[0];
+#ifndef WILD
+    at %= 8u;
+#endif
+    out[0] = table[at]; // ALLOW
+}
+";
+
+#[test]
+fn a_folder_is_judged_to_its_end() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join("broken.wgsl"), "@compute fn (").unwrap();
+    std::fs::write(dir.path().join("pick.wgsl"), PICK).unwrap();
+    let (stdout, stderr) = run(&mut cera(dir.path(), &["prove", "."]), 1);
+    assert!(stderr.contains("broken.wgsl") && stderr.contains("variant `wild`"), "{stderr}");
+    let lines: Vec<&str> = stdout.lines().collect();
+    assert!(lines[0].ends_with("a.wgsl: spread: refuted (division)"), "{stdout}");
+    assert!(lines[1].ends_with("pick.wgsl: pick: proved"), "{stdout}");
+    assert!(
+        lines[2].contains("pick.wgsl@wild: pick: ") && lines[2].ends_with("(bounds)"),
+        "{stdout}"
+    );
+    assert!(lines[3].starts_with("4 kernels: 1 proved, 0 allowed,"), "{stdout}");
+    assert!(lines[3].ends_with(", 1 not judged"), "{stdout}");
+
+    let json = |args: &[&str]| -> Value {
+        serde_json::from_str(&run(&mut cera(dir.path(), args), 1).0).unwrap()
+    };
+    let several = json(&["prove", "pick.wgsl", "a.wgsl", "--json"]);
+    assert_eq!((&several["verdict"], &several["proved"]), (&json!("refuted"), &json!(1)));
+    assert_eq!(several["kernels"][1]["variant"], "wild");
+    let one = json(&["prove", "pick.wgsl", "--json"]);
+    assert_eq!(
+        (&one["verdict"], &one["variants"][0]["findings"][0]["line"]),
+        (&json!("proved"), &json!(14))
+    );
+    run(&mut cera(dir.path(), &["prove", "pick.wgsl", "--entry", "pick"]), 0);
+}
+
+#[test]
+fn a_build_counts_its_verdicts_and_can_insist_on_them() {
+    let folder = crate::support::Folder::new();
+    std::fs::remove_file(folder.path("scale.wgsl")).unwrap();
+    folder.write("pick.wgsl", PICK);
+    folder.refuses("build . --no-prove --deny-unknown", "pick.wgsl has no verdict");
+    assert!(folder.cera("build .", 0).1.contains("verdicts: 1 proved, 0 allowed,"));
+    for flags in ["", " --check", " --no-prove"] {
+        let (_, stderr) = folder.cera(&format!("build . --deny-unknown{flags}"), 1);
+        assert!(stderr.contains("pick.wgsl, variant `wild`, is "), "{stderr}");
+    }
+
+    folder.write("pick.wgsl", PICK.replace("ALLOW", "cera: allow(bounds, division) ids are small"));
+    folder.refuses("build . --check --no-prove", "pick.wgsl.pick.proof is no longer needed");
+    for line in
+        ["build . --deny-unknown", "build . --deny-unknown --check --no-prove", "prove pick.wgsl"]
+    {
+        let (stdout, stderr) = folder.cera(line, 0);
+        assert!(
+            (stdout + &stderr).contains("1 proved, 1 allowed, 0 unknown, 0 refuted"),
+            "{stderr}"
+        );
+        assert!(stderr.contains("`allow(division)` is not needed"), "{stderr}");
+        assert!(!stderr.contains("`allow(bounds)`"), "{stderr}");
+    }
+}
+
+#[test]
+fn what_check_refuses_is_still_judged() {
+    let folder = crate::support::Folder::new();
+    folder.write("scale.wgsl", crate::support::SCALE.replace("/ 64", "/ 128"));
+    folder.refuses("check scale.wgsl", "write `Dispatch: ceil(rows*cols / 64) workgroups of 64`");
+    folder.cera("prove scale.wgsl --property bounds", 0);
+    let (stdout, _) = folder.cera("prove scale.wgsl --property coverage --json", 1);
+    assert!(serde_json::from_str::<Value>(&stdout).unwrap()["properties"]["coverage"].is_string());
 }
 
 /// A shell script in `dir` to stand for the solver.

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::proof::Standing;
 use super::source::{File, Job, Outcome};
 use super::tree::{self, Listing};
 use super::{Options, disk};
@@ -30,7 +31,7 @@ struct Saved {
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Clean {
     targets: String,
-    kernels: usize,
+    kernels: Vec<Standing>,
     inputs: BTreeMap<PathBuf, String>,
     /// Where a new file would hide one of the inputs.
     absent: BTreeSet<PathBuf>,
@@ -105,7 +106,7 @@ impl Memo {
             Some(File { path: path.clone(), bytes, listed: *listed })
         });
         Some(Outcome {
-            kernels: clean.kernels,
+            kernels: clean.kernels.clone(),
             files: files.collect::<Option<_>>()?,
             inputs: clean.inputs.keys().cloned().collect(),
             ..Outcome::default()
@@ -124,7 +125,7 @@ impl Memo {
                 outcome.files.iter().map(|it| (it.path.clone(), sha256(&it.bytes), it.listed));
             let clean = Clean {
                 targets: format!("{:?}", job.targets),
-                kernels: outcome.kernels,
+                kernels: outcome.kernels.clone(),
                 inputs: inputs.collect::<Option<_>>()?,
                 absent: hiding_places(&outcome.inputs, &job.options.include_dirs),
                 files: files.collect(),

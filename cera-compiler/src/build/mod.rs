@@ -21,7 +21,8 @@ pub use self::script::script;
 use self::source::{Job, Outcome};
 pub use crate::back::Target;
 use crate::front::Language;
-use crate::{Diagnostic, Diagnostics};
+pub use crate::prove::Tally;
+use crate::{Diagnostic, Diagnostics, prove};
 
 /// Each thread may hold a Slang of 200 MB.
 const MAX_THREADS: usize = 8;
@@ -36,6 +37,8 @@ pub struct Options {
     pub force: bool,
     /// Proves nothing. Stored proofs that are still fresh are kept.
     pub no_prove: bool,
+    /// Makes an error of each kernel that is neither proved nor allowed. Its files are still written.
+    pub deny_unknown: bool,
     /// The work allowed for each kernel's proof, as a multiple of the usual budget. With one, a
     /// stored verdict of "unknown" is tried again.
     pub budget: Option<f64>,
@@ -61,6 +64,8 @@ pub struct Report {
     pub diagnostics: Diagnostics,
     /// How many kernels passed their check: one for each entry point of each variant.
     pub kernels: usize,
+    /// How many of those have each verdict, by a new proof or a fresh record.
+    pub verdicts: Tally,
     /// The files that were written.
     pub written: Vec<PathBuf>,
     /// The files that were removed, since their source, variant or entry point is gone.
@@ -148,11 +153,12 @@ fn run(
 
     for outcome in &outcomes {
         report.diagnostics.extend(outcome.diagnostics.iter().cloned());
-        report.kernels += outcome.kernels;
+        report.kernels += outcome.kernels.len();
         report.inputs.extend(outcome.inputs.iter().cloned());
     }
     report.inputs.sort();
     report.inputs.dedup();
+    judge(&jobs, &outcomes, report);
 
     let mut rest: &[Outcome] = &outcomes;
     for folder in &folders {
@@ -170,8 +176,22 @@ fn run(
     Ok(())
 }
 
+/// Adds what only all the verdicts together tell.
+fn judge(jobs: &[Job], outcomes: &[Outcome], report: &mut Report) {
+    let kernels = || outcomes.iter().flat_map(|outcome| &outcome.kernels);
+    report.verdicts = kernels().map(|kernel| kernel.verdict).collect();
+    // A kernel that does not build may be the one that needs an allowance.
+    if !report.diagnostics.has_errors() {
+        report.diagnostics.extend(prove::unneeded(kernels().flat_map(|kernel| &kernel.needs)));
+    }
+    for (job, outcome) in jobs.iter().zip(outcomes).filter(|(job, _)| job.options.deny_unknown) {
+        report.diagnostics.extend(outcome.kernels.iter().filter_map(|it| it.denial(job.path)));
+    }
+}
+
 /// Maps `work` over `items` on several threads, keeping their order.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+#[doc(hidden)]
+pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let take_turns = || {
         let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Options;
+use super::proof::{self, Standing};
 use crate::back::{self, Target};
 use crate::driver::{self, Shader};
 use crate::front::stored::{self, Miss};
@@ -22,7 +23,8 @@ pub(super) struct Job<'a> {
 #[derive(Default)]
 pub(super) struct Outcome {
     pub diagnostics: Diagnostics,
-    pub kernels: usize,
+    /// One for each kernel that passed its check.
+    pub kernels: Vec<Standing>,
     pub files: Vec<File>,
     pub inputs: Vec<PathBuf>,
 }
@@ -121,11 +123,13 @@ impl Job<'_> {
             findings.extend(kernel.warnings().iter().cloned());
             // What builds here must not fail later, in the macro.
             driver::program(&kernel)?;
-            outcome.kernels += 1;
             let path = |kind: &str| {
                 store::path(file, variant.name.as_deref(), &format!("{}.{kind}", entry.name))
             };
-            let proof = super::proof::record(&path(record::KIND), &kernel, self.options, findings)?;
+            let name = variant.name.as_deref();
+            let (proof, standing) =
+                proof::record(&path(record::KIND), &kernel, name, self.options, findings)?;
+            outcome.kernels.push(standing);
             let proof = proof.map(|bytes| (record::KIND, bytes));
             for (kind, bytes) in self.kernel_files(&kernel)?.into_iter().chain(proof) {
                 outcome.files.push(File { path: path(kind), bytes, listed: true });

@@ -8,7 +8,7 @@ use crate::header::{Dispatch, Grid, Size};
 use crate::{Diagnostic, Warning};
 
 /// The most workgroups along one axis on every device.
-const AXIS_LIMIT: u32 = 65535;
+pub(crate) const AXIS_LIMIT: u32 = 65535;
 
 impl Checker<'_> {
     pub(super) fn workgroup_size(&mut self, symbols: &mut Symbols<'_>) -> [Expr; 3] {

@@ -270,7 +270,7 @@ pub(super) fn used_access(code: &Code<'_>, global: Handle<GlobalVariable>) -> Ac
 }
 
 /// A workgroup size as a header gives it: `256` or `(8, 8)`.
-pub(super) fn size_text(size: &[Expr; 3]) -> String {
+pub(crate) fn size_text(size: &[Expr; 3]) -> String {
     match size {
         [x, Expr::Int(1), Expr::Int(1)] => x.to_string(),
         [x, y, Expr::Int(1)] => format!("({x}, {y})"),

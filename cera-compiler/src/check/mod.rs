@@ -21,6 +21,8 @@ mod words;
 
 use cera_contract::{Binding, Contract};
 use code::Code;
+pub(crate) use dispatch::AXIS_LIMIT;
+pub(crate) use draft::size_text;
 pub use draft::{draft, print};
 pub(crate) use features::features_of;
 use locals::Locals;
@@ -50,6 +52,10 @@ pub struct CheckResult {
     pub allowances: Vec<Allowance>,
     /// All findings.
     pub diagnostics: Diagnostics,
+    /// The warnings that the shader silences.
+    pub(crate) silenced: Allowed,
+    /// The header's dispatch, and whether it says "folded".
+    pub(crate) dispatch: Option<(Span, bool)>,
 }
 
 /// Checks one entry point of `unit` against its header.
@@ -69,16 +75,18 @@ fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> CheckResult {
     };
     let (contract, assumption_spans) = checker.contract();
     let mut findings = checker.findings;
-    let allowed = Allowed::read(unit);
+    let mut allowed = Allowed::read(unit);
     findings.retain(|finding| !allowed.covers(finding));
-    findings.extend(allowed.errors);
+    findings.append(&mut allowed.errors);
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     findings.truncate(MAX_FINDINGS);
     CheckResult {
         contract: checker.has_contract.then_some(contract),
         prose: header.prose.clone(),
         assumption_spans,
-        allowances: allowed.properties,
+        allowances: std::mem::take(&mut allowed.properties),
+        silenced: allowed,
+        dispatch: header.dispatch.as_ref().map(|it| (it.span.clone(), it.folded)),
         diagnostics: findings.into_iter().collect(),
     }
 }

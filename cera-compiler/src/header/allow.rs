@@ -13,7 +13,7 @@ use crate::source::{SourceFile, Span};
 use crate::{Diagnostic, Warning};
 
 /// The warnings that a shader silences, and the properties that it excuses.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Allowed {
     /// Each with the text that it covers, unless that is the whole shader.
     items: Vec<(Warning, Option<Span>)>,
@@ -105,9 +105,12 @@ impl Allowed {
             let name = cursor.name().ok_or_else(|| at.expected("a name").help(FORM))?;
             match (Warning::named(name), Property::named(name)) {
                 (Some(warning), _) => self.items.push((warning, covered.clone())),
-                (_, Some(property)) => {
-                    properties.push(Allowance { property, name: at.token(), line: line.clone() })
-                }
+                (_, Some(property)) => properties.push(Allowance {
+                    property,
+                    name: at.token(),
+                    line: line.clone(),
+                    lifts_error: false,
+                }),
                 _ => return Err(unknown(name, at)),
             }
             if cursor.eat(")") {

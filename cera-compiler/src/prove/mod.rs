@@ -2,7 +2,9 @@
 //! for it.
 
 mod migrate;
+mod needs;
 pub(crate) mod record;
+mod tally;
 
 #[cfg(feature = "prove")]
 mod prover;
@@ -14,8 +16,10 @@ pub(crate) mod z3;
 pub use cera_contract::Verdict;
 #[cfg(feature = "prove")]
 pub use cera_prove::{Counterexample, Finding, Progress, Property, Report, Request, Suggestion};
+pub use needs::{Need, needs, unneeded};
 #[cfg(feature = "prove")]
-pub use prover::{diagnostic, locate, prove};
+pub use prover::{diagnostic, locate, prove, spare_allowances, warnings};
 pub use record::{Proof, stored_proof};
+pub use tally::Tally;
 #[cfg(feature = "prove")]
 pub use z3::Z3;

@@ -1,13 +1,13 @@
 //! Hands a kernel to the prover, and shows its findings in the user's source.
 
-use cera_prove::{Code, Error, Finding, Report, Request, SolverProgram};
+use cera_prove::{Code, Error, Finding, Property, Report, Request, SolverProgram};
 
 use super::z3;
 use crate::source::Span;
 use crate::stack::guarded;
 use crate::{CheckedKernel, Diagnostic, ir};
 
-/// Proves or refutes the bounds, divisions and termination of `kernel`.
+/// Proves or refutes the properties of `kernel` that `request` names.
 ///
 /// It is an error, and no verdict, when the solver is needed and cannot be run.
 pub fn prove(kernel: &CheckedKernel, request: &Request) -> Result<Report, Diagnostic> {
@@ -42,18 +42,53 @@ fn solver() -> Result<SolverProgram, Error> {
     find().map_err(|Diagnostic { message, help, .. }| Error { message, help })
 }
 
-/// The place in the source of `kernel` that `finding` is about.
-pub fn locate(kernel: &CheckedKernel, finding: &Finding) -> Option<Span> {
-    kernel.unit().line_map.locate(finding.span)
+/// The places in the source of `kernel` that `finding` is about: its own, and any second one.
+pub fn locate(kernel: &CheckedKernel, finding: &Finding) -> [Option<Span>; 2] {
+    [kernel.locate(finding.span), finding.other_span.and_then(|span| kernel.locate(span))]
 }
 
 /// One finding of `report` as a warning.
 pub fn diagnostic(kernel: &CheckedKernel, report: &Report, finding: &Finding) -> Diagnostic {
     let Finding { property, reason, counterexample, .. } = finding;
     let message = format!("{}: {property} {}: {reason}", kernel.contract().name, finding.verdict());
-    let diagnostic = Diagnostic::warning(message).label(locate(kernel, finding), "");
+    let diagnostic = placed(Diagnostic::warning(message), kernel, finding);
     match report.suggestion.as_ref().filter(|_| counterexample.is_some()) {
         Some(line) => diagnostic.help(format!("it is proved once the header has `{line}`")),
         None => diagnostic,
     }
+}
+
+/// What `report` warns of beside its verdicts, unless a comment allows it.
+pub fn warnings(kernel: &CheckedKernel, report: &Report) -> Vec<Diagnostic> {
+    let warning = |finding: &Finding| {
+        let message = format!("{}: {}", kernel.contract().name, finding.reason);
+        let help = format!("if that is meant, add `// cera: allow({}) REASON`", finding.property);
+        placed(Diagnostic::warning(message), kernel, finding).help(help)
+    };
+    report.warnings.iter().filter(|it| excuses(kernel, it).is_empty()).map(warning).collect()
+}
+
+fn placed(diagnostic: Diagnostic, kernel: &CheckedKernel, finding: &Finding) -> Diagnostic {
+    let [place, other] = locate(kernel, finding);
+    let other = other.filter(|other| Some(other) != place.as_ref());
+    let label = if finding.property == Property::Races { "the other access" } else { "" };
+    diagnostic.label(place, "").label(other, label)
+}
+
+/// The positions of the allowances that cover either place of `finding`.
+fn excuses(kernel: &CheckedKernel, finding: &Finding) -> Vec<usize> {
+    let (places, all) = (locate(kernel, finding), kernel.allowances());
+    let covers =
+        |&at: &usize| places.iter().flatten().any(|it| all[at].covers(finding.property, it));
+    (0..all.len()).filter(covers).collect()
+}
+
+/// The positions of the allowances of `kernel` that name a judged property, and excuse nothing.
+pub fn spare_allowances(kernel: &CheckedKernel, report: &Report) -> Vec<usize> {
+    let findings = report.findings.iter().filter(|it| it.is_allowed).chain(&report.warnings);
+    let used: Vec<usize> = findings.flat_map(|finding| excuses(kernel, finding)).collect();
+    let all = kernel.allowances();
+    let is_spare =
+        |at: &usize| report.properties.contains(&all[*at].property) && !used.contains(at);
+    (0..all.len()).filter(is_spare).collect()
 }

@@ -4,6 +4,7 @@ mod arithmetic;
 mod back;
 mod circles;
 mod front;
+mod hazards;
 mod header;
 mod loops;
 mod passes;

@@ -9,6 +9,6 @@
 @compute @workgroup_size(4)
 fn divergent(@builtin(local_invocation_index) lane: u32) {
     if x[lane] > 0 { return; }
-    workgroupBarrier();
+    workgroupBarrier(); // cera: allow(non_uniform_barrier) the test is of that refusal
     x[lane] = 1;
 }

@@ -34,6 +34,9 @@ pub struct Args {
     /// Fails on warnings too.
     #[arg(long)]
     deny_warnings: bool,
+    /// Fails if a kernel is neither proved nor allowed.
+    #[arg(long)]
+    deny_unknown: bool,
     /// Also writes each kernel as wgsl, spirv, msl or hlsl, with its JSON contract. Later builds
     /// keep these up to date, until `none` is given.
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = target)]
@@ -67,6 +70,7 @@ fn once(args: &Args, folders: &Folders, reporter: &mut Reporter) -> build::Repor
     options.check = args.check;
     options.force = args.force;
     options.no_prove = args.no_prove;
+    options.deny_unknown = args.deny_unknown;
     options.budget = args.budget;
     options.targets = args.target.iter().filter_map(|choice| choice.0).collect();
     options.forget_targets = args.target.iter().any(|choice| choice.0.is_none());
@@ -85,6 +89,9 @@ fn once(args: &Args, folders: &Folders, reporter: &mut Reporter) -> build::Repor
     reporter.findings(&report.diagnostics);
     for (verb, paths) in [("wrote", &report.written), ("removed", &report.removed)] {
         paths.iter().for_each(|path| reporter.status(&format!("{verb} {}", path.display())));
+    }
+    if report.verdicts.not_judged < report.kernels || !args.no_prove {
+        reporter.status(&format!("verdicts: {}", report.verdicts));
     }
     report
 }

@@ -25,7 +25,7 @@ fn compile_variant(
 ) -> Result<CheckedKernel, Diagnostics> {
     let shader = Shader::compile(&SourceFile::new(path, text), variant, &Default::default())?;
     let first = shader.unit().entries.first().map(|entry| entry.name.as_str());
-    shader.kernel(shader.entry(first)?)
+    Ok(shader.kernel_with_hazards(shader.entry(first)?)?.0)
 }
 
 fn report(text: &str, request: &Request) -> Report {

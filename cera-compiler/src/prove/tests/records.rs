@@ -28,8 +28,9 @@ fn a_record_counts_only_while_it_is_whole_and_fresh() {
     assert!(open().dependencies().contains(&record));
 
     let whole = fs::read_to_string(&record).unwrap();
-    let newer = whole.replace("\"format\": 1", "\"format\": 2");
-    for damaged in [&whole[..40], &whole.replace("2147483648", "4294967296"), &newer] {
+    let newer = whole.replace("\"format\": 2", "\"format\": 3");
+    let older = whole.replace("\"format\": 2", "\"format\": 1");
+    for damaged in [&whole[..40], &whole.replace("2147483648", "4294967296"), &newer, &older] {
         fs::write(&record, damaged).unwrap();
         assert_eq!(crate::prove::stored_proof(&open()), None);
     }

@@ -91,6 +91,19 @@ fn a_proof_and_a_manifest_of_format_1_open() {
     let kernel = driver::open(&tree.path("total.wgsl"), &Default::default()).unwrap();
     assert!(cera_compiler::internal::prove::stored_proof(&kernel).unwrap().terminates());
 
+    // An upgrade alone makes nothing stale, and the first build judges the other properties.
+    let mut options = build::Options::default();
+    options.check = true;
+    let checked = build::build(&tree.path(""), &options);
+    assert!(checked.diagnostics.is_empty() && checked.verdicts.not_judged == 1, "{checked:?}");
+    if cfg!(feature = "prove") {
+        options.deny_unknown = true;
+        let checked = build::build(&tree.path(""), &options);
+        assert!(checked.diagnostics.is_empty() && checked.verdicts.proved == 1, "{checked:?}");
+        build::build(&tree.path(""), &Default::default());
+        assert!(tree.read("generated/total.wgsl.main.proof").contains("\"races\": \"proved\""));
+    }
+
     // Only the manifest can tell that these are ours.
     std::fs::remove_file(tree.path("total.wgsl")).unwrap();
     assert_eq!(build::build(&tree.path(""), &Default::default()).removed.len(), 4);

@@ -75,7 +75,7 @@ impl Parent {
     /// `None` if the front end refuses the files as they are now.
     fn compile(&self) -> Option<Result<CheckedKernel, Diagnostics>> {
         let shader = Shader::open(&self.path, self.variant.as_deref(), &Default::default()).ok()?;
-        Some(shader.kernel(shader.unit().entries.first()?))
+        Some(shader.kernel_with_hazards(shader.unit().entries.first()?).map(|(kernel, _)| kernel))
     }
 
     fn stock(&self, random: &mut Random) -> Stock {
