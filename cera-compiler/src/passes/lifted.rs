@@ -55,6 +55,7 @@ impl Lowered {
 }
 
 fn lift(module: &Module) -> Result<Nest, Diagnostic> {
+    let _span = tracing::info_span!("lift").entered();
     cera_ir::lift(module).map_err(|error| {
         tracing::debug!(%error, "the kernel does not lift");
         Diagnostic::error(format!("the kernel does not lift to the middle IR: {error}"))

@@ -130,3 +130,18 @@ fn slang_and_glsl_are_refused_at_their_own_lines() {
         );
     }
 }
+
+#[test]
+fn each_finding_says_what_to_type() {
+    let kernels = [
+        ("ceil(n / 64)", "if id.x >= p.n { return; }\nworkgroupBarrier();"),
+        ("ceil(n / 64)", "if tile[0] > 0u { storageBarrier(); }"),
+        ("n / 64", "if id.x < p.n { out[id.x] = 0.0; }"),
+    ];
+    let shown = kernels.map(|(count, body)| {
+        let header = format!("// Dispatch: {count} workgroups");
+        let text = KERNEL.replace("HEADER", &header).replace("SIZE", "64").replace("BODY", body);
+        findings("a.wgsl", &text).to_string()
+    });
+    insta::assert_snapshot!(shown.join("\n\n"));
+}
