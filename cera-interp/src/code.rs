@@ -5,13 +5,11 @@
 //! consecutive registers, one for each of its scalars.
 //!
 //! ```text
-//! var s = 0.0;                   0  Copy r1 ← r-1
-//! if i < n {                     1  Map r2 ← less(r0, r-2)
-//!                                2  Branch to 7 unless r2     the other lanes wait at 7
-//!     s += x[i];                 3  Load r3 ← x[r0]
-//!                                4  Copy r4 ← r1
-//!                                5  Map r5 ← add(r4, r3)
-//! }                              6  Copy r1 ← r5
+//! var s = 0.0;         0  Copy r1 ← r-1
+//! if i < n {           1  Map r2 ← less(r0, r-2)
+//!                      2  Branch to 5 unless r2      the other lanes wait at 5
+//!     s += x[i];       3  Load r3 ← x[r0]
+//! }                    4  Map r1 ← add(r1, r3)
 //! ```
 //!
 //! Registers below 0 hold what is the same all through a launch: literals, overrides, params and

@@ -281,7 +281,7 @@ impl Walk<'_> {
     }
 }
 
-fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
+pub fn operands(expression: &Expression) -> Vec<Handle<Expression>> {
     use Expression as E;
     match *expression {
         E::Compose { ref components, .. } => components.clone(),

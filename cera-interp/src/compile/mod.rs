@@ -1,6 +1,7 @@
 //! Compiles naga's IR to [`Code`], in one walk that inlines each call where it meets it.
 
 mod builtin;
+mod copies;
 mod expression;
 mod place;
 mod resource;
@@ -8,7 +9,7 @@ mod statement;
 mod types;
 mod watch;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use cera_contract::{Contract, Resource};
@@ -102,6 +103,8 @@ struct Frame<'a> {
     arguments: Vec<Value>,
     locals: Vec<Place>,
     result: Option<Reg>,
+    /// The values that nothing uses after the present run of `Emit`s.
+    used_up: HashSet<Handle<Expression>>,
     /// The jumps that wait for their targets.
     breaks: Vec<usize>,
     continues: Vec<usize>,
@@ -119,6 +122,7 @@ impl<'a> Frame<'a> {
             arguments: Vec::new(),
             locals: Vec::new(),
             result: None,
+            used_up: HashSet::new(),
             breaks: Vec::new(),
             continues: Vec::new(),
             returns: Vec::new(),

@@ -113,8 +113,12 @@ impl<'a> Compiler<'a> {
         let watch = self.watched.then(|| place.clone());
         let value = match &place.root {
             Root::Registers(all) if place.indices.is_empty() => {
+                let from = all.start + place.offset as Reg;
+                if frame.used_up.contains(&result) {
+                    return Ok(from);
+                }
                 let to = self.allocate(len)?;
-                self.push(Op::Copy { to, from: all.start + place.offset as Reg, len });
+                self.push(Op::Copy { to, from, len });
                 to
             }
             _ if self.is_params(&place) && place.indices.is_empty() => {
@@ -161,7 +165,9 @@ impl<'a> Compiler<'a> {
             }
             if place.indices.is_empty() {
                 let (to, len) = (all.start + place.offset as Reg, self.len(ty)?);
-                self.push(Op::Copy { to, from: value, len });
+                if len > 1 || !self.redirect(frame, stored, value, to) {
+                    self.push(Op::Copy { to, from: value, len });
+                }
                 return Ok(());
             }
         }

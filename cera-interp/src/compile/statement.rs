@@ -51,12 +51,15 @@ impl<'a> Compiler<'a> {
 
     fn statements(&mut self, frame: &mut Frame<'a>, block: &'a Block) -> Result<()> {
         self.depth += 1;
-        for (statement, &span) in block.span_iter() {
+        for (index, (statement, &span)) in block.span_iter().enumerate() {
             if self.depth > MOST_DEPTH {
                 return unsupported("code that is nested so deeply", span);
             }
             if self.code.body.len().max(self.code.sites.len()) >= MOST_OPS {
                 return unsupported("a kernel that is so long once its calls are inlined", span);
+            }
+            if !matches!(block[..index].last(), Some(Statement::Emit(_))) {
+                frame.find_used_up(&block[index..]);
             }
             self.watch_statement(frame, statement, span);
             match *statement {

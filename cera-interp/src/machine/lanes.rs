@@ -16,7 +16,7 @@ static NUMBERS: [usize; MOST_LANES] = {
 };
 
 /// A bit for each lane.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Mask([u64; MOST_LANES / 64]);
 
 /// The lanes that run, in three forms. There is at least one.
@@ -30,7 +30,7 @@ pub struct Active {
 
 impl Active {
     pub fn all(lanes: usize) -> Self {
-        let mut mask = Mask::default();
+        let mut mask = Mask::EMPTY;
         for (word, first) in mask.0.iter_mut().zip((0..lanes).step_by(64)) {
             *word = u64::MAX >> (first + 64).saturating_sub(lanes);
         }
@@ -63,7 +63,7 @@ impl Active {
 
     /// Those in which `conditions` is `when`, and their number.
     pub fn those(&self, conditions: &[u64], when: bool) -> (Mask, usize) {
-        let (mut mask, mut count) = (Mask::default(), 0);
+        let (mut mask, mut count) = (Mask::EMPTY, 0);
         for run in &self.runs {
             let mut lane = run.start;
             while lane < run.end {
@@ -87,6 +87,8 @@ impl Active {
 }
 
 impl Mask {
+    const EMPTY: Mask = Mask([0; MOST_LANES / 64]);
+
     pub fn has(&self, lane: usize) -> bool {
         self.0[lane / 64] >> (lane % 64) & 1 == 1
     }

@@ -169,3 +169,26 @@ fn seeded_floats_are_large_and_negative_and_fractional() {
         floats.iter().any(|&x| x > 1e10) && floats.iter().any(|&x| x < 0.0 && x.fract() != 0.0)
     );
 }
+
+#[test]
+fn what_is_beyond_the_interpreter_is_refused() {
+    let chain = |depth: u32, calls: &str| {
+        let each = (0..depth).map(|it| {
+            format!("fn call{}() {{ {} }}", it + 1, calls.replace('F', &format!("call{it}")))
+        });
+        shader("1", &format!("call{depth}();"))
+            + "fn call0() { y[0] += 1u; }"
+            + &each.collect::<String>()
+    };
+    let refusal =
+        |text: &str| launch(text, [1; 3], &Options::default(), None).fault.map(|it| it.what);
+    assert_eq!(refusal(&chain(390, "F();")), None);
+    assert_eq!(refusal(&chain(195, "loop { F(); break; }")), None);
+    for (text, what) in [
+        (chain(500, "F();"), "code that is nested so deeply"),
+        (shader("1025", "y[0] = 1u;"), "a workgroup of more than 1024 invocations"),
+        (shader("1", "var a: array<u32, 5000000>; y[0] = a[n];"), "a value of so many scalars"),
+    ] {
+        assert_eq!(refusal(&text), Some(format!("the interpreter cannot run {what}")));
+    }
+}

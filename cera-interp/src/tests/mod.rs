@@ -17,6 +17,7 @@
 //! | `code // = VALUE` | the last value that the line sets in invocation `// trace:`, 0 by default |
 
 mod api;
+mod order;
 mod setup;
 mod speed;
 

@@ -19,12 +19,17 @@ var<workgroup> tile: array<f32, 64>;
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) l: u32) {";
 
 /// A name, the operations of one invocation where `n` is 64, and the code.
-const KERNELS: [(&str, u32, &str); 5] = [
+const KERNELS: [(&str, u32, &str); 6] = [
     ("elementwise", 4, "out[id.x] = x[id.x] * 2.0 + 1.0;"),
     (
         "arithmetic",
         2 + 64 * 6,
         "var a = x[id.x]; for (var i = 0u; i < n; i++) { a = a * 0.5 + f32(i ^ l); } out[id.x] = a;",
+    ),
+    (
+        "one lane of 64",
+        3 + 6,
+        "var a = x[id.x]; if l == 0u { for (var i = 0u; i < n; i++) { a = a * 0.5 + f32(i ^ l); } } out[id.x] = a;",
     ),
     (
         "buffer reads",

@@ -44,6 +44,32 @@ fn odd_sum(end: u32) -> u32 {
     y[l] = digits;
 }
 
+// case: a load keeps its value when the variable changes
+// gives y: 3 2 12 30 7 21 5 6
+fn bump(it: ptr<function, u32>) -> u32 { *it += 10u; return 0u; }
+@compute @workgroup_size(1) fn main() {
+    var a = x[1];
+    var b = x[2];
+    let old = a;
+    a = a + b;
+    b = old + old;
+    y[0] = a;
+    y[1] = b;
+    y[2] = b + bump(&b) + b - 2u;
+    let late = a * 10u;
+    for (var i = 0u; i < 2u; i++) { a = late; a += i * 0u; }
+    y[3] = a;
+    let sum = b - 5u;
+    b = sum;
+    b = b * 3u;
+    y[4] = sum;
+    y[5] = b;
+    var v = vec2(x[3], x[2]);
+    v = v.yx + v * vec2(1u, 0u) + vec2(0u, v.x);
+    y[6] = v.x;
+    y[7] = v.y;
+}
+
 // case: pointers, aggregates and private variables
 // trace: 1
 struct Pair { first: vec2u, rest: array<u32, 3> }
