@@ -150,6 +150,7 @@ impl Table<'_> {
             (Definition::Quotient(a, b), _) => call("div", a, b),
             (Definition::Remainder(a, b), _) => call("mod", a, b),
             (Definition::Function(name, a, b), _) => call(name, a, b),
+            (Definition::Element(_, buffer, at), _) => format!("@{buffer}[{}]", self.poly(at)),
             (Definition::Choice(cond, a, b), _) => {
                 format!("({} ? {} : {})", self.cond(*cond), self.poly(a), self.poly(b))
             }

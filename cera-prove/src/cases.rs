@@ -28,15 +28,6 @@ impl Ceiling {
         Logic::new(terms, axioms, solver).proves(&Default::default(), Cond::FALSE, Effort::Linear)
     }
 
-    /// Whether they would rule a case out, were `condition` added to the header.
-    pub fn would_cut(&self, subject: &Subject, condition: &Expr, solver: &mut Solver) -> bool {
-        cases(subject.contract, &subject.pinned).into_iter().any(|case| {
-            let both = [case, condition.clone()];
-            self.rules_out(subject, &both, solver)
-                && !Ceiling::NONE.rules_out(subject, &both, solver)
-        })
-    }
-
     /// As many of these limits as leave each of the header's cases possible.
     pub fn sparing_cases(self, subject: &Subject, solver: &mut Solver) -> Self {
         let cases = cases(subject.contract, &subject.pinned);

@@ -4,12 +4,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cera_contract::{ArgumentKind, Expr, Op, Scalar};
-use cera_ir::index::{Cond, Poly, Range, Source, Terms};
+use cera_contract::{ArgumentKind, Expr, Op, Resource, Scalar, Texture, TextureDimension};
+use cera_ir::index::{Atom, Cond, Poly, Range, Source, Terms};
 
 use crate::limits::{Ceiling, Limit};
 use crate::logic;
-use crate::subject::Subject;
+use crate::subject::{Subject, conjuncts};
 
 const WORD: Range = Range { lo: 0, hi: u32::MAX as i128 };
 
@@ -18,11 +18,38 @@ pub struct Launch {
     pub slots: Vec<Poly>,
     /// The element count of each binding.
     pub lens: Vec<Poly>,
+    /// For each buffer, the element count that the header gives it, or at least gives it.
+    pub stated_lens: Vec<Option<Poly>>,
+    /// The size of each binding that is a texture.
+    pub textures: Vec<Option<TextureSize>>,
+    pub assumed: Vec<Assumed>,
     pub groups: [Poly; 3],
     pub size: [Poly; 3],
     pub group_id: [Poly; 3],
     pub local_id: [Poly; 3],
     pub limits: Vec<Expr>,
+}
+
+/// What a texture's queries give.
+pub struct TextureSize {
+    /// The width first.
+    pub axes: Vec<Poly>,
+    pub layers: Option<Poly>,
+    pub levels: Poly,
+    pub samples: Poly,
+}
+
+impl TextureSize {
+    /// No device has a longer axis.
+    pub const MOST: i128 = 1 << 20;
+}
+
+/// A condition of an `Assumes:` line.
+pub struct Assumed {
+    pub binding: usize,
+    /// Stands for each element.
+    pub element: Atom,
+    pub holds: Cond,
 }
 
 /// A value, and the condition on which the expression has one.
@@ -47,6 +74,22 @@ impl Launch {
         subject: &Subject,
         extra: &[Expr],
         ceiling: &Ceiling,
+        terms: &mut Terms,
+    ) -> (Self, Vec<Cond>) {
+        Launch::build(subject, extra, ceiling, 1, terms)
+    }
+
+    /// As [`new`](Self::new), but the launch may have no workgroup, and its ids mean nothing.
+    pub fn idle(subject: &Subject, ceiling: &Ceiling, terms: &mut Terms) -> (Self, Vec<Cond>) {
+        Launch::build(subject, &[], ceiling, 0, terms)
+    }
+
+    /// There are at least `least` workgroups along each axis.
+    fn build(
+        subject: &Subject,
+        extra: &[Expr],
+        ceiling: &Ceiling,
+        least: i128,
         terms: &mut Terms,
     ) -> (Self, Vec<Cond>) {
         let contract = subject.contract;
@@ -100,13 +143,21 @@ impl Launch {
             lens.push(value);
         }
 
-        // There is an invocation, so no axis is empty.
-        let counts = Range::new(1, WORD.hi);
+        let bindings = contract.bindings.iter();
+        let stated_lens = bindings.clone().map(|it| builder.stated_len(&it.name)).collect();
+        let textures = bindings.map(|binding| match &binding.resource {
+            Resource::Texture(texture) => Some(builder.texture(texture)),
+            _ => None,
+        });
+        let textures = textures.collect();
+        let assumed = contract.assumes.iter().filter_map(|it| builder.assumption(it)).collect();
+
+        let [counts, sizes] = [least, 1].map(|least| Range::new(least, WORD.hi));
         let mut given = subject.slots.iter().filter(|it| it.kind == ArgumentKind::Workgroups);
         let given = [(); 3].map(|()| Expr::symbol(given.next().map_or("", |it| &it.name)));
         let dispatch = contract.dispatch.as_ref().unwrap_or(&given);
         let groups = dispatch.each_ref().map(|axis| builder.bounded(axis, counts));
-        let size = contract.workgroup_size.each_ref().map(|axis| builder.bounded(axis, counts));
+        let size = contract.workgroup_size.each_ref().map(|axis| builder.bounded(axis, sizes));
         let factors = dispatch.iter().chain(&contract.workgroup_size);
         let threads = Expr::product(factors.filter(|factor| **factor != Expr::Int(1)).cloned());
         // No condition can name the workgroup count that a caller gives.
@@ -114,23 +165,44 @@ impl Launch {
             && contract.dispatch.is_some()
             && threads.constant().is_none();
         let most = if limited { ceiling.below } else { WORD.hi };
-        builder.bounded(&threads, Range::new(1, most));
-        for (groups, size) in dispatch.iter().zip(&contract.workgroup_size) {
+        builder.bounded(&threads, Range::new(least, most));
+        for (groups, size) in dispatch.iter().zip(&contract.workgroup_size).filter(|_| least > 0) {
             builder.bounded(&Expr::product([groups.clone(), size.clone()]), Range::new(1, most));
         }
         limits.extend(limited.then(|| Expr::binary(Op::Le, threads, Expr::Int(most))));
         limits.append(&mut builder.fitting);
 
-        let group_id = groups.each_ref().map(|count| builder.below(count));
+        let group_id =
+            groups.each_ref().map(|it| if least > 0 { builder.below(it) } else { 0.into() });
         let local_id = size.each_ref().map(|count| builder.below(count));
-        (Launch { slots, lens, groups, size, group_id, local_id, limits }, builder.axioms)
+        let launch = Launch {
+            slots,
+            lens,
+            stated_lens,
+            textures,
+            assumed,
+            groups,
+            size,
+            group_id,
+            local_id,
+            limits,
+        };
+        (launch, builder.axioms)
     }
-}
 
-fn conjuncts(condition: &Expr) -> Vec<&Expr> {
-    match condition {
-        Expr::Binary(Op::And, left, right) => [conjuncts(left), conjuncts(right)].concat(),
-        _ => vec![condition],
+    /// Lets the workgroup be one beyond the dispatch, on any axis.
+    pub fn widen(&mut self, terms: &mut Terms, axioms: &mut Vec<Cond>) {
+        for (id, count) in self.group_id.iter_mut().zip(&self.groups) {
+            *id = terms.free(Source::Launch, WORD).into();
+            axioms.push(terms.le(&*id, count));
+        }
+    }
+
+    /// That the ids are those of an invocation of the launch.
+    pub fn is_inside(&self, terms: &mut Terms) -> Vec<Cond> {
+        let ids =
+            self.group_id.iter().zip(&self.groups).chain(self.local_id.iter().zip(&self.size));
+        ids.map(|(id, count)| terms.lt(id, count)).collect()
     }
 }
 
@@ -145,6 +217,48 @@ impl Builder<'_> {
         self.axioms.push(defined);
         self.assume(&value, range);
         value
+    }
+
+    fn stated_len(&mut self, name: &str) -> Option<Poly> {
+        let least = self.subject.stated_len(name)?;
+        Some(self.value(&least).0)
+    }
+
+    /// A texture has the shape that the header gives it. It may have more layers.
+    fn texture(&mut self, texture: &Texture) -> TextureSize {
+        use TextureDimension::{Cube, CubeArray, D2Array};
+        let (rank, range) = (texture.dimension.axes().len(), Range::new(1, TextureSize::MOST));
+        let has_layers = matches!(texture.dimension, D2Array | Cube | CubeArray);
+        let shape = texture.shape.as_ref().filter(|shape| shape.axes.len() == rank);
+        let axes = (0..rank).rev().map(|axis| match shape {
+            Some(shape) if !(shape.at_least || has_layers && axis == 0) => {
+                self.bounded(&shape.axes[axis], range)
+            }
+            _ => {
+                let (extent, is_cubes) =
+                    (self.anything(range), axis == 0 && texture.dimension == CubeArray);
+                if let Some(shape) = shape.filter(|_| !is_cubes) {
+                    let least = self.bounded(&shape.axes[axis], Range::NATURAL);
+                    self.assume(&(&extent - least), Range::NATURAL);
+                }
+                extent
+            }
+        });
+        let mut axes: Vec<Poly> = axes.collect();
+        let layers = if has_layers { axes.pop() } else { None };
+        let [levels, samples] = [(); 2].map(|()| self.anything(Range::new(1, 32)));
+        TextureSize { axes, layers, levels, samples }
+    }
+
+    fn assumption(&mut self, assumption: &cera_contract::Assumption) -> Option<Assumed> {
+        let (binding, _) = self.subject.contract.binding(&assumption.buffer)?;
+        let (symbol, element) =
+            (Expr::symbol(&assumption.buffer), self.terms.free(Source::Control, Range::ALL));
+        let hidden = self.leaves.insert(symbol.clone(), (element.into(), Cond::TRUE));
+        let (holds, defined) = self.condition(&assumption.condition);
+        self.leaves.remove(&symbol);
+        self.leaves.extend(hidden.map(|value| (symbol, value)));
+        Some(Assumed { binding, element, holds: self.terms.all([holds, defined]) })
     }
 
     fn below(&mut self, count: &Poly) -> Poly {

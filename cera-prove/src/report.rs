@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use cera_contract::{Expr, Verdict};
-use cera_interp::Property;
+use cera_contract::{Assumption, Expr, Property, Verdict};
 use naga::Span;
 
 /// The verdicts on one kernel.
@@ -20,8 +19,10 @@ pub struct Report {
     pub limits: Vec<Expr>,
     /// The properties whose proof may have used an `Assumes:` line.
     pub assumed: Vec<Property>,
-    /// A header line with which a refuted kernel is proved.
+    /// A header line that mends the kernel.
     pub suggestion: Option<Suggestion>,
+    /// The properties that are proved with that line, and are not without.
+    pub mended: Vec<Property>,
     /// The name and version of the solver, if one was needed.
     pub solver: Option<String>,
 }
@@ -33,12 +34,15 @@ pub enum Suggestion {
     Requires(Expr),
     /// Another count of workgroups, for each axis.
     Dispatch([Expr; 3]),
+    /// What a buffer holds.
+    Assumes(Assumption),
 }
 
 impl fmt::Display for Suggestion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Suggestion::Requires(condition) => write!(f, "Requires: {condition}"),
+            Suggestion::Assumes(assumption) => write!(f, "Assumes: {assumption}"),
             Suggestion::Dispatch([x, Expr::Int(1), Expr::Int(1)]) => {
                 write!(f, "Dispatch: {x} workgroups")
             }
@@ -78,8 +82,8 @@ pub struct Counterexample {
     pub values: Vec<(String, i128)>,
     /// The element count of each buffer.
     pub lens: Vec<(String, u64)>,
-    /// The global invocation id.
-    pub invocation: [u32; 3],
+    /// The global invocation id. An element that is left unwritten has none.
+    pub invocation: Option<[u32; 3]>,
     /// The second invocation of a race, or one that does not reach a barrier.
     pub other_invocation: Option<[u32; 3]>,
     /// The element that is raced for or left out: `y[256]`.

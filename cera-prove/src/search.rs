@@ -1,18 +1,17 @@
 //! Makes valid launches, and looks among them for one that faults.
 
-use cera_contract::{Argument, Expr, Scalar, Scope, Type};
+use cera_contract::{Binding, Expr, Resource, Scope};
 use cera_interp::{End, Fault, Random, Site, Trial};
 use naga::{Expression, Literal, Module};
 
+use crate::replay::Replay;
 use crate::subject::Subject;
-
-/// The most steps of one invocation.
-const STEPS: usize = 100_000;
 
 pub struct Search<'a> {
     pub subject: &'a Subject<'a>,
     /// The sites whose faults count.
     pub wanted: &'a dyn Fn(Site) -> bool,
+    pub replay: &'a Replay,
     /// What a launch must meet beside its contract.
     pub limits: &'a [Expr],
     /// The steps left for all runs together.
@@ -24,42 +23,15 @@ impl Search<'_> {
     /// as short as the contract allows.
     pub fn launch(&self, values: &[i128], lens: Option<Vec<u64>>) -> Option<Trial> {
         let contract = self.subject.contract;
-        let arguments = self.arguments(values);
+        let arguments = self.subject.arguments(values);
         let lens = lens.unwrap_or_else(|| self.shortest(&arguments));
         let scope = Scope::new(contract, &arguments, &lens);
-        let plan = scope
-            .plan()
-            .ok()
-            .filter(|plan| !plan.dispatch.contains(&0) && scope.holds(self.limits))?;
-        Some(Trial { arguments, lens, plan, extents: Vec::new(), id: [0; 3], data: 0 })
-    }
-
-    fn arguments(&self, values: &[i128]) -> Vec<u8> {
-        let mut arguments = vec![0; self.subject.contract.arguments_size()];
-        // A scale or a threshold of 0 would switch code off.
-        for Argument { field, .. } in self.subject.contract.arguments() {
-            if let (Type::Scalar(Scalar::F32), Some(place)) =
-                (field.ty, arguments.get_mut(field.offset as usize..))
-            {
-                place.iter_mut().zip(1f32.to_le_bytes()).for_each(|(byte, new)| *byte = new);
-            }
-        }
-        for (slot, value) in self.subject.slots.iter().zip(values) {
-            let bytes = self.subject.pin(&slot.name).unwrap_or(*value).to_le_bytes();
-            let place = arguments.iter_mut().skip(slot.offset as usize);
-            place.zip(&bytes[..slot.scalar.size() as usize]).for_each(|(byte, new)| *byte = *new);
-        }
-        arguments
-    }
-
-    /// The values of the slots in `trial`.
-    pub fn values(&self, trial: &Trial) -> Vec<i128> {
-        let read = |slot: &crate::slots::Slot| {
-            let derived = slot.is_derived(self.subject.contract);
-            let bytes = if derived { &trial.plan.params } else { &trial.arguments };
-            slot.scalar.read_integer(bytes.get(slot.offset as usize..)?)
-        };
-        self.subject.slots.iter().map(|slot| read(slot).unwrap_or(0)).collect()
+        let may_idle = matches!(self.replay, Replay::Launch(_));
+        let plan = scope.plan().ok().filter(|plan| may_idle || !plan.dispatch.contains(&0));
+        let plan = plan.filter(|_| scope.holds(self.limits))?;
+        let extents =
+            contract.bindings.iter().map(|it| extents(&scope, it)).collect::<Option<_>>()?;
+        Some(Trial { arguments, lens, plan, extents, id: [0; 3], data: 0 })
     }
 
     fn shortest(&self, arguments: &[u8]) -> Vec<u64> {
@@ -86,20 +58,17 @@ impl Search<'_> {
     }
 
     pub fn run(&mut self, trial: &Trial) -> Result<(), End> {
-        let given = self.fuel.min(STEPS);
+        let given = self.fuel.min(self.replay.fuel() / 3);
         let mut left = given;
-        let end = self.subject.interpreter.run(trial, self.wanted, &mut left);
+        let end = self.replay.run(self.subject, trial, self.wanted, &mut left);
         // Setting a run up is work too.
-        self.fuel = self.fuel.saturating_sub(given - left + 20);
+        self.fuel = self.fuel.saturating_sub(given - left + self.replay.fuel() / 15_000);
         end
     }
 
     /// The fault of `trial`'s invocation, with any of a few contents of memory.
     pub fn replay(&mut self, mut trial: Trial) -> Option<(Trial, Fault)> {
-        let Trial { plan, id, .. } = &trial;
-        if (0..3).any(|axis| id[axis] / plan.workgroup_size[axis] >= plan.dispatch[axis]) {
-            return None;
-        }
+        has_invocation(&trial).then_some(())?;
         for data in 0..3 {
             trial.data = data;
             match self.run(&trial) {
@@ -145,12 +114,12 @@ impl Search<'_> {
             .map(|index| value(random, index, 2 + slots.len() as u64 / 2))
             .collect();
         for _ in 0..40 {
-            self.fuel = self.fuel.saturating_sub(40);
+            self.fuel = self.fuel.saturating_sub(self.replay.fuel() / 7_500);
             if let Some(trial) = self.launch(&values, None) {
                 return Some(trial);
             }
             // Change a symbol of a condition that is not met, or else any.
-            let arguments = self.arguments(&values);
+            let arguments = self.subject.arguments(&values);
             let lens = self.shortest(&arguments);
             let scope = Scope::new(contract, &arguments, &lens);
             let unmet = contract.requires.iter().find(|it| !scope.holds(std::slice::from_ref(it)));
@@ -169,10 +138,15 @@ impl Search<'_> {
 
     /// Some invocations of `trial`'s launch: at the ends of the grid, of buffers and of axes.
     pub fn invocations(&self, trial: &Trial, random: &mut Random) -> Vec<[u32; 3]> {
+        let rounds = match self.replay {
+            Replay::Invocation => 32,
+            Replay::Workgroups(_) => 2,
+            Replay::Launch(_) => return vec![[0; 3]],
+        };
         let lens = trial.lens.iter().map(|&len| i128::from(len));
         let edges: Vec<i128> =
-            lens.chain(self.values(trial)).flat_map(|n| [n - 1, n]).chain([0, 1]).collect();
-        let mut ids: Vec<[u32; 3]> = (0..32)
+            lens.chain(self.subject.values(trial)).flat_map(|n| [n - 1, n]).chain([0, 1]).collect();
+        let mut ids: Vec<[u32; 3]> = (0..rounds)
             .map(|round| {
                 [0, 1, 2].map(|axis| {
                     let size = i128::from(trial.plan.workgroup_size[axis]);
@@ -214,7 +188,7 @@ impl Search<'_> {
     pub fn shrink(&mut self, mut best: (Trial, Fault)) -> (Trial, Fault) {
         let count = self.subject.slots.len();
         for index in (0..count).cycle().take(3 * count) {
-            let values = self.values(&best.0);
+            let values = self.subject.values(&best.0);
             let now = values[index];
             let smaller = [1, 2, now / 2, now - 1]
                 .into_iter()
@@ -227,9 +201,7 @@ impl Search<'_> {
                     [[0; 3], best.0.id].into_iter().chain(self.invocations(&trial, &mut Random(0)))
                 {
                     let trial = Trial { id, data: best.0.data, ..trial.clone() };
-                    let exists = (0..3)
-                        .all(|i| id[i] / trial.plan.workgroup_size[i] < trial.plan.dispatch[i]);
-                    if exists
+                    if has_invocation(&trial)
                         && let Err(End::Fault(fault)) = self.run(&trial)
                         && fault.site == best.1.site
                     {
@@ -241,6 +213,27 @@ impl Search<'_> {
         }
         best
     }
+}
+
+/// Whether the trial's id is in its launch, or is the one that stands for all of it.
+fn has_invocation(Trial { plan, id, .. }: &Trial) -> bool {
+    *id == [0; 3] || (0..3).all(|axis| id[axis] / plan.workgroup_size[axis] < plan.dispatch[axis])
+}
+
+/// The width, height and depth of `binding` if it is a texture, unless no texture has its shape.
+fn extents(scope: &Scope, binding: &Binding) -> Option<[u32; 3]> {
+    let Resource::Texture(texture) = &binding.resource else { return Some([0; 3]) };
+    let mut extents = [5, 3, 2];
+    let rank = texture.dimension.axes().len();
+    if let Some(shape) = &texture.shape {
+        extents = [1; 3];
+        let stated = scope.extents(&binding.name, shape).ok()?;
+        for (extent, stated) in extents.iter_mut().zip(stated.into_iter().rev()) {
+            *extent = u32::try_from(stated).ok().filter(|it| (1..=1 << 14).contains(it))?;
+        }
+    }
+    extents[rank..].fill(1);
+    Some(extents)
 }
 
 /// The value of `expression`, if it is an integer literal or a constant that holds one.

@@ -4,10 +4,13 @@
 //! or product (a quotient, a remainder, a choice, a loaded value) is an [`Atom`], whose
 //! [`Definition`] is kept in [`Terms`]. All arithmetic here is exact: wrapping is a remainder.
 
+mod evaluate;
 mod poly;
 mod range;
+mod substitution;
 mod terms;
 
-pub use poly::{Atom, Monomial, Poly, without};
+pub use poly::{Atom, Monomial, Poly, gcd, without};
 pub use range::Range;
+pub use substitution::Substitution;
 pub use terms::{Cond, Definition, Node, Source, Support, Terms};

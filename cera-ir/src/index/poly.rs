@@ -126,7 +126,8 @@ pub fn without(monomial: &[Atom], factor: &[Atom]) -> Option<Monomial> {
     Some(rest)
 }
 
-fn gcd(a: i128, b: i128) -> i128 {
+/// The greatest common divisor.
+pub fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 

@@ -58,7 +58,7 @@ pub enum Node {
 pub enum Source {
     /// It is fixed for the whole invocation: a param, a length or an id.
     Launch,
-    /// It is a loop's variable or the outcome of a test on floats.
+    /// It is a loop's variable, comes of floats, or is data that the header describes.
     Control,
     /// It is loaded from memory, or made by an operation that is not modelled.
     Data,
@@ -77,6 +77,8 @@ pub enum Definition {
     Choice(Cond, Poly, Poly),
     /// A bitwise function, known by its name and a few facts.
     Function(&'static str, Poly, Poly),
+    /// What this buffer, which no launch changes, holds at this byte.
+    Element(Source, u32, Poly),
 }
 
 struct AtomEntry {
@@ -157,14 +159,22 @@ impl Terms {
         &self.entry(atom).definition
     }
 
+    /// Whether nothing defines `atom`.
+    pub fn is_free(&self, atom: Atom) -> bool {
+        matches!(self.definition(atom), Definition::Free(_))
+    }
+
     /// Whether `atom` is free and may differ from one point of an invocation to the next.
     pub fn is_local(&self, atom: Atom) -> bool {
         matches!(self.definition(atom), Definition::Free(Source::Control | Source::Data))
     }
 
-    /// Whether one of these atoms is free and carries data.
+    /// Whether one of these atoms carries data.
     pub fn has_data(&self, support: &BTreeSet<Atom>) -> bool {
-        support.iter().any(|&atom| *self.definition(atom) == Definition::Free(Source::Data))
+        support.iter().any(|&atom| {
+            use Definition::{Element, Free};
+            matches!(self.definition(atom), Free(Source::Data) | Element(Source::Data, ..))
+        })
     }
 
     /// What the solver is told of `atom`.
@@ -329,7 +339,7 @@ impl Terms {
         self.choose_within(cond, a, b, range)
     }
 
-    fn choose_within(&mut self, cond: Cond, a: &Poly, b: &Poly, range: Range) -> Poly {
+    pub(super) fn choose_within(&mut self, cond: Cond, a: &Poly, b: &Poly, range: Range) -> Poly {
         match cond {
             Cond::FALSE => b.clone(),
             _ if cond == Cond::TRUE || a == b => a.clone(),
@@ -436,6 +446,7 @@ impl Terms {
                     // A fact may have been simplified until it no longer names an operand.
                     match self.definition(atom) {
                         Definition::Free(_) => {}
+                        Definition::Element(_, _, offset) => atoms.extend(offset.atoms()),
                         Definition::Quotient(a, b)
                         | Definition::Remainder(a, b)
                         | Definition::Function(_, a, b) => atoms.extend(a.atoms().chain(b.atoms())),
@@ -468,6 +479,19 @@ impl Terms {
     /// The atoms that `poly` depends on.
     pub fn poly_support(&self, poly: &Poly) -> BTreeSet<Atom> {
         self.walk(&[], &poly.atoms().collect::<Vec<_>>(), |_| true).1
+    }
+
+    /// `cond`, split at each "and".
+    pub fn conjuncts(&self, cond: Cond) -> Vec<Cond> {
+        let (mut seen, mut found, mut pending) = (BTreeSet::new(), Vec::new(), vec![cond]);
+        while let Some(cond) = pending.pop() {
+            match self.node(cond.node) {
+                _ if !seen.insert(cond) => {}
+                Node::All(parts) if !cond.negated => pending.extend(parts.iter().rev()),
+                _ => found.push(cond),
+            }
+        }
+        found
     }
 
     /// The comparisons that `conds` are made of, without looking into atoms.

@@ -126,6 +126,15 @@ impl<'a> Logic<'a> {
         held
     }
 
+    /// As [`proves`](Self::proves), with a query for each hard part of a conjunction.
+    pub fn proves_each(&mut self, context: &Context, goal: Cond, effort: Effort) -> bool {
+        let mut parts = self.terms.conjuncts(goal);
+        parts.retain(|&part| !self.proves(context, part, Effort::Intervals));
+        let together = self.terms.all(parts.iter().copied());
+        parts.len() > 1 && self.proves(context, together, Effort::Linear)
+            || parts.into_iter().all(|part| self.proves(context, part, effort))
+    }
+
     /// For each of `goals`, whether it may still hold. If all may, all are proved.
     pub fn survivors(&mut self, context: &Context, goals: &[Cond]) -> Vec<bool> {
         let hard: Vec<Cond> = goals

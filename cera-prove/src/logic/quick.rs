@@ -75,7 +75,9 @@ impl Known {
             Definition::Quotient(a, b) => (a, b, Range::quotient),
             Definition::Remainder(a, b) => (a, b, Range::remainder),
             Definition::Choice(_, a, b) => (a, b, Range::join),
-            Definition::Free(_) | Definition::Function(..) => return range,
+            Definition::Free(_) | Definition::Function(..) | Definition::Element(..) => {
+                return range;
+            }
         };
         if let Some(&known) = seen.get(&(atom, depth)) {
             return known;

@@ -2,10 +2,11 @@
 
 use cera_ir::index::{Atom, Cond};
 use cera_ir::{Effect, Kind, OpId, RegionId, Target, Template};
-use naga::Expression;
+use naga::{Barrier, Expression};
 
 use super::Executor;
 use super::slice::phis;
+use super::trace::Mode;
 use super::value::{State, Sym};
 
 /// Where an op with regions began.
@@ -94,7 +95,7 @@ impl Executor<'_, '_> {
                 return self.join(op, fork);
             }
             Kind::Pure { operator, operands } => self.pure(op, *operator, operands),
-            Kind::Load { place } => self.load(place, wanted),
+            Kind::Load { place } => self.load(place, wanted, span),
             Kind::Length { place } => wanted.map_or(Sym::Other, |_| self.array_length(place)),
             Kind::Store { place, value } => {
                 self.store(place, Some(*value), span);
@@ -104,27 +105,43 @@ impl Executor<'_, '_> {
                 self.store(place, None, span);
                 Sym::Other
             }
-            Kind::UniformLoad { place } => self.load(place, None),
+            Kind::UniformLoad { place } => {
+                self.barrier(Barrier::WORK_GROUP, span);
+                self.load(place, None, span);
+                self.barrier(Barrier::WORK_GROUP, span);
+                Sym::Other
+            }
+            Kind::Opaque { effect: Effect::TextureQuery, template, operands, .. } => {
+                wanted.map_or(Sym::Other, |_| self.texture_query(template, operands))
+            }
             Kind::Opaque { effect, template, place, operands } => {
                 match (effect, &**template, place) {
                     // A sampler keeps its coordinates in range.
                     (_, Template::Expression(Expression::ImageSample { .. }), _) => {}
-                    (Effect::TextureRead | Effect::TextureWrite, ..) => self.texel(span),
+                    (Effect::TextureRead | Effect::TextureWrite, ..) => {
+                        self.texel(template, operands, span);
+                    }
                     (Effect::TileRead, _, Some(place)) => {
-                        self.tile(place, nest[op].results[0], operands[0], span);
+                        self.tile(place, [nest[op].results[0], operands[0]], Mode::Read, span);
                     }
                     (Effect::TileWrite, _, Some(place)) => {
-                        self.tile(place, operands[0], operands[1], span);
+                        self.tile(place, [operands[0], operands[1]], Mode::Write, span);
                     }
-                    (Effect::Subgroup | Effect::TextureQuery | Effect::Print, _, None) => {}
+                    (Effect::Subgroup | Effect::Print, _, None) => {}
                     _ => self.give_up("this statement is not modelled", span),
                 }
                 Sym::Other
             }
-            Kind::Barrier { .. } => Sym::Other,
+            &Kind::Barrier { memory, waits } => {
+                if waits {
+                    self.barrier(memory, span);
+                }
+                Sym::Other
+            }
         };
         if let Some(result) = wanted {
             self.values[result.index()] = self.typed(result, value);
+            self.note_result(horizon, result, kind);
         }
     }
 

@@ -148,6 +148,7 @@ impl Executor<'_, '_> {
             facts.extend(invocations.map(|most| terms.le(count, most)));
             (count.into(), id.into())
         });
+        *[&mut self.trace.lane, &mut self.trace.subgroup][level] = pair.1.as_atom();
         pair.clone()
     }
 }

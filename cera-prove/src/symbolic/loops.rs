@@ -30,7 +30,7 @@ use super::{Executor, MOST_STEPS};
 
 pub(super) struct Loop {
     pub op: OpId,
-    body: RegionId,
+    pub body: RegionId,
     pub fork: Fork,
     /// The cells of [`State::cells`] that it stores to.
     cells: BTreeSet<usize>,
@@ -53,6 +53,16 @@ pub(super) struct Variable {
     pub controls_exit: bool,
     /// Whether it is shown to be `start + step*count`, with no wrap-around.
     pub is_affine: bool,
+}
+
+impl Variable {
+    /// Whether it changes, and the head knows it only by its atom.
+    pub fn lacks_formula(&self) -> bool {
+        match &self.step {
+            Some(step) => self.controls_exit && !self.is_affine && *step != 0.into(),
+            None => true,
+        }
+    }
 }
 
 impl Loop {
@@ -96,8 +106,12 @@ impl Executor<'_, '_> {
         if let Some(count) = self.probe(|this| this.trip_count(&code, entry.clone(), &variables)) {
             return self.unroll(&code, entry, count);
         }
-        let head = self.generalise(&code, &mut variables, entry, &back);
+        let count = self.logic.terms.free(Source::Control, Range::NATURAL);
+        let mut head = self.generalise(&code, &mut variables, count, entry.clone(), &back);
+        self.state = entry;
+        self.enter_loop(&code, &variables, count, &mut head);
         self.state = self.iterate(&code, head.clone());
+        self.leave_loop(&code, &variables);
         self.show_termination(&code, &variables, &head);
     }
 
@@ -228,16 +242,16 @@ impl Executor<'_, '_> {
         !terms.poly_support(poly).range(code.fork.horizon..).any(|&atom| terms.is_local(atom))
     }
 
-    /// The head of any iteration, given the loop's entry and the probe's back edge.
+    /// The head of the iteration `count`, given the loop's entry and the probe's back edge.
     fn generalise(
         &mut self,
         code: &Loop,
         variables: &mut [Variable],
+        count: Atom,
         entry: State,
         back: &State,
     ) -> State {
         self.state = entry;
-        let count = self.logic.terms.free(Source::Control, Range::NATURAL);
         let (tracked, invariants) = self.houdini(code, variables, count, back);
 
         let (terms, facts) = (&mut self.logic.terms, &mut self.state.context.facts);

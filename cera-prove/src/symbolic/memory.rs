@@ -1,19 +1,35 @@
 //! Indices, loads and stores.
 
-use cera_contract::{BufferLayout, Expr};
-use cera_interp::Property;
-use cera_ir::index::{Cond, Poly, Range, Source};
+use cera_contract::{BufferLayout, Expr, Property};
+use cera_ir::index::{Cond, Definition, Poly, Range, Source, Substitution};
 use cera_ir::{Place, Value};
-use naga::{ArraySize, GlobalVariable, Handle, Scalar, Span, TypeInner};
+use naga::{AddressSpace, ArraySize, GlobalVariable, Handle, Scalar, ScalarKind, Span, TypeInner};
 
 use super::Executor;
 use super::obligation::{Doubt, Obligation};
+use super::record::Spot;
+use super::trace::{Memory, Mode, Step};
 use super::value::{Int, Sym, range_of};
 use crate::logic::Effort;
 
+/// An index that has been compared with its extent.
+pub(super) struct Checked {
+    pub value: Poly,
+    extent: Poly,
+    /// That it is in range, unless that is proved.
+    pub unproved: Option<Cond>,
+}
+
+impl Checked {
+    /// Its value, if it is proved to be in range.
+    pub fn proved(&self) -> Option<Poly> {
+        self.unproved.is_none().then(|| self.value.clone())
+    }
+}
+
 impl<'a> Executor<'a, '_> {
-    /// Checks each index on the way to `place`, and gives those that are shown to be in range.
-    fn indices(&mut self, place: &Place) -> Vec<Option<Poly>> {
+    /// Checks each index on the way to `place`.
+    fn indices(&mut self, place: &Place) -> Vec<Checked> {
         let (global, (steps, _)) = (self.nest[place.root].global, self.nest.steps(place));
         let indices = steps.into_iter().map(|(step, of)| {
             let index = self.integer(step.index);
@@ -22,15 +38,36 @@ impl<'a> Executor<'a, '_> {
         indices.collect()
     }
 
+    /// `place` with these indices, if it is in memory that invocations share.
+    fn spot(&self, place: &Place, indices: &[Checked]) -> Option<Spot> {
+        let variable = &self.nest[place.root];
+        let memory = match variable.space {
+            _ if self.probing || self.is_params(place) => return None,
+            AddressSpace::WorkGroup => Memory::Workgroup,
+            AddressSpace::Storage { .. } => Memory::Storage,
+            _ => return None,
+        };
+        let steps = self.nest.steps(place).0.into_iter().zip(indices).map(|((step, of), index)| {
+            let (value, extent) = (index.value.clone(), index.extent.clone());
+            match (of, self.nest.position(step.index)) {
+                (TypeInner::Struct { .. }, Some(member)) => Step::Member(member),
+                (TypeInner::Vector { .. }, _) => Step::Lane(value, extent),
+                _ => Step::Element(value, extent),
+            }
+        });
+        let in_range = indices.iter().filter_map(|index| index.unproved).collect();
+        let (global, steps) = (variable.global?, steps.collect());
+        Some(Spot { global, memory, steps, in_range, is_collective: false })
+    }
+
     /// Requires that `index` selects a part of an `of`, which lies in `global` if it is bound.
-    /// Gives its value if that is proved.
     pub(super) fn check(
         &mut self,
         global: Option<Handle<GlobalVariable>>,
         index: &Int,
         of: &TypeInner,
         span: Span,
-    ) -> Option<Poly> {
+    ) -> Checked {
         let (mut doubt, mut padded) = (None, None);
         let extent = match (of, global) {
             (TypeInner::Array { size: ArraySize::Pending(len), .. }, _) => {
@@ -46,32 +83,49 @@ impl<'a> Executor<'a, '_> {
             }
             (of, _) => i128::from(cera_ir::part_count(of).unwrap_or(0)).into(),
         };
+        self.check_below(index, &extent, padded, doubt, span)
+    }
+
+    /// Requires that `index` is below `extent`, or else below `padded`.
+    pub(super) fn check_below(
+        &mut self,
+        index: &Int,
+        extent: &Poly,
+        padded: Option<Poly>,
+        doubt: Option<Doubt>,
+        span: Span,
+    ) -> Checked {
+        let checked = |value, unproved| Checked { value, extent: extent.clone(), unproved };
         if let (Some(known), Some(extent)) = (index.poly.constant(), extent.constant())
             && index.exact
             && (0..extent).contains(&known)
         {
-            return Some(known.into());
+            return checked(known.into(), None);
         }
 
         let whole = range_of(index.ty);
-        let short = self.logic.terms.le(&extent, whole.hi + 1);
+        let short = self.logic.terms.le(extent, whole.hi + 1);
         let short = index.exact || self.logic.proves(&self.state.context, short, Effort::Intervals);
         let mut forms = self.forms(index);
         let terms = &mut self.logic.terms;
-        let value = if index.exact { index.poly.clone() } else { terms.wrap(&index.poly, whole) };
+        // Beyond the dispatch, all that matters is which element the code means.
+        let is_exact = index.exact || self.is_beyond;
+        let value = if is_exact { index.poly.clone() } else { terms.wrap(&index.poly, whole) };
         forms.retain(|form| *form != value);
         let mut inside = |index: &Poly| {
             let below: Vec<Cond> =
-                padded.iter().chain([&extent]).map(|end| terms.lt(index, end)).collect();
+                padded.iter().chain([extent]).map(|end| terms.lt(index, end)).collect();
             let fits = if short { Cond::TRUE } else { terms.le(index, whole.hi) };
             let sides = [terms.le(0, index), terms.any(below), fits];
             terms.all(sides)
         };
         let shortcuts: Vec<Cond> = forms.iter().map(&mut inside).collect();
-        let obligation =
-            Obligation { doubt, ..Obligation::new(Property::Bounds, span, inside(&value)) };
-        let way = self.require(obligation, &shortcuts)?;
-        Some(forms.get(way).cloned().unwrap_or(value))
+        let goal = inside(&value);
+        let obligation = Obligation { doubt, ..Obligation::new(Property::Bounds, span, goal) };
+        match self.require(obligation, &shortcuts) {
+            Some(way) => checked(forms.get(way).cloned().unwrap_or(value), None),
+            None => checked(value, Some(goal)),
+        }
     }
 
     fn layout(&self, global: Handle<GlobalVariable>) -> Option<(&'a BufferLayout, &'a Poly)> {
@@ -151,9 +205,12 @@ impl<'a> Executor<'a, '_> {
     }
 
     /// Checks a load, and gives what it reads if that is `wanted`.
-    pub(super) fn load(&mut self, place: &Place, wanted: Option<Value>) -> Sym {
-        let (nest, indices) = (self.nest, self.indices(place));
+    pub(super) fn load(&mut self, place: &Place, wanted: Option<Value>, span: Span) -> Sym {
+        let (nest, checked) = (self.nest, self.indices(place));
+        let mode = if self.is_atomic(place) { Mode::AtomicRead } else { Mode::Read };
+        self.record(self.spot(place, &checked), mode, span);
         let Some(result) = wanted else { return Sym::Other };
+        let indices: Vec<Option<Poly>> = checked.iter().map(Checked::proved).collect();
         if let Some(cell) = self.slice.cell(place.root) {
             let value = self.part(&self.state.cells[cell].clone(), &indices);
             for leaf in value.leaves().into_iter().filter(|_| self.probing) {
@@ -162,7 +219,7 @@ impl<'a> Executor<'a, '_> {
             return value;
         }
         if !self.is_params(place) {
-            return Sym::Other;
+            return self.input(place, &checked, nest.ty(result)).unwrap_or(Sym::Other);
         }
         let offsets = nest.steps(place).0.into_iter().zip(&indices).map(|((_, of), index)| {
             let index = index.as_ref()?.constant()?.try_into().ok()?;
@@ -175,6 +232,71 @@ impl<'a> Executor<'a, '_> {
                 self.part(&whole, &indices)
             }
         }
+    }
+
+    fn is_atomic(&self, place: &Place) -> bool {
+        matches!(self.nest.steps(place).1, TypeInner::Atomic(_))
+    }
+
+    /// The `ty` at `place`, if that is in range of a buffer that the kernel never writes.
+    fn input(&mut self, place: &Place, indices: &[Checked], ty: &TypeInner) -> Option<Sym> {
+        let (nest, (index, _)) = (self.nest, self.subject.binding(self.nest[place.root].global?)?);
+        let is_in_range = self.is_beyond || indices.iter().all(|index| index.unproved.is_none());
+        if !is_in_range || self.slice.written.contains(&nest.slot(nest[place.root].global)?) {
+            return None;
+        }
+        let mut offset = Poly::from(0);
+        for ((_, of), Checked { value, .. }) in nest.steps(place).0.iter().zip(indices) {
+            let at = |index| cera_ir::part(&nest.module, of, index).map(|part| i128::from(part.0));
+            offset = offset
+                + match of {
+                    TypeInner::Struct { .. } => at(value.constant()?.try_into().ok()?)?.into(),
+                    _ => value * at(1).unwrap_or(0),
+                };
+        }
+        offset.is_tame().then(|| self.element(index, offset, ty))
+    }
+
+    /// The `ty` at a byte of the buffer `binding`. It meets what the header assumes of that.
+    fn element(&mut self, binding: usize, offset: Poly, ty: &TypeInner) -> Sym {
+        let module = &self.nest.module;
+        let scalar = match (ty, Sym::zero(module, ty)) {
+            (_, Sym::Int(Int { ty, .. })) => ty,
+            (_, Sym::Parts(zeros)) => {
+                let parts = (0..zeros.len() as u32).map(|at| match cera_ir::part(module, ty, at) {
+                    Some((at, part)) => self.element(binding, &offset + i128::from(at), &part),
+                    None => Sym::Other,
+                });
+                return Sym::Parts(parts.collect());
+            }
+            _ => return Sym::Other,
+        };
+        // An assumption is about the header's elements, which the code may see as something else.
+        let layout = self.subject.contract.bindings[binding].buffer();
+        let stated = layout.and_then(|layout| layout.element.scalars().next()).filter(|leaf| {
+            let range = leaf.scalar.integer_range().map(|range| range.into_inner());
+            let has_head = layout.is_some_and(|layout| layout.head.is_some());
+            let ours = range_of(scalar);
+            range == Some((ours.lo, ours.hi)) && !has_head
+        });
+        let assumed = self.launch.assumed.iter().filter(|it| it.binding == binding);
+        let assumed: Vec<_> = assumed.filter(|_| stated.is_some()).collect();
+
+        let source = if assumed.is_empty() { Source::Data } else { Source::Control };
+        // Two views of one byte are two unknowns.
+        let view = u32::from(scalar.width) * 2 + u32::from(scalar.kind == ScalarKind::Sint);
+        let definition = Definition::Element(source, binding as u32 * 32 + view, offset);
+        let terms = &mut self.logic.terms;
+        let value = terms.define(definition, range_of(scalar), |_, _| Cond::TRUE);
+        for assumption in assumed {
+            let values = [(assumption.element, value.clone())];
+            let fact =
+                Substitution::renaming(|_| false).assigning(values).cond(terms, assumption.holds);
+            if !self.state.context.facts.contains(&fact) {
+                self.state.context.facts.push(fact);
+            }
+        }
+        Sym::Int(Int::exact(value, scalar))
     }
 
     /// The part of `value` at `indices`. One that may be out of range gives anything.
@@ -202,7 +324,10 @@ impl<'a> Executor<'a, '_> {
 
     /// Checks a store of `value`, or of anything if there is none.
     pub(super) fn store(&mut self, place: &Place, value: Option<Value>, span: Span) {
-        let indices = self.indices(place);
+        let checked = self.indices(place);
+        let mode = if self.is_atomic(place) { Mode::AtomicWrite } else { Mode::Write };
+        self.record(self.spot(place, &checked), mode, span);
+        let indices: Vec<Option<Poly>> = checked.iter().map(Checked::proved).collect();
         if let Some(cell) = self.slice.cell(place.root) {
             let new = value.map_or(Sym::Other, |value| self.value(value));
             self.state.cells[cell] = self.updated(&self.state.cells[cell].clone(), &indices, &new);
@@ -234,7 +359,13 @@ impl<'a> Executor<'a, '_> {
     }
 
     /// Checks a load or store of the cooperative `matrix`, which begins at `place`.
-    pub(super) fn tile(&mut self, place: &Place, matrix: Value, stride: Value, span: Span) {
+    pub(super) fn tile(
+        &mut self,
+        place: &Place,
+        [matrix, stride]: [Value; 2],
+        mode: Mode,
+        span: Span,
+    ) {
         let (nest, mut indices) = (self.nest, self.indices(place));
         let (global, (mut steps, element)) = (nest[place.root].global, nest.steps(place));
         let (
@@ -242,21 +373,23 @@ impl<'a> Executor<'a, '_> {
             Some(((_, of), first)),
             TypeInner::Scalar(_) | TypeInner::Vector { .. },
             &TypeInner::CooperativeMatrix { columns, rows, .. },
-        ) = (global, steps.pop().zip(indices.pop()), &element, nest.ty(matrix))
+        ) = (global, steps.pop().zip(indices.last_mut()), &element, nest.ty(matrix))
         else {
             return self.give_up("this access to a cooperative matrix is not modelled", span);
         };
-        let (Some(first), stride) = (first, self.integer(stride)) else { return };
+        let stride = self.integer(stride);
         let (side, stride) =
             ((columns as i128).max(rows as i128), self.convert(&stride, Scalar::U32));
         let along = (side - 1) / i128::from(cera_ir::part_count(&element).unwrap_or(1));
-        let last = first + self.exact(&stride) * (side - 1) + along;
-        let index = self.tamed(last, Scalar::I64);
-        self.check(global, &index, &of, span);
-    }
-
-    pub(super) fn texel(&mut self, span: Span) {
-        let obligation = Obligation::new(Property::Bounds, span, Cond::FALSE);
-        self.leave_open(Obligation { doubt: Some(Doubt::Texture), ..obligation });
+        let stride = self.exact(&stride);
+        if first.unproved.is_none() {
+            let last = self.tamed(&first.value + &stride * (side - 1) + along, Scalar::I64);
+            self.check(global, &last, &of, span);
+        }
+        if !self.probing {
+            first.value = &first.value + stride * self.any_up_to(side - 1) + self.any_up_to(along);
+            let spot = self.spot(place, &indices).map(|spot| Spot { is_collective: true, ..spot });
+            self.record(spot, mode, span);
+        }
     }
 }

@@ -2,8 +2,8 @@
 //!
 //! One run stands for any invocation of any launch that passes validation ([`Launch`]). An integer
 //! is a polynomial that equals it modulo 2³², and its wrap-around is dropped only where it is proved
-//! not to happen ([`integer`]). What is loaded from a buffer, or lies outside the [`Slice`], is
-//! *havoc*: a new atom that can be any value of its type.
+//! not to happen ([`integer`]). What is loaded from memory that the kernel writes, or lies outside
+//! the [`Slice`], is *havoc*: a new atom that can be any value of its type.
 //!
 //! ```text
 //! let row = id.x / n;             row = q, where id.x = q*n + r and 0 <= r < n     requires n > 0
@@ -14,6 +14,7 @@
 //! An obligation that is not proved is never assumed afterwards, so each verdict holds by itself.
 
 mod control;
+mod float;
 mod houdini;
 mod inputs;
 mod integer;
@@ -21,19 +22,23 @@ mod loops;
 mod memory;
 mod obligation;
 mod pure;
+mod record;
 mod slice;
 mod termination;
+mod texture;
+pub mod trace;
 mod value;
 
 use std::collections::{BTreeSet, HashMap};
 
-use cera_contract::Expr;
+use cera_contract::Property;
 use cera_ir::index::{Atom, Cond, Poly, Terms};
 use cera_ir::{Def, Nest, Target, VariableId};
 use naga::{GlobalVariable, Handle, Span};
 
-pub use self::obligation::{Doubt, Obligation};
+pub use self::obligation::{Doubt, MOST_FAILURES, Obligation};
 pub use self::slice::Slice;
+use self::trace::{Origin, Trace};
 use self::value::{State, Sym};
 use crate::budget::SPENT;
 use crate::launch::Launch;
@@ -48,10 +53,13 @@ const MOST_STEPS: usize = 2_000_000;
 pub struct Analysis<'a> {
     pub logic: Logic<'a>,
     pub launch: Launch,
+    pub trace: Trace,
     /// The obligations that were not proved.
     pub open: Vec<Obligation>,
     /// What ended the run early. Then nothing is proved.
     pub stop: Option<(&'static str, Span)>,
+    /// Whether it ended as all that was sought was open. Then nothing is proved either.
+    pub is_cut_short: bool,
 }
 
 /// What to assume, and how far to go.
@@ -61,10 +69,12 @@ pub struct Task<'a> {
     pub nest: &'a Nest,
     pub slice: &'a Slice,
     pub ceiling: &'a Ceiling,
-    /// Conditions to assume beside the header's.
-    pub extra: &'a [Expr],
-    /// Whether to end at the first open obligation.
-    pub fail_fast: bool,
+    /// If there are any, the run ends once each of these has an open obligation.
+    pub sought: &'a [Property],
+    /// Whether the header's `Assumes:` lines are taken as given.
+    pub assumes: bool,
+    /// Whether the workgroup may be one beyond the dispatch. Then nothing is proved.
+    pub is_beyond: bool,
 }
 
 impl Task<'_> {
@@ -79,10 +89,12 @@ impl Task<'_> {
         while let Some(more) = needed.iter().find_map(|atom| sources.remove(atom)) {
             needed.extend(more);
         }
-        let Launch { lens, groups, size, slots, .. } = &analysis.launch;
+        let Launch { lens, groups, size, slots, textures, .. } = &analysis.launch;
+        let lens: Vec<_> =
+            lens.iter().chain(textures.iter().flatten().flat_map(|it| &it.axes)).collect();
         let terms = &analysis.logic.terms;
         needed.extend(
-            lens.iter().chain(groups).chain(size).flat_map(|poly| terms.poly_support(poly)),
+            lens.into_iter().chain(groups).chain(size).flat_map(|poly| terms.poly_support(poly)),
         );
         let slots = self.subject.slots.iter().zip(slots);
         let relevant = slots.filter(|(_, value)| !terms.poly_support(value).is_disjoint(&needed));
@@ -95,14 +107,25 @@ impl Task<'_> {
         survey: Option<Survey>,
     ) -> (Analysis<'s>, Option<Survey>) {
         let mut terms = Terms::new();
-        let (launch, axioms) = Launch::new(self.subject, self.extra, self.ceiling, &mut terms);
+        let (mut launch, mut axioms) = Launch::new(self.subject, &[], self.ceiling, &mut terms);
+        launch.assumed.retain(|_| self.assumes);
+        if self.is_beyond {
+            launch.widen(&mut terms, &mut axioms);
+        }
         let mut logic = Logic::new(terms, axioms, solver);
-        let (open, stop, survey) = {
+        let (is_cut_short, open, stop, survey, mut trace) = {
             let mut executor = Executor::new(self, &launch, &mut logic, survey);
             executor.run();
-            (executor.open, executor.stop, executor.survey)
+            (
+                executor.has_stopped() && executor.stop.is_none(),
+                executor.open,
+                executor.stop,
+                executor.survey,
+                executor.trace,
+            )
         };
-        (Analysis { logic, launch, open, stop }, survey)
+        trace.finish(&logic.terms, &launch.group_id, &launch.local_id);
+        (Analysis { logic, launch, trace, open, stop, is_cut_short }, survey)
     }
 }
 
@@ -137,7 +160,11 @@ struct Executor<'a, 's> {
     jumps: Vec<(Target, State)>,
     /// Whether this pass only explores: it asks no solver and records no obligation.
     probing: bool,
-    fail_fast: bool,
+    sought: &'a [Property],
+    is_beyond: bool,
+    trace: Trace,
+    /// The loops of the trace that are being run, outermost first.
+    around: Vec<usize>,
     survey: Option<Survey>,
     /// The atoms that probes have loaded from the invocation's own memory.
     loaded: BTreeSet<Atom>,
@@ -150,7 +177,7 @@ struct Executor<'a, 's> {
 
 impl<'a, 's> Executor<'a, 's> {
     fn new(
-        Task { subject, nest, slice, fail_fast, .. }: Task<'a>,
+        Task { subject, nest, slice, sought, is_beyond, .. }: Task<'a>,
         launch: &'a Launch,
         logic: &'a mut Logic<'s>,
         survey: Option<Survey>,
@@ -164,11 +191,18 @@ impl<'a, 's> Executor<'a, 's> {
             slice,
             launch,
             logic,
-            state: State { cells: slice.memory.iter().map(zero).collect(), ..State::default() },
+            state: State {
+                cells: slice.memory.iter().map(zero).collect(),
+                origins: [(); 3].map(|()| vec![(Origin::Start, Cond::TRUE)]),
+                ..State::default()
+            },
             values: vec![Sym::Other; nest.values.len()],
             jumps: Vec::new(),
             probing: survey.is_some(),
-            fail_fast,
+            sought,
+            is_beyond,
+            trace: Trace::default(),
+            around: Vec::new(),
             survey,
             loaded: BTreeSet::new(),
             array_lengths: HashMap::new(),
@@ -221,6 +255,9 @@ impl<'a, 's> Executor<'a, 's> {
     }
 
     fn has_stopped(&self) -> bool {
-        self.stop.is_some() || self.fail_fast && !self.open.is_empty()
+        let is_open = |&property: &Property| {
+            self.open.iter().any(|open| open.site.property == property && !open.is_allowed)
+        };
+        self.stop.is_some() || !self.sought.is_empty() && self.sought.iter().all(is_open)
     }
 }

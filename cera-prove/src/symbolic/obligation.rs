@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use cera_interp::{Property, Site};
-use cera_ir::index::{Atom, Cond};
+use cera_ir::index::{Atom, Cond, Poly};
 use naga::Span;
 
 use super::Executor;
 use crate::logic::{Context, Effort};
 
 /// Once this many obligations of one property are open, the solver is spared the rest.
-const MOST_FAILURES: usize = 4;
+pub const MOST_FAILURES: usize = 4;
 
 /// Why an obligation can be neither proved nor refuted.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,7 +18,10 @@ pub enum Doubt {
     Data,
     /// The buffer of this name has no stated length.
     NoLength(String),
-    Texture,
+    /// Nor has the texture of this name a stated size.
+    NoShape(String),
+    /// It rests on another property, which is not proved.
+    Needs(Property),
 }
 
 /// Something that must hold at a site.
@@ -28,11 +31,23 @@ pub struct Obligation {
     pub goal: Cond,
     pub context: Context,
     pub doubt: Option<Doubt>,
+    /// The other access of a race.
+    pub other: Option<Span>,
+    /// The workgroup of the second invocation, where there is one.
+    pub other_group: Option<[Poly; 3]>,
+    /// The buffer whose coverage it is about.
+    pub binding: Option<usize>,
+    /// The axis along which the dispatch may be short.
+    pub axis: Option<usize>,
+    /// Whether a comment in the code excuses it.
+    pub is_allowed: bool,
 }
 
 impl Obligation {
-    pub(super) fn new(property: Property, span: Span, goal: Cond) -> Self {
-        Obligation { site: Site { property, span }, goal, context: Context::default(), doubt: None }
+    pub fn new(property: Property, span: Span, goal: Cond) -> Self {
+        let (context, doubt, other, other_group, binding, axis, is_allowed) = Default::default();
+        let site = Site { property, span };
+        Obligation { site, goal, context, doubt, other, other_group, binding, axis, is_allowed }
     }
 }
 
@@ -48,10 +63,13 @@ impl Executor<'_, '_> {
         if let Some(survey) = &mut self.survey {
             survey.note(&mut self.logic.terms, &self.state.context, obligation.goal);
         }
-        let failures =
-            self.open.iter().filter(|open| open.site.property == obligation.site.property);
+        let property = obligation.site.property;
+        let failures = self.open.iter().filter(|it| it.site.property == property && !it.is_allowed);
         let most = match failures.count() {
-            _ if self.probing => Effort::Intervals,
+            _ if self.probing || self.is_beyond && property == Property::Bounds => {
+                Effort::Intervals
+            }
+            _ if self.is_beyond => Effort::Linear,
             MOST_FAILURES.. => Effort::Intervals,
             _ if obligation.doubt.is_some() => Effort::WideLinear,
             _ => Effort::Nonlinear,
@@ -72,7 +90,7 @@ impl Executor<'_, '_> {
                 return Some(way);
             }
         }
-        if !self.probing && self.rests_on_data(obligation.goal) {
+        if !self.probing && !self.is_beyond && self.rests_on_data(obligation.goal) {
             obligation.doubt = Some(Doubt::Data);
         }
         self.leave_open(obligation);
@@ -96,7 +114,7 @@ impl Executor<'_, '_> {
     }
 
     pub(super) fn leave_open(&mut self, obligation: Obligation) {
-        if !self.probing
+        if !(self.probing || self.is_beyond)
             && self
                 .open
                 .iter()
@@ -104,7 +122,8 @@ impl Executor<'_, '_> {
         {
             let Obligation { site, doubt, .. } = &obligation;
             tracing::debug!(?site, ?doubt, "left an obligation open");
-            self.open.push(Obligation { context: self.state.context.clone(), ..obligation });
+            let (context, is_allowed) = (self.state.context.clone(), self.subject.allows(*site));
+            self.open.push(Obligation { context, is_allowed, ..obligation });
         }
     }
 }

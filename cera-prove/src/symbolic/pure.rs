@@ -8,6 +8,7 @@ use naga::{
 };
 
 use super::Executor;
+use super::float::is_float;
 use super::value::{Int, Sym};
 
 impl Executor<'_, '_> {
@@ -19,7 +20,7 @@ impl Executor<'_, '_> {
         match (operator, nest.integer_type(result)) {
             (Operator::Index, _) => {
                 let index = self.integer(operands[1]);
-                let index = self.check(None, &index, nest.ty(operands[0]), span);
+                let index = self.check(None, &index, nest.ty(operands[0]), span).proved();
                 let whole = if is_wanted { self.value(operands[0]) } else { Sym::Other };
                 return self.part(&whole, &[index]);
             }
@@ -32,6 +33,9 @@ impl Executor<'_, '_> {
                 return Sym::Other;
             }
             _ if !is_wanted || ty.scalar_kind() == Some(ScalarKind::Float) => return Sym::Other,
+            (Operator::Convert, Some(ty)) if is_float(nest, operands[0]) => {
+                return Sym::Int(self.truncated(operands[0], ty));
+            }
             _ => {}
         }
 

@@ -2,7 +2,7 @@
 //!
 //! One walk makes a dependence graph, whose edges lead from a node to what it is computed from and
 //! to the `if` that decides whether it is. The slice is what the obligations reach. It stops at
-//! floats, which the prover takes to be any value.
+//! floats, but for the integers that bound one which becomes an integer.
 //!
 //! ```text
 //! var h = seed;  h = h*31u ^ (h >> 7u);       h is outside the slice,
@@ -14,8 +14,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use cera_ir::analysis::Uniformity;
 use cera_ir::{Effect, Kind, Nest, OpId, Operator, RegionId, Target, Value, VariableId};
 use naga::{ArraySize, BinaryOperator, Handle, Override, ScalarKind, TypeInner};
+
+use super::{float, texture};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
@@ -37,6 +40,9 @@ pub struct Slice {
     /// How many ops at the start of the code compute overrides and the first values of globals.
     /// A fault in one stops the pipeline from being made, so it is nothing to prove.
     pub prologue: usize,
+    pub uniformity: Uniformity,
+    /// The group and the index of each buffer that the code writes.
+    pub written: HashSet<(u32, u32)>,
 }
 
 impl Slice {
@@ -67,7 +73,13 @@ impl Slice {
             pending.extend(graph.edges.remove(&node).into_iter().flatten());
         }
         memory.sort();
-        Slice { reached, memory, overrides: graph.overrides, prologue }
+        let mut written = HashSet::new();
+        nest.walk(nest.body, &mut |op| {
+            let place = nest[op].kind.place().filter(|_| nest[op].kind.writes());
+            written.extend(place.and_then(|place| nest.slot(nest[place.root].global)));
+        });
+        let (overrides, uniformity) = (graph.overrides, Uniformity::of(nest));
+        Slice { reached, memory, overrides, prologue, uniformity, written }
     }
 
     pub fn has(&self, value: Value) -> bool {
@@ -98,8 +110,7 @@ struct Graph<'a> {
 /// In each method, `branch` is the innermost `if` around the code.
 impl Graph<'_> {
     fn needs(&mut self, node: Node, values: &[Value], branch: Option<OpId>) {
-        let is_float = |value| self.nest.ty(value).scalar_kind() == Some(ScalarKind::Float);
-        if !matches!(node, Node::Value(value) if is_float(value)) {
+        if !matches!(node, Node::Value(value) if float::is_float(self.nest, value)) {
             let values = values.iter().copied().map(Node::Value);
             self.edges.entry(node).or_default().extend(values.chain(branch.map(Node::Branch)));
         }
@@ -133,9 +144,17 @@ impl Graph<'_> {
         match &nest[op].kind {
             Kind::Pure { operator, operands } => {
                 self.needs(Node::Value(results[0]), operands, None);
-                if let Operator::Override(item) = *operator {
-                    self.overrides.insert(item, results[0]);
+                match *operator {
+                    Operator::Override(item) => _ = self.overrides.insert(item, results[0]),
+                    Operator::Convert if float::is_float(nest, operands[0]) => {
+                        let sources = float::sources(nest, operands[0]);
+                        self.needs(Node::Value(results[0]), &sources, None);
+                    }
+                    _ => {}
                 }
+            }
+            Kind::Opaque { effect: Effect::TextureQuery, operands, .. } => {
+                self.needs(Node::Value(results[0]), &operands[1..], None);
             }
             Kind::Load { place }
                 if nest[place.root].global.is_none()
@@ -176,6 +195,9 @@ impl Graph<'_> {
             Kind::Pure { .. } | Kind::Length { .. } | Kind::If { .. } => return None,
             Kind::Opaque { effect: Effect::TileRead | Effect::TileWrite, operands, .. } => {
                 values.extend(operands.last());
+            }
+            Kind::Opaque { template, operands, .. } => {
+                values.extend(texture::address(template, operands).into_iter().flatten().flatten());
             }
             _ => {}
         }

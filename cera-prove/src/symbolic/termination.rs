@@ -55,7 +55,7 @@ impl Executor<'_, '_> {
     /// Shows that the iteration from `head` to the current state cannot repeat for ever, or else
     /// leaves that open.
     pub(super) fn show_termination(&mut self, code: &Loop, variables: &[Variable], head: &State) {
-        if self.state.is_dead() || self.has_stopped() {
+        if self.state.is_dead() || self.has_stopped() || self.is_beyond {
             return;
         }
         // Houdini has shown that an affine variable gains exactly its step.

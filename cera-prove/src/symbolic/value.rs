@@ -6,6 +6,7 @@ use std::rc::Rc;
 use cera_ir::index::{Atom, Cond, Poly, Range, Source, Terms};
 use naga::{ArraySize, Module, Scalar, ScalarKind, TypeInner};
 
+use super::trace::Origins;
 use crate::logic::Context;
 
 /// An array of more integers than this is not followed.
@@ -166,6 +167,8 @@ pub struct State {
     pub cells: Vec<Sym>,
     /// What a jump passes to its target, while it is on its way.
     pub passed: Vec<Sym>,
+    /// By [`Memory`](super::trace::Memory), what last happened that orders it.
+    pub origins: [Origins; 3],
 }
 
 impl State {
@@ -190,6 +193,7 @@ impl State {
                 context: self.context.with([cond]),
                 cells: self.cells.clone(),
                 passed: Vec::new(),
+                origins: self.origins.clone(),
             },
         }
     }
@@ -211,7 +215,19 @@ impl State {
                 assert_eq!(a.len(), b.len(), "states that meet hold the same values");
                 a.iter().zip(&b).map(|(a, b)| Sym::choose(terms, first, a, b)).collect()
             });
-        State { context: a, cells, passed }
+        let mut origins = self.origins;
+        for (ours, theirs) in origins.iter_mut().zip(other.origins).filter(|(a, b)| **a != *b) {
+            ours.iter_mut().for_each(|(_, cond)| *cond = terms.all([first, *cond]));
+            for (origin, cond) in theirs {
+                let cond = terms.all([second, cond]);
+                match ours.iter_mut().find(|known| known.0 == origin) {
+                    Some(known) => known.1 = terms.any([known.1, cond]),
+                    None => ours.push((origin, cond)),
+                }
+            }
+            ours.retain(|(_, cond)| *cond != Cond::FALSE);
+        }
+        State { context: a, cells, passed, origins }
     }
 
     pub fn merge_all(states: Vec<State>, terms: &mut Terms) -> State {

@@ -37,21 +37,14 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(local_invocation_
     )
 }
 
-/// Checks a file of `cases/`. Each paragraph is the body of a [`case`], and has a line that lists
-/// what is not proved of it: `// expect: bounds refuted, termination unknown`.
+/// Checks the bounds, divisions and loops of each paragraph of `cases`, as the body of a [`case`].
 fn expect(cases: &str) {
-    let cases = cases.replace('\r', "");
-    let wrong = cases.split("\n\n").filter_map(|body| {
-        let expected = body.lines().find_map(|line| line.strip_prefix("// expect: ")).expect(body);
-        let report = report(&case("", body), &Request::default());
-        let verdicts = Property::ALL.map(|it| (it, report.verdict_on(it)));
-        let open = verdicts.iter().filter(|pair| pair.1 != Verdict::Proved);
-        let open: Vec<String> = open.map(|(it, verdict)| format!("{it} {verdict}")).collect();
-        let found = if open.is_empty() { "proved".to_owned() } else { open.join(", ") };
-        (found != expected).then(|| format!("{body}\n// found: {found}"))
-    });
-    let wrong: Vec<String> = wrong.collect();
-    assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
+    super::expect(cases, &Property::ALL[..3], &|body| case("", body));
+}
+
+#[test]
+fn floats_bound_the_integers_made_of_them() {
+    expect(include_str!("cases/floats.txt"));
 }
 
 #[test]
@@ -65,7 +58,7 @@ fn arithmetic_wraps() {
 }
 
 #[test]
-fn data_is_never_a_counterexample() {
+fn data_that_the_header_is_silent_on_is_no_counterexample() {
     expect(include_str!("cases/data.txt"));
 }
 

@@ -1,0 +1,48 @@
+//! Shows that a launch with no workgroup has no element to write.
+
+use cera_contract::{Access, Property};
+use cera_interp::Site;
+use cera_ir::index::{Cond, Terms};
+
+use crate::launch::Launch;
+use crate::logic::{Context, Effort, Logic, Solver};
+use crate::symbolic::{Analysis, Obligation, Task};
+
+/// Leaves open each `write` buffer that may have elements although the dispatch is empty.
+pub fn idle_launch<'s>(task: Task, solver: &'s mut Solver) -> Analysis<'s> {
+    let (subject, nest, mut terms) = (task.subject, task.nest, Terms::new());
+    let (launch, axioms) = Launch::idle(subject, task.ceiling, &mut terms);
+    let (mut logic, mut open) = (Logic::new(terms, axioms, solver), Vec::new());
+    let bindings = subject.contract.bindings.iter().zip(&launch.stated_lens).enumerate();
+    for (index, (binding, len)) in bindings.filter(|it| it.1.0.access == Access::Write) {
+        let Some(len) = len.as_ref().filter(|_| binding.buffer().is_some()) else { continue };
+        let (goal, mut context) = (logic.terms.le(len, 0), Context::default());
+        let is_proved = launch.groups.iter().all(|count| {
+            context.path = vec![logic.terms.le(count, 0)];
+            context.path == [Cond::FALSE] || logic.proves(&context, goal, Effort::Nonlinear)
+        });
+        if is_proved {
+            continue;
+        }
+        let mut sites = Vec::new();
+        nest.walk(nest.body, &mut |op| {
+            let place = nest[op].kind.place().filter(|_| nest[op].kind.writes());
+            if place
+                .and_then(|it| subject.binding(nest[it.root].global?))
+                .is_some_and(|it| it.0 == index)
+            {
+                sites.push(Site { property: Property::Coverage, span: nest[op].span });
+            }
+        });
+        let allowed = sites.iter().find(|&&site| subject.allows(site));
+        let span = allowed.or(sites.first()).map_or(naga::Span::UNDEFINED, |site| site.span);
+        let (binding, is_allowed) = (Some(index), allowed.is_some());
+        open.push(Obligation {
+            context,
+            binding,
+            is_allowed,
+            ..Obligation::new(Property::Coverage, span, goal)
+        });
+    }
+    Analysis { logic, launch, trace: Default::default(), open, stop: None, is_cut_short: false }
+}
