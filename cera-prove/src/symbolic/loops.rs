@@ -53,6 +53,8 @@ pub(super) struct Variable {
     pub controls_exit: bool,
     /// Whether it is shown to be `start + step*count`, with no wrap-around.
     pub is_affine: bool,
+    /// Its value in terms of `count`, if it goes round a [cycle](super::cycles).
+    pub cyclic: Option<Poly>,
 }
 
 impl Variable {
@@ -60,7 +62,7 @@ impl Variable {
     pub fn lacks_formula(&self) -> bool {
         match &self.step {
             Some(step) => self.controls_exit && !self.is_affine && *step != 0.into(),
-            None => true,
+            None => self.cyclic.is_none(),
         }
     }
 }
@@ -216,8 +218,17 @@ impl Executor<'_, '_> {
             if terms.has_data(&sources) {
                 terms.taint(atom);
             }
-            let is_affine = false;
-            variables.push(Variable { atom, start, next, step, is_live, controls_exit, is_affine });
+            let (is_affine, cyclic) = (false, None);
+            variables.push(Variable {
+                atom,
+                start,
+                next,
+                step,
+                is_live,
+                controls_exit,
+                is_affine,
+                cyclic,
+            });
         }
         variables
     }
@@ -252,10 +263,15 @@ impl Executor<'_, '_> {
         back: &State,
     ) -> State {
         self.state = entry;
+        for index in 0..variables.len() {
+            let cycle = self.cycle(code, variables, index);
+            variables[index].cyclic = cycle.map(|cycle| self.in_turn(&cycle, count));
+        }
         let (tracked, invariants) = self.houdini(code, variables, count, back);
 
         let (terms, facts) = (&mut self.logic.terms, &mut self.state.context.facts);
-        let mut formulas = Vec::new();
+        let cyclic = variables.iter().filter_map(|it| Some((it.atom, it.cyclic.clone()?)));
+        let mut formulas: Vec<(Atom, Poly)> = cyclic.collect();
         for (index, start) in tracked {
             let variable = &mut variables[index];
             if let (Some(step), Sym::Int(int)) = (&variable.step, &variable.start) {
@@ -282,7 +298,7 @@ impl Executor<'_, '_> {
             (Sym::Int(start), _) => {
                 Sym::Int(Int::exact(formula(it.atom).unwrap_or(it.atom.into()), start.ty))
             }
-            _ => Sym::Bool(self.logic.terms.le(1, it.atom)),
+            _ => Sym::Bool(self.logic.terms.le(1, formula(it.atom).unwrap_or(it.atom.into()))),
         });
         let mut values = values.collect::<Vec<_>>().into_iter();
         code.map_leaves(self.take_state(), &mut |_| values.next().expect("each leaf is a variable"))

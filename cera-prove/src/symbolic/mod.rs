@@ -14,6 +14,7 @@
 //! An obligation that is not proved is never assumed afterwards, so each verdict holds by itself.
 
 mod control;
+mod cycles;
 mod float;
 mod houdini;
 mod inputs;

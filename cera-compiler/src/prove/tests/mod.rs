@@ -5,7 +5,7 @@ mod verdicts;
 
 use std::path::{Path, PathBuf};
 
-use super::{Report, Request, prove};
+use super::{Property, Report, Request, Verdict, prove};
 use crate::driver::Shader;
 use crate::source::SourceFile;
 use crate::{CheckedKernel, Diagnostics};
