@@ -142,20 +142,27 @@ impl<'a> Joint<'a, '_> {
             let mut extra = assigning(&[(id, launch.groups[axis].clone())]);
             let mut first = assigning(&[(id, 0.into()), (count, Poly::from(count) + 1)]);
             let mut goals = first.conds(terms, &access.known().path);
-            for index in access.indices() {
-                let (ours, theirs) = (extra.poly(terms, index), first.poly(terms, index));
+            let mut values: Vec<&Poly> = access.indices().collect();
+            // A variable with no formula keeps its atom. That is right if it starts the same, and
+            // so cannot be for one of this loop.
+            let mut atoms: BTreeSet<Atom> =
+                values.iter().flat_map(|it| terms.poly_support(it)).collect();
+            goals.iter().for_each(|&goal| atoms.extend(terms.support(goal).iter()));
+            while let Some(atom) = atoms.pop_last() {
+                let Some(start) = trace.starts.get(&atom) else { continue };
+                if (repetition.atoms.start..count).contains(&atom) {
+                    return false;
+                }
+                atoms.extend(terms.poly_support(start));
+                values.push(start);
+            }
+            for value in values {
+                let (ours, theirs) = (extra.poly(terms, value), first.poly(terms, value));
                 goals.push(terms.eq(ours, theirs));
             }
             let goal = terms.all(goals);
-            // A variable with no formula would keep its atom, and so seem to keep its value.
-            let has_formulas =
-                terms.support(goal).iter().all(|atom| !trace.starts.contains_key(atom))
-                    && access
-                        .indices()
-                        .flat_map(|it| terms.poly_support(it))
-                        .all(|it| !trace.starts.contains_key(&it));
             let context = context.with(extra.conds(terms, &context.path));
-            has_formulas && self.logic.proves_each(&context, goal, Effort::Linear)
+            self.logic.proves_each(&context, goal, Effort::Linear)
         })
     }
 }
