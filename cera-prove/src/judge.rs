@@ -104,10 +104,9 @@ fn attempt(
         return None;
     }
     let unfenced = joint::prove(subject, &mut analysis, properties);
-    let warnings = unfenced.iter().filter(|it| !it.is_allowed);
     let reason =
         "an atomic is read while another invocation may update it, with no barrier between";
-    judged.report.warnings = warnings.map(|it| finding(it, reason.to_owned())).collect();
+    judged.report.warnings = unfenced.iter().map(|it| finding(it, reason.to_owned())).collect();
     judged.report.warnings.retain(|it| properties.contains(&it.property));
     judged.report.limits = analysis.launch.limits.clone();
     if analysis.stop.is_none() && refute::is_vacuous(subject, &mut analysis) {

@@ -49,10 +49,10 @@ pub fn locate(kernel: &CheckedKernel, finding: &Finding) -> [Option<Span>; 2] {
 
 /// One finding of `report` as a warning.
 pub fn diagnostic(kernel: &CheckedKernel, report: &Report, finding: &Finding) -> Diagnostic {
-    let Finding { property, reason, counterexample, .. } = finding;
+    let Finding { property, reason, .. } = finding;
     let message = format!("{}: {property} {}: {reason}", kernel.contract().name, finding.verdict());
     let diagnostic = placed(Diagnostic::warning(message), kernel, finding);
-    match report.suggestion.as_ref().filter(|_| counterexample.is_some()) {
+    match report.suggestion.as_ref().filter(|_| report.mended.contains(property)) {
         Some(line) => diagnostic.help(format!("it is proved once the header has `{line}`")),
         None => diagnostic,
     }
@@ -65,7 +65,7 @@ pub fn warnings(kernel: &CheckedKernel, report: &Report) -> Vec<Diagnostic> {
         let help = format!("if that is meant, add `// cera: allow({}) REASON`", finding.property);
         placed(Diagnostic::warning(message), kernel, finding).help(help)
     };
-    report.warnings.iter().filter(|it| excuses(kernel, it).is_empty()).map(warning).collect()
+    report.warnings.iter().filter(|it| !it.is_allowed).map(warning).collect()
 }
 
 fn placed(diagnostic: Diagnostic, kernel: &CheckedKernel, finding: &Finding) -> Diagnostic {

@@ -107,7 +107,10 @@ fn a_missing_condition_is_shown_and_suggested() {
     let report = report(&text, &Request { suggest: true, ..Request::default() });
     let finding = &report.findings[0];
     let kernel = compile(Path::new("case.wgsl"), &text).unwrap();
-    assert!(locate(&kernel, finding).unwrap().text().starts_with("signal["), "{finding:?}");
+    assert!(
+        locate(&kernel, finding)[0].clone().unwrap().text().starts_with("signal["),
+        "{finding:?}"
+    );
     assert!(finding.reason.starts_with("with c_in=2, c_out=3, t_in=1,"), "{}", finding.reason);
     assert!(
         finding.reason.ends_with("groups=2, invocation 2 reads signal[2] of 2"),
