@@ -188,30 +188,32 @@ impl Search<'_> {
     pub fn shrink(&mut self, mut best: (Trial, Fault)) -> (Trial, Fault) {
         let count = self.subject.slots.len();
         for index in (0..count).cycle().take(3 * count) {
-            let values = self.subject.values(&best.0);
-            let now = values[index];
-            let smaller = [1, 2, now / 2, now - 1]
-                .into_iter()
-                .filter(|&value| 0 < value && (value < now || now == 0));
-            'values: for value in smaller {
-                let mut values = values.clone();
-                values[index] = value;
-                let Some(trial) = self.launch(&values, None) else { continue };
-                for id in
-                    [[0; 3], best.0.id].into_iter().chain(self.invocations(&trial, &mut Random(0)))
-                {
-                    let trial = Trial { id, data: best.0.data, ..trial.clone() };
-                    if has_invocation(&trial)
-                        && let Err(End::Fault(fault)) = self.run(&trial)
-                        && fault.site == best.1.site
-                    {
-                        best = (trial, fault);
-                        break 'values;
-                    }
-                }
+            while let Some(smaller) = self.smaller(&best, index) {
+                best = smaller;
             }
         }
         best
+    }
+
+    /// The same fault with less in the slot `index`: the largest step down that keeps it.
+    fn smaller(&mut self, (known, fault): &(Trial, Fault), index: usize) -> Option<(Trial, Fault)> {
+        let mut values = self.subject.values(known);
+        let now = values[index];
+        let steps =
+            std::iter::successors(Some(now / 2), |step| Some(step / 2).filter(|&it| it > 0));
+        let smaller = [1, 2].into_iter().chain(steps.map(|step| now - step));
+        smaller.filter(|&value| 0 < value && (value < now || now == 0)).find_map(|value| {
+            values[index] = value;
+            let trial =
+                self.launch(&values, None).filter(|it| self.subject.values(it)[index] != now)?;
+            let mut ids = self.invocations(&trial, &mut Random(0));
+            ids.extend((!ids.contains(&known.id)).then_some(known.id));
+            let trials = ids.into_iter().map(|id| Trial { id, data: known.data, ..trial.clone() });
+            trials.filter(has_invocation).find_map(|trial| match self.run(&trial) {
+                Err(End::Fault(again)) if again.site == fault.site => Some((trial, again)),
+                _ => None,
+            })
+        })
     }
 }
 

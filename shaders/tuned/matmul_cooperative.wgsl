@@ -103,6 +103,7 @@ fn matmul_cooperative(
 
     // naga's SPIR-V writer needs each argument of a cooperative store in a `let` of its own.
     let pitch = params.n;
+    // cera: allow(races, coverage) it takes subgroups of LANES, which no header can require
     UNROLL_4(i, UNROLL_4(j,
         let at = (tile.y * TILE + first_row + i * SIDE) * pitch + (tile.x * TILE + first_col + j * SIDE);
         let sum = sums[i][j];

@@ -7,6 +7,7 @@
 //! All three take an index that is out of range to name no element: that is a fault of bounds.
 
 mod barriers;
+mod chains;
 mod coverage;
 mod digits;
 mod equations;
@@ -34,6 +35,7 @@ struct Joint<'a, 's> {
 impl<'a, 's> Joint<'a, 's> {
     fn of(subject: &'a Subject, analysis: &'a mut Analysis<'s>) -> Self {
         let Analysis { logic, launch, trace, .. } = analysis;
+        chains::chain_divisions(&mut logic.terms, &mut trace.accesses);
         Joint { subject, launch, trace, logic }
     }
 }

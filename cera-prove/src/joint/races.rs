@@ -14,11 +14,11 @@
 //!                                    with row = g and x = l, that is one invocation
 //! ```
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cera_contract::Property;
 use cera_interp::Site;
-use cera_ir::index::{Atom, Cond, Poly, Range, Substitution};
+use cera_ir::index::{Atom, Cond, Definition, Poly, Range, Substitution, Terms};
 
 use super::intervals::{Overlap, across_back_edges, free_loops, in_one_segment};
 use super::{Joint, both, differ, digits, equations};
@@ -74,6 +74,27 @@ fn coordinates(a: &Row, b: &Row) -> Option<Vec<(Poly, Poly)>> {
         }
     }
     Some(pairs)
+}
+
+/// For each `a ^ c` among `atoms` whose `c` the twin shares: that `^ c` is its own inverse.
+fn exclusive_ors(terms: &mut Terms, atoms: &BTreeSet<Atom>, twin: &mut Substitution) -> Vec<Cond> {
+    let mut facts = Vec::new();
+    for &atom in atoms {
+        let Definition::Function("xor", a, b) = terms.definition(atom).clone() else { continue };
+        let (ours, theirs) = (Poly::from(atom), twin.atom(terms, atom));
+        for (a, c) in [(&a, &b), (&b, &a)] {
+            let other = twin.poly(terms, a);
+            if twin.poly(terms, c) == *c {
+                for [this, that] in
+                    [[(&ours, &theirs), (a, &other)], [(&ours, &other), (a, &theirs)]]
+                {
+                    let (this, that) = (terms.eq(this.0, this.1), terms.eq(that.0, that.1));
+                    facts.push(terms.choose_cond(this, that, !that));
+                }
+            }
+        }
+    }
+    facts
 }
 
 impl<'a> Joint<'a, '_> {
@@ -237,6 +258,9 @@ impl<'a> Joint<'a, '_> {
             context.path.push(terms.eq(ours, theirs));
         }
         let support = terms.support(goal);
+        let ours = [a, b].into_iter().flat_map(|it| it.access.indices());
+        let ours = ours.flat_map(|index| terms.poly_support(index)).collect();
+        context.path.extend(exclusive_ors(terms, &ours, twin));
         let is_data = terms.has_data(&support);
         let other_group = Some(launch.group_id.each_ref().map(|id| twin.poly(terms, id)));
 
