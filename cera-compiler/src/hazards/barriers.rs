@@ -65,12 +65,15 @@ fn search(subject: Subject<'_>, nest: &Nest, counts: &dyn Fn(OpId) -> bool) -> O
             launches.sizes().map(|name| launches.arguments(small, large, |it| it == name));
         tried.extend(one_large.chain([launches.arguments(small, 2, |_| false)]));
     }
+    // A few invocations tell most. The last launch tries them all.
+    let last = tried.len();
+    tried.push(tried[0].clone());
     let valid = tried.into_iter().enumerate().filter_map(|(at, it)| Some((at, launches.near(it)?)));
     for (at, launch) in valid.filter(|(_, launch)| !launch.plan.dispatch.contains(&0)) {
         let [x, y, z] = launch.plan.workgroup_size;
         let size = x.checked_mul(y)?.checked_mul(z).filter(|&size| size <= MOST_INVOCATIONS)?;
         let mut lanes = vec![1, size - 1, x, x * y, size / 2];
-        lanes.extend((2..size).filter(|&lane| at == 0 && lane < 64));
+        lanes.extend((2..size).filter(|_| at == last));
         lanes.retain(|lane| (1..size).contains(lane));
         let mut groups = vec![[0; 3], launch.plan.dispatch.map(|count| count - 1)];
         groups.dedup();

@@ -97,6 +97,7 @@ fn fold(op: Op, a: Expr, b: Expr) -> Expr {
         | (Op::Mul | Op::Div | Op::CeilDiv, it, Expr::Int(1))
         | (Op::Mul, Expr::Int(1), it) => it,
         (Op::Mul, Expr::Int(0), _) | (Op::Mul, _, Expr::Int(0)) => ZERO,
+        (Op::Add, Expr::Binary(Op::Sub, it, less), more) if *less == more => *it,
         (op, a, b) => {
             let whole = Expr::binary(op, a, b);
             whole.constant().map_or(whole, Expr::Int)

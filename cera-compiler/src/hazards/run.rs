@@ -24,6 +24,8 @@ use super::standard::is_for_workgroup;
 const MOST_OPS: u32 = 4_000;
 /// The ops that all runs of one [`Runner`] may take.
 const MOST_OPS_IN_ALL: u32 = 150_000;
+/// The iterations after which a loop with nothing to watch is left, with results that are not known.
+const MOST_INERT_ROUNDS: u32 = 12;
 /// The one size of a subgroup that is tried.
 const SUBGROUP: u32 = 32;
 
@@ -321,9 +323,14 @@ impl Run<'_, '_> {
     fn repeat(&mut self, op: OpId, body: RegionId) -> Option<Target> {
         let starts = self.nest.carried(op).iter().map(|it| self.known(it.start));
         self.carry(op, starts.collect::<Vec<_>>());
-        let (unsure, mut is_last) = (self.unsure.len(), false);
+        let (unsure, mut is_last, mut rounds) = (self.unsure.len(), false, 0);
         loop {
             self.tick()?;
+            rounds += 1;
+            if rounds > MOST_INERT_ROUNDS && self.runner.is_inert(op) {
+                self.arrivals.remove(&op);
+                return Some(Target::After(op));
+            }
             match self.region(body)? {
                 target if target != Target::Repeat(op) => return Some(target),
                 _ if is_last => return Some(Target::Unreachable),

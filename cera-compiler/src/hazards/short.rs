@@ -197,7 +197,7 @@ fn tries(contract: &Contract, launches: &Launches<'_>, guard: &Guard, has: &Expr
         let scope = Scope::new(contract, &least, &[]);
         let value = |expr: &Expr| expr.eval(&scope).unwrap_or(1).clamp(1, 1 << 16);
         let covered = value(&guard.step) * value(has);
-        for large in [covered + 1, 2 * covered + 2, 8 * covered + 3] {
+        for large in [covered + 1, 2 * covered + 2, 4 * covered + 7, 16 * covered + 31] {
             tries.extend(
                 sizes.iter().map(|&size| launches.arguments(small, large, |it| it == size)),
             );
