@@ -112,8 +112,10 @@ fn a_damaged_manifest_or_memo_is_rebuilt() {
     let memo =
         fs::read_dir(project.path("../cache/builds")).unwrap().next().unwrap().unwrap().path();
     let text = fs::read_to_string(&memo).unwrap();
-    assert!(text.contains("\"kernels\":1"), "{text}");
-    for damaged in [&text[..text.len() / 2], &text.replace("\"kernels\":1", "\"kernels\":7")] {
+    assert!(text.contains("\"verdict\":null"), "{text}");
+    for damaged in
+        [&text[..text.len() / 2], &text.replace("\"verdict\":null", "\"verdict\":\"proved\"")]
+    {
         fs::write(&memo, damaged).unwrap();
         assert!(project.build(&[], 0).contains("built 2 kernels"));
         assert_eq!(fs::read_to_string(&memo).unwrap(), text);
@@ -122,12 +124,12 @@ fn a_damaged_manifest_or_memo_is_rebuilt() {
 
 #[test]
 fn a_newer_format_is_refused_by_name_and_left_alone() {
-    for name in [MANIFEST, "generated/0.wgsl.fill.proof"] {
+    for (name, format) in [(MANIFEST, 2), ("generated/0.wgsl.fill.proof", 3)] {
         let project = project();
         built(&project, 1, "1.0");
-        project.write(name, r#"{"format": 2, "files": []}"#);
+        project.write(name, &format!(r#"{{"format": {format}, "files": []}}"#));
         let before = project.generated();
-        assert!(project.build(&["--force"], 1).contains(&format!("{name} is in format 2")));
+        assert!(project.build(&["--force"], 1).contains(&format!("{name} is in format {format}")));
         assert_eq!(project.generated(), before);
     }
 }

@@ -1,5 +1,5 @@
-//! Loading from `generated/`, as the macro does. The fixture was written in format 1 and must
-//! never be regenerated: later releases have to open it as it is.
+//! Loading from `generated/`, as the macro does. The fixtures must never be regenerated:
+//! later releases have to open each format as it was written.
 
 use cera_compiler::internal::driver;
 use cera_compiler::internal::front::FrontOptions;
@@ -63,9 +63,7 @@ fn anything_but_a_fresh_output_is_one_error_that_names_the_command() {
 /// A copy of a fixture that has one `source` and all that `build` wrote of it.
 fn built(fixture: &str, source: &str) -> Tree {
     let tree = Tree::new(&[]);
-    let dir = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/fixtures/format-1")
-        .join(fixture);
+    let dir = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture);
     let outputs = std::fs::read_dir(dir.join("generated")).unwrap().map(|it| it.unwrap().path());
     for path in outputs.chain([dir.join(source)]) {
         let name = path.strip_prefix(&dir).unwrap().to_str().unwrap();
@@ -77,7 +75,7 @@ fn built(fixture: &str, source: &str) -> Tree {
 #[test]
 fn a_proof_of_glsl_as_the_first_release_read_it_opens() {
     let options = cera_compiler::Selection { front: stored(), ..Default::default() };
-    let tree = built("proved-glsl", "halve.comp");
+    let tree = built("format-1/proved-glsl", "halve.comp");
     let kernel = driver::open(&tree.path("halve.comp"), &options).unwrap();
     assert!(cera_compiler::internal::prove::stored_proof(&kernel).unwrap().terminates());
 }
@@ -87,7 +85,7 @@ fn a_proof_of_glsl_as_the_first_release_read_it_opens() {
 fn a_proof_and_a_manifest_of_format_1_open() {
     use cera_compiler::build;
 
-    let tree = built("proved", "total.wgsl");
+    let tree = built("format-1/proved", "total.wgsl");
     let kernel = driver::open(&tree.path("total.wgsl"), &Default::default()).unwrap();
     assert!(cera_compiler::internal::prove::stored_proof(&kernel).unwrap().terminates());
 
@@ -107,6 +105,35 @@ fn a_proof_and_a_manifest_of_format_1_open() {
     // Only the manifest can tell that these are ours.
     std::fs::remove_file(tree.path("total.wgsl")).unwrap();
     assert_eq!(build::build(&tree.path(""), &Default::default()).removed.len(), 4);
+}
+
+#[test]
+fn a_proof_of_format_2_is_about_its_allowances_and_drops_no_check_on_an_assumption() {
+    use cera_compiler::internal::prove::Verdict::{Allowed, Proved};
+    use cera_compiler::internal::prove::stored_proof;
+
+    let tree = built("format-2", "walk.wgsl");
+    let source = tree.read("walk.wgsl").replace('\r', "");
+    let open = |old: &str, new: &str| {
+        tree.write("walk.wgsl", source.replace(old, new));
+        driver::open(&tree.path("walk.wgsl"), &Default::default()).unwrap()
+    };
+    let kernel = open("a permutation", "all different");
+    let verdicts = [Proved, Proved, Proved, Allowed, Proved, Proved];
+    assert_eq!(stored_proof(&kernel).unwrap().verdicts(), verdicts.map(Some));
+    let claims = driver::loops_end_if(&kernel);
+    assert!(claims.is_empty(), "{claims:?}");
+
+    assert!(stored_proof(&open("struct Params", "// One more line.\nstruct Params")).is_some());
+    let (end, comment) = ("\n    sums[slots[id.x]] = sum;", "// cera: allow(races)");
+    for (old, new) in [
+        (comment, "//"),
+        ("allow(races)", "allow(races, bounds)"),
+        (&format!("{end} {comment}"), &*format!(" {comment} moved up{end} //")),
+        ("<= 8", "<= 9"),
+    ] {
+        assert_eq!(stored_proof(&open(old, new)), None, "{new}");
+    }
 }
 
 #[test]
