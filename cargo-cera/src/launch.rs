@@ -92,6 +92,8 @@ impl Launch {
         let mut kernel = unsafe {
             Kernel::with_ending_loops(driver::program(&compiled)?, driver::loops_end_if(&compiled))
         };
+        let (module, map) = driver::interpretable(&compiled);
+        kernel = kernel.with_module(module.clone(), map);
         if sanitize {
             kernel = kernel.with_sanitized(Ok(driver::sanitized(&compiled)?));
         }

@@ -16,6 +16,8 @@ mod report;
 mod select;
 mod set;
 #[cfg(feature = "gpu")]
+mod trace;
+#[cfg(feature = "gpu")]
 mod transfer;
 
 use std::ffi::OsString;

@@ -30,18 +30,17 @@ impl Args {
     }
 }
 
-/// Writes the lines to stdout, or to stderr if one of the `outputs` goes to stdout.
+/// Writes `text` to stdout, or to stderr if one of the `outputs` goes to stdout.
 pub fn show<'a>(
-    printed: impl Iterator<Item = Printed>,
+    text: &str,
     mut outputs: impl Iterator<Item = &'a PathBuf>,
     reporter: &Reporter,
 ) -> io::Result<()> {
-    let text: String = printed.map(|printed| printed.to_string()).collect();
     if outputs.any(|path| is_stdout(path)) {
         text.lines().for_each(|line| reporter.note(line));
         return Ok(());
     }
-    report::verbatim(&text)
+    report::verbatim(text)
 }
 
 #[cfg(unix)]

@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use cera_contract::{Expr, Program, Property, Sanitized};
+use cera_contract::{Expr, Located, Program, Property, Sanitized, SourceMap};
 use tracing::{debug_span, info_span};
 
 use crate::check::{self, CheckResult};
@@ -230,6 +230,23 @@ pub fn sanitized(kernel: &CheckedKernel) -> Result<Sanitized, Diagnostic> {
             sites: sites.accesses.into_iter().collect(),
             barriers: sites.barriers,
         })
+    })
+}
+
+/// The IR that the interpreter runs, and the way from its spans to the source.
+pub fn interpretable(kernel: &CheckedKernel) -> (&naga::Module, SourceMap) {
+    let CheckedKernel { unit, contract, allowances, assumption_spans, .. } = kernel;
+    let module = kernel.lowered.debugged();
+    (module, passes::locate::source_map(module, unit, contract, allowances, assumption_spans))
+}
+
+/// The same as a text, which a program can embed.
+pub fn located(kernel: &CheckedKernel) -> Result<Box<Located>, Diagnostic> {
+    let _span = info_span!("locate", kernel = kernel.contract.name).entered();
+    kernel.guarded(|| {
+        let (module, map) = interpretable(kernel);
+        let text = back::wgsl::write(&passes::locate::marked(module, &map))?;
+        Ok(Box::new(passes::locate::located(&text, map)))
     })
 }
 

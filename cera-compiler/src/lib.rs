@@ -52,7 +52,9 @@ pub fn program(
     path: &std::path::Path,
     selection: &Selection,
 ) -> Result<cera_contract::Program, Diagnostics> {
-    Ok(driver::program(&driver::open(path, selection)?)?)
+    let kernel = driver::open(path, selection)?;
+    let located = Some(driver::located(&kernel)?);
+    Ok(cera_contract::Program { located, ..driver::program(&kernel)? })
 }
 
 /// What the macro, the command line, the runtime's `reload` and the tests share. It is no promise.

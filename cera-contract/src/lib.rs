@@ -33,6 +33,7 @@ mod binding;
 mod contract;
 mod error;
 mod expr;
+mod located;
 mod plan;
 pub mod print;
 mod program;
@@ -50,6 +51,7 @@ pub use binding::{
 pub use contract::{Contract, Definition, Feature, Override, Params, ParamsLocation};
 pub use error::{Error, Violation};
 pub use expr::{Env, EvalError, Expr, Op, ParseError};
+pub use located::{Located, SourceLine, SourceMap};
 pub use plan::Plan;
 pub use program::{Folded, MatrixUse, Printing, Program, Specialisable, Steering, Word};
 pub use sanitized::{Sanitized, Shadow, Site, state};

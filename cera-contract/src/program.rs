@@ -26,6 +26,9 @@ pub struct Program {
     pub workgroup_memory: crate::Expr,
     /// The cooperative matrices that the device must have.
     pub matrices: Vec<MatrixUse>,
+    /// The shader with the lines of its source, by which the interpreter reports.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub located: Option<Box<crate::Located>>,
     /// What decides how long it runs.
     pub steering: Steering,
     /// The kernel with its prints and asserts, if it has any. The texts above have none.

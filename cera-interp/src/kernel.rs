@@ -75,7 +75,10 @@ impl Kernel {
         let job = Job { module, contract, code, arguments, plan, views: &views };
         let fault = match dispatch(job, options, &mut state) {
             Ok(()) => {
-                (0..lens.len()).find_map(|index| unwritten(job, &scope, &state, index, lens[index]))
+                let bindings = contract.bindings.iter().zip(lens).enumerate();
+                let mut covered =
+                    bindings.filter(|(_, (it, _))| !options.sparse.contains(&it.name));
+                covered.find_map(|(index, (_, &len))| unwritten(job, &scope, &state, index, len))
             }
             Err(Stop::Fault(fault)) => Some(*fault),
             Err(Stop::Lost | Stop::OutOfFuel) => unreachable!("only a later share gives up"),

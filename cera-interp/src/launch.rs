@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cera_contract::Plan;
+use cera_contract::{Plan, Property};
 use naga::StorageFormat;
 
 /// One launch, which `Scope::plan` has accepted.
@@ -117,6 +117,11 @@ pub struct Options {
     /// Whether the first NaN or infinity is a fault: one that arithmetic makes, or that is read
     /// from a buffer or written to one.
     pub finite: bool,
+    /// What is no fault where its span starts in these bytes: a stray index, a race with one of its
+    /// accesses there, or a divergent barrier. Such an index is clamped, and a store to it dropped.
+    pub allowed: Vec<(Property, Range<u32>)>,
+    /// The names of the `write` buffers that the launch need not write in full.
+    pub sparse: Vec<String>,
     /// The most prints to keep. The others are counted.
     pub most_prints: usize,
     /// The global id of an invocation to trace.
@@ -131,6 +136,8 @@ impl Default for Options {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             zeroed_workgroup_memory: true,
             finite: false,
+            allowed: Vec::new(),
+            sparse: Vec::new(),
             most_prints: cera_contract::print::LIMIT,
             trace: None,
             most_steps: 100_000,

@@ -38,14 +38,18 @@ impl Compiled {
         path: &Path,
         options: &Selection,
         sanitize: bool,
+        locate: bool,
     ) -> Result<Self, Diagnostics> {
-        let key = hash(format!("{path:?} {options:?} {sanitize} {:?}", config.out_dir));
+        let key = hash(format!("{path:?} {options:?} {sanitize} {locate} {:?}", config.out_dir));
         let entry = Path::new(env!("OUT_DIR")).join("kernels").join(format!("{key:016x}"));
         if let Some(compiled) = Self::recall(&entry) {
             return Ok(compiled);
         }
         let started = std::time::SystemTime::now();
-        let compiled = Self::new(driver::compile(&config.source(path)?, options)?, sanitize);
+        let mut launchable = driver::compile(&config.source(path)?, options)?;
+        launchable.program.located =
+            locate.then(|| driver::located(&launchable.kernel)).transpose()?;
+        let compiled = Self::new(launchable, sanitize);
         // A file that was saved meanwhile has a hash that is not of what was compiled. One from an
         // include folder could be hidden by a new file that we would not think to look at.
         let is_settled = |file: &PathBuf| {

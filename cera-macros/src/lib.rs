@@ -41,7 +41,10 @@ use proc_macro::TokenStream;
 #[proc_macro_attribute]
 pub fn kernel(attribute: TokenStream, item: TokenStream) -> TokenStream {
     let manifest_dir = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from);
-    let extras =
-        valid::Extras { sanitize: cfg!(feature = "sanitize"), reload: cfg!(feature = "reload") };
+    let extras = valid::Extras {
+        cpu: cfg!(feature = "cpu"),
+        sanitize: cfg!(feature = "sanitize"),
+        reload: cfg!(feature = "reload"),
+    };
     expand::kernel(attribute.into(), item.into(), manifest_dir.as_deref(), extras).into()
 }

@@ -13,6 +13,8 @@ use crate::compiled::Compiled;
 /// What the runtime's features ask to have embedded.
 #[derive(Clone, Copy, Default)]
 pub struct Extras {
+    /// The kernel with the lines of its source.
+    pub cpu: bool,
     /// The instrumented kernel.
     pub sanitize: bool,
     /// Where the kernel came from.
@@ -48,7 +50,7 @@ pub fn check(options: &KernelAttribute, config: &Config, extras: Extras) -> Resu
     select.front.include_dirs.clone_from(&config.include_dirs);
     select.front.use_generated = true;
     let path = config.shaders.join(file.value());
-    let compiled = Compiled::get(config, &path, &select, extras.sanitize)
+    let compiled = Compiled::get(config, &path, &select, extras.sanitize, extras.cpu)
         .map_err(|errors| report(file, errors))?;
     let program = &compiled.program;
 

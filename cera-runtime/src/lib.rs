@@ -25,6 +25,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `sanitize` | an instrumented form of each kernel, for [`GpuOptions::sanitize`] |
+//! | `cpu` | the interpreter, for [`GpuOptions::cpu`] |
 //! | `reload` | the compiler, for [`GpuOptions::reload`] |
 //!
 //! A kernel that is only known at run time is launched through a [`Call`].
@@ -51,6 +52,8 @@ pub use cera_macros::kernel;
 pub use debug::reload::Reload;
 pub use device::{KernelTime, Profile};
 pub use error::{Error, Fault, FaultKind, Misuse, Result};
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+pub use error::{Finding, FindingKind};
 pub use gpu::{Gpu, GpuOptions};
 pub use half::f16;
 pub use launch::{Bound, Call, Kernel, Launch, Route};

@@ -6,6 +6,8 @@ use std::sync::OnceLock;
 pub use cera_contract::Word;
 use cera_contract::{Folded, Program, Scope, Specialisable};
 
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+pub use crate::debug::cpu::{Report, TracedLine};
 pub use crate::launch::{Run, put};
 use crate::{Kernel, Pod, Result};
 
@@ -27,6 +29,8 @@ pub struct Source {
     pub printing: Option<&'static str>,
     /// With the feature `sanitize`: the instrumented kernel as JSON, or why there is none.
     pub sanitized: Option<Result<&'static str, &'static str>>,
+    /// With the feature `cpu`: [`Program::located`], as JSON.
+    pub located: Option<&'static str>,
     /// With the feature `reload`: the shader's path, the options and the crate's settings, as JSON.
     pub origin: Option<&'static str>,
 }
@@ -61,6 +65,7 @@ impl Embedded {
         let (matrices, steering) = serde_json::from_str(self.source.facts).expect(LOCKSTEP);
         let program = Program {
             matrices,
+            located: self.source.located.map(|json| serde_json::from_str(json).expect(LOCKSTEP)),
             steering,
             contract: serde_json::from_str(contract).expect(LOCKSTEP),
             workgroup_memory: workgroup_memory.parse().expect(LOCKSTEP),

@@ -4,13 +4,14 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use cera_compiler::Diagnostic;
 use cera_runtime::GpuOptions;
 
 use crate::arrays::{self, Format, Outputs, Place};
 use crate::launch::{self, Launch};
 use crate::report::Reporter;
 use crate::select::assignment;
-use crate::{prints, transfer};
+use crate::{prints, trace, transfer};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,11 +25,24 @@ pub struct Args {
     sanitize: bool,
     #[command(flatten)]
     prints: prints::Args,
+    /// Runs the kernel on the CPU, with no adapter, and reports its first fault with the line.
+    #[arg(long)]
+    cpu: bool,
+    /// Also stops at the first NaN or infinity. It implies `--cpu`.
+    #[arg(long)]
+    finite: bool,
+    /// Prints each line that the invocation with this global id runs, and the values that it sets.
+    /// It implies `--cpu`.
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = trace::invocation)]
+    trace: Option<[u32; 3]>,
 }
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let options = if args.sanitize { GpuOptions::new().sanitize(true) } else { GpuOptions::new() };
-    let launch = Launch::new(&args.launch, options.sanitizes(), true, reporter)?;
+    let options = if args.finite { options.finite(true) } else { options };
+    let on_cpu = args.cpu || args.finite || args.trace.is_some() || options.runs_on_cpu();
+    let options = options.cpu(on_cpu);
+    let launch = Launch::new(&args.launch, options.sanitizes() && !on_cpu, true, reporter)?;
     let contract = launch.kernel.contract();
     launch::check_names(contract, "--out", &args.outputs)?;
     let mut outputs = Vec::new();
@@ -45,8 +59,20 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let (options, printed) = args.prints.apply(options);
     let gpu = options.open()?;
     let mut buffers = launch.upload(&gpu)?;
-    let outcome = launch.with_call(&mut buffers, |call| gpu.launch(call));
-    prints::show(printed.try_iter(), args.outputs.iter().map(|(_, path)| path), reporter)?;
+    let mut text = String::new();
+    let outcome = launch.with_call(&mut buffers, |call| {
+        if !on_cpu {
+            return gpu.launch(call);
+        }
+        let report = gpu.inspect(call, args.trace)?;
+        text.extend(args.trace.map(|id| trace::show(&contract.name, id, &report)));
+        if let Some(warning) = &report.warning {
+            reporter.finding(&Diagnostic::warning(warning.to_string()));
+        }
+        report.verdict
+    });
+    text.extend(printed.try_iter().map(|printed| printed.to_string()));
+    prints::show(&text, args.outputs.iter().map(|(_, path)| path), reporter)?;
     outcome?;
     gpu.wait()?;
 

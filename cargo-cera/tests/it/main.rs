@@ -7,6 +7,8 @@ mod bench;
 mod build;
 mod check;
 #[cfg(feature = "gpu")]
+mod cpu;
+#[cfg(feature = "gpu")]
 mod doctor;
 mod faults;
 mod files;

@@ -144,7 +144,7 @@ mod examples {
 
     #[test]
     fn debugging() {
-        assert!(follow("debugging.md").1 >= 1);
+        assert!(follow("debugging.md").1 >= 3);
     }
 
     #[test]

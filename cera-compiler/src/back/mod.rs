@@ -105,6 +105,7 @@ pub(crate) fn program(
         folded: folded.transpose()?,
         specialisable: specialisable.transpose()?,
         matrices,
+        located: None,
         steering,
         workgroup_memory,
         printing: printing.transpose()?,

@@ -3,6 +3,7 @@
 mod fold;
 mod isolate;
 mod lifted;
+pub(crate) mod locate;
 mod memory;
 mod narrow;
 mod print;

@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
+use cera_contract::Property;
 use naga::Scalar;
 
 use super::lanes::Active;
@@ -307,6 +308,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             let only_warns = kind == Kind::UnfencedAtomic
                 && (variable.space != Space::Workgroup || variable.is_swapped);
             if !(self.wants(kind, span) || self.wants(kind, code.sites[site]))
+                || [span, code.sites[site]].iter().any(|&it| self.allows(Property::Races, it))
                 || (only_warns && self.state.log.warning.is_some())
             {
                 continue;

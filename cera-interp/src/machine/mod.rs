@@ -393,7 +393,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             active.subgroups().for_each(|lanes| self.order.meet(lanes));
             return Ok(());
         }
-        if active.list.len() < self.lanes {
+        if active.list.len() < self.lanes && !self.allows(Property::Barriers, span) {
             let absent = if active.runs[0].start > 0 { 0 } else { active.runs[0].end };
             return Err(self.divergence("barrier", span, active.list[0], absent));
         }
@@ -494,11 +494,20 @@ impl<'a, 'm> Machine<'a, 'm> {
     /// Whether a fault of this `kind` at `span` stops the run.
     fn wants(&self, kind: Kind, span: Span) -> bool {
         match self.mode {
-            Mode::Dispatch { .. } => true,
+            Mode::Dispatch { .. } => {
+                kind != Kind::OutOfBounds || !self.allows(Property::Bounds, span)
+            }
             Mode::Groups { wanted, .. } | Mode::Lone { wanted, .. } => {
                 property(kind).is_some_and(|property| wanted(Site { property, span }))
             }
         }
+    }
+
+    /// Whether the options of a launch excuse `property` at `span`.
+    fn allows(&self, property: Property, span: Span) -> bool {
+        let Some((options, range)) = self.options().zip(span.to_range()) else { return false };
+        let start = range.start as u32;
+        options.allowed.iter().any(|(which, bytes)| *which == property && bytes.contains(&start))
     }
 
     fn finding(&self, kind: Kind, span: Span, lane: usize, what: String) -> Finding {

@@ -41,6 +41,10 @@ impl Context<'_> {
                 }
                 Err(reason) => quote!(::core::result::Result::Err(#reason)),
             }));
+        let located = option(program.located.as_ref().map(|located| {
+            let json = text(&serde_json::json!(located).to_string());
+            quote!(#json)
+        }));
         let origin = option(self.valid.origin.as_ref().map(|json| quote!(#json)));
         let loops_end_if = self.valid.compiled.loops_end_if.iter().map(|conditions| {
             let conditions = conditions.iter().map(ToString::to_string);
@@ -69,6 +73,7 @@ impl Context<'_> {
                         specialisable: #specialisable,
                         printing: #printing,
                         sanitized: #sanitized,
+                        located: #located,
                         origin: #origin,
                     },
                     &[#(#loops_end_if),*],

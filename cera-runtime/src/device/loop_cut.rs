@@ -43,7 +43,7 @@ pub(crate) fn find(device: &Device) -> Result<Option<Cut>> {
     let kind = device.raw.adapter_info().device_type;
     let is_real = matches!(kind, DeviceType::DiscreteGpu | DeviceType::IntegratedGpu);
     // A browser cannot wait for the probe.
-    if is_real || cfg!(target_family = "wasm") {
+    if is_real || device.is_interpreter || cfg!(target_family = "wasm") {
         return Ok(*device.cut.get_or_init(|| None));
     }
     let adapter = store::adapter(&device.raw);

@@ -8,6 +8,8 @@ mod cache;
 // Reading a timestamp blocks, which a browser cannot.
 #[cfg_attr(target_family = "wasm", allow(dead_code))]
 mod clock;
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+pub(crate) mod cpu;
 pub(crate) mod features;
 mod guard;
 #[cfg(target_family = "wasm")]
@@ -46,6 +48,8 @@ pub(crate) struct Device {
     pub limits: wgpu::Limits,
     /// Whether the kernels run on the host's own cores.
     pub is_software: bool,
+    /// Whether it is our own backend, on which the interpreter runs the kernels.
+    pub is_interpreter: bool,
     /// The params of one batch. Every batch reuses it, as the queue orders each write after the
     /// batch before.
     pub ring: wgpu::Buffer,
@@ -73,7 +77,12 @@ impl Device {
                 mapped_at_creation: false,
             })
         });
+        #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+        let is_interpreter = cpu::Host::of(&raw).is_some();
+        #[cfg(not(all(feature = "cpu", not(target_family = "wasm"))))]
+        let is_interpreter = false;
         Device {
+            is_interpreter,
             id: unique_id(),
             limits: raw.limits(),
             is_software: raw.adapter_info().device_type == wgpu::DeviceType::Cpu,

@@ -307,6 +307,8 @@ impl Stream {
             super::wait_for(&device.raw, Some(index))?;
         }
         self.clock.collect(device, false)?;
+        #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+        super::cpu::report(&device.raw)?;
         self.unreported.take().map_or(Ok(submission), Err)
     }
 }

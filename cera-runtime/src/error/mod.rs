@@ -1,9 +1,13 @@
 //! Everything that the runtime can refuse or report.
 
 mod fault;
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+mod finding;
 
 use cera_contract::Feature;
 pub use fault::{Fault, FaultKind};
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+pub use finding::{Finding, FindingKind};
 
 /// The software driver to advise. Those of some distributions cut loops short.
 pub(crate) const LAVAPIPE: &str = "lavapipe from Mesa 26 or later, such as conda-forge's \
@@ -95,6 +99,10 @@ pub enum Error {
     /// Prints and asserts were asked for, and cannot run.
     #[error("cannot print or assert: {0}")]
     NoPrint(String),
+    /// The interpreter ran into a fault. The launch has changed nothing.
+    #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+    #[error(transparent)]
+    Cpu(Box<Finding>),
     /// The sanitizer was asked for, and cannot run.
     #[error("cannot sanitize: {0}")]
     NoSanitizer(String),
@@ -187,6 +195,8 @@ impl Error {
                     | Misuse::Unsubmitted
                     | Misuse::Overtaken { .. }
             ),
+            #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+            Error::Cpu(_) => false,
             Error::LoopsCut { .. }
             | Error::Sanitizer(_)
             | Error::Assert(_)

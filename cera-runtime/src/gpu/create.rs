@@ -57,7 +57,7 @@ impl Gpu {
     /// As [`zeros`](Self::zeros), but reused memory keeps what it held. That saves a clear for a
     /// buffer that a kernel writes in full.
     ///
-    /// Under the sanitizer every bit is set, which makes each float a NaN, and a launch that reads
+    /// Under the sanitizer and on the CPU every bit is set, which makes each float a NaN, and a launch that reads
     /// an element before anything has written it is a fault.
     pub fn scratch<T: Contents>(&self, len: usize) -> Result<Buffer<T>> {
         self.allocate("scratch", len, Fill::Anything)
@@ -142,7 +142,7 @@ impl Gpu {
         let (ownership, parts) = match fill {
             Fill::Parts(parts) => (Ownership::Made, parts),
             // What the sanitizer finds should not depend on what ran before.
-            _ if settings.sanitize => (Ownership::Made, poison.as_slice()),
+            _ if settings.sanitize || settings.cpu => (Ownership::Made, poison.as_slice()),
             _ => (Ownership::Poolable, [].as_slice()),
         };
         let spare = (ownership == Ownership::Poolable).then(|| pool.take(size)).flatten();
@@ -153,6 +153,12 @@ impl Gpu {
         };
         if is_poisoned {
             allocation.whole().set_gaps(std::slice::from_ref(&(0..size)));
+        }
+        #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+        if let (Fill::Anything, Some(buffer)) =
+            (fill, allocation.raw.as_custom::<crate::device::cpu::Buffer>())
+        {
+            buffer.bytes().poison();
         }
         if let Fill::Zeros = fill {
             let words = Region { size: padded, ..allocation.whole() };

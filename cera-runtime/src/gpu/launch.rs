@@ -152,6 +152,10 @@ impl Gpu {
 
     /// Queues a launch, or runs it under the sanitizer.
     pub(super) fn run(&self, request: &Request<'_>, eager: Eager) -> Result<()> {
+        #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+        if self.layers.settings.cpu {
+            return self.with_latest(request, |request| self.interpret(request, None)?.conclude());
+        }
         self.with_latest(request, |request| match self.layers.settings.sanitize {
             true => self.sanitize(request),
             false => self.queue_launch(request, eager),
@@ -231,6 +235,11 @@ impl Gpu {
         let Queue { stream, specialiser, .. } = &mut *queue;
         stream.loans.lend(device, pass, request.uses())?;
         request.regions().for_each(|region| region.allocation.expose());
+        #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+        if device.is_interpreter {
+            drop(queue);
+            return self.encode_job(pass, request);
+        }
         let choice = specialiser.choose(device, stream, &ready, Target::Pass, eager)?;
         drop(queue);
         first(pass);

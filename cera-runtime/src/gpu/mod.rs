@@ -1,6 +1,8 @@
 //! The `Gpu`, which is the top of the runtime: it owns one of each layer, has the public methods, and
 //! hands each layer what it needs of the others. No layer knows it.
 
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+mod cpu;
 mod create;
 mod debug;
 mod download;
@@ -81,6 +83,7 @@ struct Layers {
 impl Gpu {
     fn assemble(device: wgpu::Device, queue: wgpu::Queue, settings: Settings) -> Self {
         let (device, worker) = (Arc::new(Device::new(device, queue)), Arc::<Worker>::default());
+        let settings = if device.is_interpreter { settings.for_interpreter() } else { settings };
         let mut stream = Stream::default();
         stream.clock.profile = (settings.profile && device.has_timestamps()).then(Default::default);
         let layers = Arc::new_cyclic(|layers: &Weak<Layers>| Layers {

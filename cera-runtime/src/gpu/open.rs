@@ -89,7 +89,7 @@ impl GpuOptions {
 
     /// With `true`, a launch of a kernel that prints or asserts is waited for. Its lines go to
     /// stderr, and a failed assert is an [`Error::Assert`]. `CERA_PRINT=1` makes that the default,
-    /// and so does the sanitizer. Otherwise no trace of either is in the shader that runs.
+    /// and so do the sanitizer and [the CPU](Self::cpu). Otherwise no trace of either is in the shader that runs.
     pub fn print(mut self, on: bool) -> Self {
         self.switches.print = Some(on);
         self
@@ -116,6 +116,25 @@ impl GpuOptions {
     /// Keeps the first so many `lines` that a launch prints, instead of 10,000. The others are counted.
     pub fn print_limit(mut self, lines: usize) -> Self {
         self.switches.printer.limit = lines;
+        self
+    }
+
+    /// With `true`, no adapter is opened, and the interpreter runs each launch as in `Gpu::cpu`.
+    /// `CERA_CPU=1` makes that the default. It needs the feature `cpu`.
+    pub fn cpu(mut self, on: bool) -> Self {
+        self.switches.cpu = Some(on);
+        self
+    }
+
+    /// Whether the `Gpu` will run on the CPU: as chosen here, or else as `CERA_CPU` says.
+    pub fn runs_on_cpu(&self) -> bool {
+        self.switches.wants_cpu()
+    }
+
+    /// With `true`, the first NaN or infinity is a fault [on the CPU](Self::cpu). `CERA_FINITE=1`
+    /// makes that the default.
+    pub fn finite(mut self, on: bool) -> Self {
+        self.switches.finite = Some(on);
         self
     }
 
@@ -170,6 +189,9 @@ impl GpuOptions {
 
     /// Opens the device, without blocking.
     pub async fn open_async(self) -> Result<Gpu> {
+        if self.runs_on_cpu() {
+            return self.open_cpu();
+        }
         let adapter = self.adapter().await?;
         let features =
             (adapter.features() & features::useful()).difference(self.without) | self.with;
@@ -191,6 +213,29 @@ impl GpuOptions {
         gpu.layers.device.matrices.get_or_init(|| adapter.cooperative_matrix_properties());
         gpu.layers.device.listen_for_loss();
         Ok(gpu)
+    }
+
+    #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+    fn open_cpu(self) -> Result<Gpu> {
+        use crate::device::cpu;
+
+        let missing = self.with.difference(cpu::features());
+        if let Some((name, _)) = missing.iter_names().next() {
+            return Err(Error::NoDevice(format!("the CPU does not have the feature {name}")));
+        }
+        let features = cpu::features().difference(self.without) | self.with;
+        let (device, queue) = cpu::open(features, self.limits.clone().unwrap_or_else(cpu::limits));
+        let gpu = Gpu::from_wgpu_with(device, queue, self.sanitize(false))?;
+        gpu.layers.device.matrices.get_or_init(cpu::matrices);
+        gpu.layers.device.listen_for_loss();
+        Ok(gpu)
+    }
+
+    #[cfg(not(all(feature = "cpu", not(target_family = "wasm"))))]
+    fn open_cpu(self) -> Result<Gpu> {
+        let reason =
+            "running on the CPU needs a native target and the feature `cpu` of cera-runtime";
+        Err(Error::NoDevice(reason.into()))
     }
 
     async fn adapter(&self) -> Result<wgpu::Adapter> {
@@ -221,7 +266,10 @@ impl GpuOptions {
                               and a page from HTTPS or localhost";
                 return Error::NoDevice(reason.into());
             }
-            Error::NoDevice(format!("{error}. Install a GPU driver, or {LAVAPIPE}"))
+            Error::NoDevice(format!(
+                "{error}. Install a GPU driver, or {LAVAPIPE}. `Gpu::cpu()` and `cargo cera run \
+                 --cpu` need neither"
+            ))
         })
     }
 }

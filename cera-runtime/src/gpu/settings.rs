@@ -11,6 +11,8 @@ pub(super) struct Switches {
     pub sanitize: Option<bool>,
     pub print: Option<bool>,
     pub printer: Printer,
+    pub cpu: Option<bool>,
+    pub finite: Option<bool>,
     pub reload: Option<bool>,
     pub specialise: Option<bool>,
     pub autotune: Option<bool>,
@@ -26,6 +28,10 @@ pub(super) struct Settings {
     pub sanitize: bool,
     pub print: bool,
     pub printer: Printer,
+    /// Whether the interpreter runs the launches.
+    pub cpu: bool,
+    #[cfg_attr(not(feature = "cpu"), allow(dead_code))]
+    pub finite: bool,
     pub reload: bool,
     pub specialise: bool,
     pub autotune: bool,
@@ -39,11 +45,22 @@ pub(super) struct Settings {
 impl Settings {
     /// Whether a recorded launch may run another text than the one that it was validated with.
     pub fn relaunches(&self) -> bool {
-        self.sanitize || self.print || self.reload
+        self.cpu || self.sanitize || self.print || self.reload
+    }
+
+    /// The interpreter makes the sanitizer's checks itself, has no pipelines, and is deterministic.
+    pub fn for_interpreter(self) -> Self {
+        let (sanitize, specialise, autotune, cache) = (false, false, false, None);
+        Settings { cpu: true, sanitize, specialise, autotune, cache, ..self }
     }
 }
 
 impl Switches {
+    /// Whether to open the interpreter in place of an adapter.
+    pub fn wants_cpu(&self) -> bool {
+        self.cpu.or_else(|| switch("CERA_CPU")).unwrap_or(false)
+    }
+
     pub fn resolve(self) -> Settings {
         const NATIVE: bool = cfg!(not(target_family = "wasm"));
         let on = |choice: Option<bool>, name, default| {
@@ -51,11 +68,14 @@ impl Switches {
         };
         let sanitize = on(self.sanitize, "CERA_SANITIZE", false);
         let profile = NATIVE && on(self.profile, "CERA_PROFILE", false);
+        let prints = sanitize || self.wants_cpu() || self.printer.sink.is_some();
         Settings {
             fast_path: on(self.fast_path, "CERA_FAST_PATH", true),
             sanitize,
-            print: on(self.print, "CERA_PRINT", sanitize || self.printer.sink.is_some()),
+            print: on(self.print, "CERA_PRINT", prints),
             printer: self.printer,
+            cpu: false,
+            finite: on(self.finite, "CERA_FINITE", false),
             reload: on(self.reload, "CERA_RELOAD", false),
             specialise: NATIVE && on(self.specialise, "CERA_SPECIALISE", true),
             autotune: on(self.autotune, "CERA_AUTOTUNE", true),

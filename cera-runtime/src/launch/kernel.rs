@@ -30,6 +30,8 @@ pub struct Kernel {
     instrumented: Option<Result<std::sync::Arc<Instrumented>, String>>,
     #[cfg(all(feature = "reload", not(target_family = "wasm")))]
     pub(crate) origin: Option<std::sync::Arc<Origin>>,
+    #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+    pub(crate) interpreted: std::sync::Arc<super::interpreted::Interpreted>,
 }
 
 /// The form of a kernel that runs under the sanitizer.
@@ -66,6 +68,8 @@ impl Kernel {
             instrumented: None,
             #[cfg(all(feature = "reload", not(target_family = "wasm")))]
             origin: None,
+            #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+            interpreted: Default::default(),
         }
     }
 

@@ -10,6 +10,8 @@ mod call;
 mod dispatch;
 mod driver_cache;
 mod indirect;
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+mod interpreted;
 mod kernel;
 mod layout;
 mod matrices;
@@ -24,6 +26,8 @@ use bind::BindGroups;
 pub(crate) use call::Resource;
 pub use call::{Bound, Call, Launch, Run, put};
 pub(crate) use dispatch::{Dispatch, Substitute};
+#[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+pub(crate) use kernel::Instrumented;
 pub use kernel::Kernel;
 #[cfg(all(feature = "reload", not(target_family = "wasm")))]
 pub(crate) use kernel::Origin;
@@ -31,11 +35,13 @@ pub(crate) use layout::Layout;
 pub use pipeline::Route;
 pub(crate) use pipeline::{Pipeline, Recipe};
 pub(crate) use prepare::{Launcher, Prepared, survey};
+#[cfg(all(any(feature = "cpu", feature = "sanitize"), not(target_family = "wasm")))]
+pub(crate) use request::Validated;
 pub(crate) use request::{Request, Target};
 pub(crate) use support::check_kernel;
 pub(crate) use watch::Outcome;
-#[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
-pub(crate) use {kernel::Instrumented, request::Validated};
+#[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+pub(crate) use {interpreted::Code, textures::view_dimension};
 
 /// What errors call the buffer of an indirect dispatch.
-const COUNTS: &str = "the workgroup count";
+pub(crate) const COUNTS: &str = "the workgroup count";

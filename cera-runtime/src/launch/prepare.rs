@@ -123,7 +123,7 @@ impl Launcher {
             is_steady,
             cleared,
         };
-        if textures::may_conflict(request) {
+        if textures::may_conflict(request) && !device.is_interpreter {
             rehearse(device, &contract.name, &dispatch)?;
         }
         Ok(Prepared { dispatch: Some(dispatch), buffers })

@@ -138,7 +138,7 @@ pub(super) fn may_conflict(request: &Request<'_>) -> bool {
     textures.clone().any(|(texture, written)| written && uses(texture) > 1)
 }
 
-fn view_dimension(dimension: TextureDimension) -> TextureViewDimension {
+pub(crate) fn view_dimension(dimension: TextureDimension) -> TextureViewDimension {
     match dimension {
         TextureDimension::D1 => TextureViewDimension::D1,
         TextureDimension::D2 => TextureViewDimension::D2,

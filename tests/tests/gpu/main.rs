@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 #![deny(warnings, missing_docs)]
 
+mod cpu;
 mod devices;
 mod fast_path;
 mod hygiene;

@@ -8,15 +8,15 @@ use crate::*;
 struct Paint;
 
 #[kernel("texels.wgsl", entry = "centre")]
-struct Centre;
+pub struct Centre;
 
 #[kernel("texels.wgsl", entry = "shrink")]
-struct Shrink;
+pub struct Shrink;
 
 #[kernel("corner.wgsl")]
 struct Corner;
 
-const CANVAS: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {
+pub const CANVAS: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {
     label: None,
     size: wgpu::Extent3d { width: 2, height: 2, depth_or_array_layers: 1 },
     mip_level_count: 2,
@@ -28,7 +28,7 @@ const CANVAS: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {
     texture_binding_view_dimension: None,
 };
 
-fn level(texture: &wgpu::Texture, base_mip_level: u32) -> wgpu::TextureView {
+pub fn level(texture: &wgpu::Texture, base_mip_level: u32) -> wgpu::TextureView {
     let mip_level_count = Some(1);
     texture.create_view(&wgpu::TextureViewDescriptor {
         base_mip_level,

@@ -168,25 +168,22 @@ fn compare(language: Language, head: &str, calls: &[Call<'_>]) -> Result<bool, S
         }
         _ => noise(index, len),
     });
-    let (ours, theirs) =
-        (compiled.run(&job, Route::Plain)?.words(1), expected(&shader, &job).words(1));
-    let results =
-        calls.iter().zip(ours.chunks(4 * INVOCATIONS).zip(theirs.chunks(4 * INVOCATIONS)));
-    let faults = results.filter_map(|(call, (ours, theirs))| {
-        let (at, (&a, &b)) =
-            ours.iter().zip(theirs).enumerate().find(|(_, (a, b))| !agree(call.kind, **a, **b))?;
-        let shown = |word| {
-            if call.kind == 'f' { f32::from_bits(word).to_string() } else { format!("{word:#x}") }
-        };
-        Some(format!(
-            "{}: {} in invocation {}, and the oracle has {}",
-            call.code,
-            shown(a),
-            at / 4,
-            shown(b)
-        ))
-    });
-    let faults: Vec<String> = faults.collect();
+    let (theirs, mut faults) = (expected(&shader, &job).words(1), Vec::new());
+    for route in [Route::Plain, Route::Cpu] {
+        let ours = compiled.run(&job, route).map_err(|it| format!("{} …: {it}", calls[0].code))?;
+        let ours = ours.words(1);
+        let results = ours.chunks(4 * INVOCATIONS).zip(theirs.chunks(4 * INVOCATIONS));
+        faults.extend(calls.iter().zip(results).filter_map(|(call, (ours, theirs))| {
+            let mut pairs = ours.iter().zip(theirs).enumerate();
+            let (at, (&a, &b)) = pairs.find(|(_, (a, b))| !agree(call.kind, **a, **b))?;
+            let [a, b] = [a, b].map(|word| match call.kind {
+                'f' => f32::from_bits(word).to_string(),
+                _ => format!("{word:#x}"),
+            });
+            let (code, lane) = (call.code, at / 4);
+            Some(format!("{route:?}: {code}: {a} in invocation {lane}, and the oracle has {b}"))
+        }));
+    }
     if faults.is_empty() {
         Ok(compiled.compiled.unit().spirv.is_some())
     } else {

@@ -68,6 +68,9 @@ fn check(shader: &Shader, also: Option<Route>) -> Result<(), String> {
     {
         return Err(format!("{route:?}: {difference}"));
     }
+    if let Some(difference) = compiled.run(&job, Route::Cpu)?.difference(&done) {
+        return Err(format!("on the CPU: {difference}"));
+    }
     let stated: Vec<u32> =
         said("// y: ").flat_map(|(_, words)| words.split_whitespace().map(word)).collect();
     if !stated.is_empty() {

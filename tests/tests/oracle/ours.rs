@@ -21,6 +21,8 @@ pub enum Route {
     Specialised,
     /// Lifted to the middle IR and lowered again.
     Relowered,
+    /// On the interpreter, from the text that the macro embeds for it.
+    Cpu,
 }
 
 fn options() -> GpuOptions {
@@ -40,6 +42,9 @@ pub fn gpu_for(route: Route) -> Gpu {
             wgpu::Limits { max_compute_workgroups_per_dimension: 2, ..gpu().device().limits() };
         options().limits(limits).open().unwrap()
     });
+    if route == Route::Cpu {
+        return Gpu::cpu().unwrap();
+    }
     let shared = if route == Route::Folded { &NARROW } else { gpu() };
     let options = options().specialise(route == Route::Specialised);
     Gpu::from_wgpu_with(shared.device().clone(), shared.queue().clone(), options).unwrap()
@@ -81,7 +86,8 @@ impl Compiled {
 
     pub fn open(path: &Path, selection: &cera_compiler::Selection) -> Result<Self, String> {
         let compiled = driver::open(path, selection).map_err(|it| it.to_string())?;
-        let program = driver::program(&compiled).map_err(|it| it.to_string())?;
+        let mut program = driver::program(&compiled).map_err(|it| it.to_string())?;
+        program.located = Some(driver::located(&compiled).map_err(|it| it.to_string())?);
         // SAFETY: the compiler derived both from one kernel.
         let kernel = unsafe { Kernel::with_ending_loops(program, driver::loops_end_if(&compiled)) };
         Ok(Compiled { compiled, kernel })

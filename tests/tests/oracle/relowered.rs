@@ -1,4 +1,5 @@
 //! Each kernel of `shaders/`, lifted to the middle IR and lowered again, gives the bits that it gave.
+//! On the CPU it gives the same integers, and floats that are close.
 //!
 //! `CERA_ORACLE_SHADERS=FOLDER` runs the kernels of a folder, each with its variants, which take
 //! a software adapter long to compile.
@@ -7,8 +8,9 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 use cera_compiler::Selection;
+use cera_runtime::bytemuck::pod_collect_to_vec;
 use cera_runtime::contract::{ArgumentKind, Contract, Scalar, Scope};
-use cera_runtime::{Bound, Buffer, Call, Kernel};
+use cera_runtime::{Bound, Buffer, Call, FindingKind, Kernel};
 
 use crate::cases::noise;
 use crate::for_all;
@@ -64,14 +66,39 @@ fn draw(contract: &Contract, rng: &mut fastrand::Rng, small_integers: bool) -> O
     Some(Launch(block, buffers))
 }
 
-fn run(kernel: &Kernel, Launch(block, contents): &Launch) -> cera_runtime::Result<Launch> {
-    let gpu = gpu_for(Route::Plain);
+fn run(
+    kernel: &Kernel,
+    route: Route,
+    Launch(block, contents): &Launch,
+) -> cera_runtime::Result<Launch> {
+    let gpu = gpu_for(route);
     let buffers = contents.iter().map(|bytes| gpu.upload(bytes));
     let mut buffers: Vec<Buffer<u8>> = buffers.collect::<Result<_, _>>()?;
     let bound: Vec<Bound<'_>> = buffers.iter_mut().map(|it| Bound::output(it)).collect();
     gpu.launch(Call::new(kernel, block, &bound))?;
     let contents = buffers.iter().map(|buffer| gpu.download(buffer));
     Ok(Launch(block.clone(), contents.collect::<Result<_, _>>()?))
+}
+
+/// Compares each buffer with the device's. An `f32` may differ by a thousandth of the largest.
+fn compare(contract: &Contract, on_cpu: &Launch, on_device: &Launch) -> Result<(), String> {
+    for (binding, (ours, theirs)) in contract.bindings.iter().zip(on_cpu.1.iter().zip(&on_device.1))
+    {
+        let mut scalars = binding.buffer().into_iter().flat_map(|it| it.element.scalars());
+        let is_float = scalars.all(|leaf| leaf.scalar == Scalar::F32);
+        let [ours, theirs] = [ours, theirs].map(|it| pod_collect_to_vec::<u8, f32>(it));
+        let largest =
+            theirs.iter().filter(|it| it.is_finite()).fold(0.0, |most, it| it.abs().max(most));
+        let agree = |(a, b): (&f32, &f32)| {
+            a.to_bits() == b.to_bits()
+                || is_float && ((a.is_nan() && b.is_nan()) || (a - b).abs() <= 1e-3 * largest)
+        };
+        if let Some(at) = ours.iter().zip(&theirs).position(|pair| !agree(pair)) {
+            let (name, ours, theirs) = (&binding.name, ours[at], theirs[at]);
+            return Err(format!("word {at} of {name} is {ours:e} on the CPU, not {theirs:e}"));
+        }
+    }
+    Ok(())
 }
 
 fn check(path: &Path, variant: Option<String>) -> Result<(), Box<dyn Error>> {
@@ -87,11 +114,16 @@ fn check(path: &Path, variant: Option<String>) -> Result<(), Box<dyn Error>> {
     for attempt in 0..TRIES {
         let launch = (0..100_000).find_map(|_| draw(plain.contract(), &mut rng, attempt % 2 == 1));
         let launch = launch.ok_or("no small launch was found that its contract admits")?;
-        let done = run(plain, &launch)?;
-        if done != run(&relowered, &launch)? {
+        let done = run(plain, Route::Plain, &launch)?;
+        if done != run(&relowered, Route::Plain, &launch)? {
             return Err("it gives other bits".into());
         } else if done != launch {
-            return Ok(());
+            match run(plain, Route::Cpu, &launch) {
+                Ok(on_cpu) => return Ok(compare(plain.contract(), &on_cpu, &done)?),
+                // The draw knows nothing of what the buffers should hold.
+                Err(cera_runtime::Error::Cpu(it)) if it.kind == FindingKind::Assumption => {}
+                Err(error) => return Err(error.into()),
+            }
         }
     }
     Err("no launch was found that writes anything".into())

@@ -6,7 +6,7 @@ use cera_compiler::internal::driver::{self, Launchable};
 use cera_compiler::internal::front::Language;
 use cera_compiler::internal::source::SourceFile;
 use cera_compiler::{Diagnostic, Diagnostics, Severity};
-use cera_contract::Contract;
+use cera_contract::{Contract, Program};
 
 use crate::launch::{Kernel, Origin};
 
@@ -51,6 +51,8 @@ impl Origin {
                 .help("the launcher was generated from the old one: build the program again");
             return Err(error.into());
         }
+        let located = running.program().located.as_ref().map(|_| driver::located(&compiled));
+        let program = Program { located: located.transpose()?, ..program };
         // SAFETY: the compiler derived both from one kernel. No claim about the old code is kept.
         let kernel = unsafe { Kernel::with_ending_loops(program, loops_end_if) };
         #[cfg(feature = "sanitize")]

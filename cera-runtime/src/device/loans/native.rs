@@ -86,6 +86,10 @@ impl Token {
 
     /// The references to it, but for our own. A command buffer has one.
     fn holders(&self) -> usize {
+        #[cfg(feature = "cpu")]
+        if let Some(buffer) = self.0.as_custom::<crate::device::cpu::Buffer>() {
+            return buffer.holders();
+        }
         // SAFETY: counting changes nothing of the buffer's state.
         let core = unsafe { self.0.as_core() };
         core.map_or(0, |core| Arc::strong_count(&core) - 2)

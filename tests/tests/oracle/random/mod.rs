@@ -26,12 +26,12 @@ fn check(shader: &Shader, seed: u64) -> Result<(), String> {
     };
     let job = compiled.job(GROUPS, |_| INVOCATIONS.into(), fill);
     let theirs = expected(shader, &job).normalised();
-    [Route::Plain, Route::Folded, Route::Specialised, Route::Relowered].into_iter().try_for_each(
-        |route| {
+    [Route::Plain, Route::Folded, Route::Specialised, Route::Relowered, Route::Cpu]
+        .into_iter()
+        .try_for_each(|route| {
             let difference = compiled.run(&job, route)?.normalised().difference(&theirs);
             difference.map_or(Ok(()), |difference| Err(format!("{route:?}: {difference}")))
-        },
-    )
+        })
 }
 
 impl crate::Job {

@@ -1,0 +1,8 @@
+//! One launch on the interpreter: what it takes from the host's memory, and what it reports.
+
+mod job;
+mod report;
+mod textures;
+
+pub(crate) use job::Job;
+pub use report::{Report, TracedLine};
