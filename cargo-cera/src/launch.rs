@@ -28,6 +28,15 @@ pub struct Args {
     lens: Vec<(String, u32)>,
 }
 
+/// What a kernel is compiled for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Plain,
+    Sanitized,
+    Interpreted,
+    Traced,
+}
+
 /// A launch that has met its contract. No device has been opened yet.
 pub struct Launch {
     pub kernel: Kernel,
@@ -47,15 +56,16 @@ pub struct Contents {
 }
 
 impl Launch {
-    /// `sanitize` also compiles the instrumented form. With `needs_inputs`, `--in` must give every
+    /// With `needs_inputs`, `--in` must give every
     /// buffer that is only read.
     pub fn new(
         args: &Args,
-        sanitize: bool,
+        form: Form,
         needs_inputs: bool,
         reporter: &mut Reporter,
     ) -> Result<Self> {
-        let compiled = args.selection.kernel()?;
+        let traced = (form == Form::Traced).then(|| args.selection.kernel_with_locals()).flatten();
+        let compiled = traced.map_or_else(|| args.selection.kernel(), Ok)?;
         reporter.findings(compiled.warnings());
         let contract = compiled.contract();
         let Arguments { bytes: arguments, unset, unused, .. } =
@@ -88,15 +98,18 @@ impl Launch {
             }
         }
 
-        // SAFETY: the compiler derived both from one kernel.
-        let mut kernel = unsafe {
-            Kernel::with_ending_loops(driver::program(&compiled)?, driver::loops_end_if(&compiled))
+        let program = driver::program(&compiled)?;
+        let kernel = if matches!(form, Form::Interpreted | Form::Traced) {
+            let (module, map) = driver::interpretable(&compiled);
+            Kernel::new(program).with_module(module.clone(), map)
+        } else {
+            // SAFETY: the compiler derived both from one kernel.
+            unsafe { Kernel::with_ending_loops(program, driver::loops_end_if(&compiled)) }
         };
-        let (module, map) = driver::interpretable(&compiled);
-        kernel = kernel.with_module(module.clone(), map);
-        if sanitize {
-            kernel = kernel.with_sanitized(Ok(driver::sanitized(&compiled)?));
-        }
+        let kernel = match form {
+            Form::Sanitized => kernel.with_sanitized(Ok(driver::sanitized(&compiled)?)),
+            _ => kernel,
+        };
         Ok(Launch { kernel, arguments, buffers })
     }
 

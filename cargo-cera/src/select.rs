@@ -111,6 +111,17 @@ impl KernelArgs {
         let shader = self.shader()?;
         shader.kernel(shader.entry(self.compile.entry.as_deref())?)
     }
+
+    /// The same with the locals that slangc folds away. There is none in another language, or for
+    /// a source that only slangc's WGSL target takes.
+    #[cfg(feature = "gpu")]
+    pub fn kernel_with_locals(&self) -> Option<cera_compiler::internal::CheckedKernel> {
+        front::Language::of(&self.file).filter(|&it| it == front::Language::Slang)?;
+        let options = self.compile.options(&self.file).ok()?;
+        let options = front::FrontOptions { keeps_locals: true, ..options };
+        let shader = Shader::open(&self.file, self.compile.variant.as_deref(), &options).ok()?;
+        shader.kernel(shader.entry(self.compile.entry.as_deref()).ok()?).ok()
+    }
 }
 
 /// Reads `name=value`.

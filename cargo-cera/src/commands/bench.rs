@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
-    let launch = Launch::new(&args.launch, false, false, reporter)?;
+    let launch = Launch::new(&args.launch, launch::Form::Plain, false, reporter)?;
     let gpu = GpuOptions::new().sanitize(false).print(false).profile(false).open()?;
     let mut bench = Bench::new(&gpu, &launch)?;
     let (mut times, repeats) = bench.samples()?;

@@ -8,7 +8,7 @@ use cera_compiler::Diagnostic;
 use cera_runtime::GpuOptions;
 
 use crate::arrays::{self, Format, Outputs, Place};
-use crate::launch::{self, Launch};
+use crate::launch::{self, Form, Launch};
 use crate::report::Reporter;
 use crate::select::assignment;
 use crate::{prints, trace, transfer};
@@ -42,7 +42,13 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let options = if args.finite { options.finite(true) } else { options };
     let on_cpu = args.cpu || args.finite || args.trace.is_some() || options.runs_on_cpu();
     let options = options.cpu(on_cpu);
-    let launch = Launch::new(&args.launch, options.sanitizes() && !on_cpu, true, reporter)?;
+    let form = match (on_cpu, args.trace) {
+        (true, Some(_)) => Form::Traced,
+        (true, None) => Form::Interpreted,
+        _ if options.sanitizes() => Form::Sanitized,
+        _ => Form::Plain,
+    };
+    let launch = Launch::new(&args.launch, form, true, reporter)?;
     let contract = launch.kernel.contract();
     launch::check_names(contract, "--out", &args.outputs)?;
     let mut outputs = Vec::new();

@@ -50,7 +50,7 @@ fn variants(file: &Arc<SourceFile>, options: &Options) -> Result<Vec<Configurati
         let (include_dirs, variants) = (options.include_dirs.clone(), lines.clone());
         Configuration {
             name,
-            options: FrontOptions { defines, include_dirs, variants, use_generated: false },
+            options: FrontOptions { defines, include_dirs, variants, ..FrontOptions::default() },
         }
     };
     let named = lines.iter().map(|it| variant(Some(it.name.clone()), it.defines.clone()));

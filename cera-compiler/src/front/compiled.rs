@@ -33,6 +33,7 @@ pub(super) struct Draft {
 
 pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Unit, Diagnostics> {
     let output = match super::stored::open(file, options) {
+        _ if options.keeps_locals => compile(file, options)?,
         Ok(output) => output,
         Err(Miss::OutOfDate(error) | Miss::Newer(error)) if options.use_generated => {
             return Err(error.into());

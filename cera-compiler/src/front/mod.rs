@@ -92,6 +92,11 @@ pub struct FrontOptions {
     #[doc(hidden)]
     #[serde(skip)]
     pub variants: Vec<Variant>,
+    /// Whether Slang is compiled afresh for a trace. slangc then stores each value of a local `x`
+    /// into a variable `_dbgvar_x` as well, on the line that gives it.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub keeps_locals: bool,
 }
 
 impl FrontOptions {

@@ -64,7 +64,8 @@ pub(in crate::front) fn compile(
     };
     // The WGSL target hangs on some loops. It otherwise takes about as long as the other.
     let patience = Duration::from_secs(5) + 20 * started.elapsed();
-    if !is_doubtful(&spirv)
+    if !options.keeps_locals
+        && !is_doubtful(&spirv)
         && !guarded(file, || Ok::<_, Diagnostic>(is_lost_in_wgsl(&spirv)))?
         && let Ok(draft) = slangc::compile(file, options, Target::Wgsl, patience)?
         && let wgsl = stored(draft)?

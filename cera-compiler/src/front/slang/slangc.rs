@@ -104,6 +104,9 @@ pub(super) fn compile(
     let shader = absolute(file.path());
     let (flags, output) = match target {
         Target::Wgsl => ("-target wgsl -line-directive-mode standard", "out.wgsl"),
+        Target::Spirv if options.keeps_locals => {
+            ("-target spirv -O0 -g2 -fvk-use-entrypoint-name", "out.spv")
+        }
         Target::Spirv => ("-target spirv -O0 -g1 -fvk-use-entrypoint-name", "out.spv"),
     };
     let mut args: Vec<OsString> = flags.split(' ').map(Into::into).collect();

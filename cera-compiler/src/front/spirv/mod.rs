@@ -20,6 +20,8 @@ mod barrier;
 mod body;
 mod calls;
 mod composite;
+#[cfg(any(feature = "slang", feature = "glsl"))]
+mod debug_info;
 mod flow;
 #[cfg(any(feature = "slang", feature = "glsl"))]
 mod formats;

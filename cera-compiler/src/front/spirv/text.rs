@@ -66,7 +66,7 @@ pub(in crate::front) fn write(
     let mut code = vec![(format!("{}; SPIR-V", numbers(&binary[..binary.len().min(5)])), None)];
     let mut strings = std::collections::HashMap::new();
     let prints = super::formats::Prints::find(instructions(binary));
-    let mut line = None;
+    let (mut line, mut full) = (None, super::debug_info::DebugInfo::default());
     for (opcode, operands) in instructions(binary) {
         let op = Op::from_u32(opcode).unwrap_or(Op::Nop);
         if let Some((operands, place)) = prints.stored(op, operands) {
@@ -74,15 +74,16 @@ pub(in crate::front) fn write(
             code.push((format!("{opcode} {}; {op:?}", numbers(&operands)), own.or(line)));
             continue;
         }
-        match (op, operands) {
-            (Op::String, [id, text @ ..]) => drop(strings.insert(id, string(text))),
+        let Some((op, operands)) = full.simplify(op, operands) else { continue };
+        match (op, &operands[..]) {
+            (Op::String, &[id, ref text @ ..]) => drop(strings.insert(id, string(text))),
             (Op::Line, [file, number, ..]) => {
                 let file = strings.get(file).and_then(|path| file_at(path));
                 line = file.map(|file| (file, *number as usize));
             }
             (Op::NoLine, _) => line = None,
             (Op::Source | Op::SourceContinued | Op::SourceExtension | Op::ModuleProcessed, _) => {}
-            _ => code.push((format!("{opcode} {}; {op:?}", numbers(operands)), line)),
+            _ => code.push((format!("{opcode} {}; {op:?}", numbers(&operands)), line)),
         }
     }
     code

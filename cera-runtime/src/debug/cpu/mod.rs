@@ -3,6 +3,8 @@
 mod job;
 mod report;
 mod textures;
+mod trace;
 
 pub(crate) use job::Job;
-pub use report::{Report, TracedLine};
+pub use report::Report;
+pub use trace::TracedLine;

@@ -1,9 +1,9 @@
 //! The interpreter's outcome, in the user's lines.
 
-use cera_contract::SourceLine;
 use cera_contract::print::{FailedAssert, Printed};
-use cera_interp::{Kind, Outcome, Step};
+use cera_interp::{Kind, Outcome};
 
+use super::trace::{TracedLine, by_line};
 use crate::debug::print::Printer;
 use crate::error::{Error, Finding, Result};
 use crate::launch::Code;
@@ -21,15 +21,6 @@ pub struct Report {
     pub untraced: u64,
     /// What it printed, and its failed assert, until they are handed on.
     speech: Option<(Printed, Option<FailedAssert>)>,
-}
-
-/// One run of one line.
-#[derive(Debug)]
-pub struct TracedLine {
-    /// The line.
-    pub line: SourceLine,
-    /// What it set, and to what.
-    pub sets: Vec<(String, String)>,
 }
 
 impl Report {
@@ -72,21 +63,4 @@ fn located(code: &Code, finding: cera_interp::Finding) -> Finding {
     let line = if kind == Kind::Assumption { assumption() } else { code.line(span) }.cloned();
     let other = other.map(|(invocation, span)| (invocation, code.line(span).cloned()));
     Finding { kernel: code.contract.name.clone(), kind, variable, invocation, line, other, what }
-}
-
-/// Joins the statements that follow each other on one line, until a loop comes back to one of them.
-fn by_line(code: &Code, steps: Vec<Step>) -> Vec<TracedLine> {
-    let (mut lines, mut seen) = (Vec::<TracedLine>::new(), Vec::new());
-    for Step { span, sets } in steps {
-        let Some(line) = code.line(span) else { continue };
-        match lines.last_mut() {
-            Some(last) if last.line == *line && !seen.contains(&span) => last.sets.extend(sets),
-            _ => {
-                seen.clear();
-                lines.push(TracedLine { line: line.clone(), sets });
-            }
-        }
-        seen.push(span);
-    }
-    lines
 }
