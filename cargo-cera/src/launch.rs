@@ -101,7 +101,7 @@ impl Launch {
         let program = driver::program(&compiled)?;
         let kernel = if matches!(form, Form::Interpreted | Form::Traced) {
             let (module, map) = driver::interpretable(&compiled);
-            Kernel::new(program).with_module(module.clone(), map)
+            Kernel::new(program).with_module(module, map)
         } else {
             // SAFETY: the compiler derived both from one kernel.
             unsafe { Kernel::with_ending_loops(program, driver::loops_end_if(&compiled)) }

@@ -234,10 +234,14 @@ pub fn sanitized(kernel: &CheckedKernel) -> Result<Sanitized, Diagnostic> {
 }
 
 /// The IR that the interpreter runs, and the way from its spans to the source.
-pub fn interpretable(kernel: &CheckedKernel) -> (&naga::Module, SourceMap) {
+pub fn interpretable(kernel: &CheckedKernel) -> (naga::Module, SourceMap) {
     let CheckedKernel { unit, contract, allowances, assumption_spans, .. } = kernel;
-    let module = kernel.lowered.debugged();
-    (module, passes::locate::source_map(module, unit, contract, allowances, assumption_spans))
+    let mut module = kernel.lowered.debugged().clone();
+    if front::Language::of(unit.file.path()) == Some(front::Language::Glsl) {
+        passes::locate::name_arguments(&mut module);
+    }
+    let map = passes::locate::source_map(&module, unit, contract, allowances, assumption_spans);
+    (module, map)
 }
 
 /// The same as a text, which a program can embed.

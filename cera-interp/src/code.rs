@@ -25,7 +25,7 @@ use crate::scalar::Combine;
 
 pub type Reg = i32;
 
-/// The lanes of a subgroup.
+/// The lanes of a subgroup, unless a launch asks for fewer.
 pub const SUBGROUP: usize = 32;
 
 /// One entry point.

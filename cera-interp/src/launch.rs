@@ -117,6 +117,8 @@ pub struct Options {
     /// Whether the first NaN or infinity is a fault: one that arithmetic makes, or that is read
     /// from a buffer or written to one.
     pub finite: bool,
+    /// The invocations in a subgroup: 4, 8, 16, or the default of 32, which cooperative matrices need.
+    pub subgroup_size: usize,
     /// What is no fault where its span starts in these bytes: a stray index, a race with one of its
     /// accesses there, or a divergent barrier. Such an index is clamped, and a store to it dropped.
     pub allowed: Vec<(Property, Range<u32>)>,
@@ -136,6 +138,7 @@ impl Default for Options {
             threads: std::thread::available_parallelism().map_or(1, usize::from),
             zeroed_workgroup_memory: true,
             finite: false,
+            subgroup_size: crate::code::SUBGROUP,
             allowed: Vec::new(),
             sparse: Vec::new(),
             most_prints: cera_contract::print::LIMIT,

@@ -110,7 +110,8 @@ fn a_trace_has_the_users_lines_and_names() {
                 |it: &str| it.starts_with(&place) && it.contains(source) && it.ends_with(set);
             assert!(lines.any(is_it), "{set}\n{trace}");
         }
-        assert!(trace.contains("sum = 10") && !trace.contains("sum = 16"), "{trace}");
+        assert!(trace.contains("sum = 10") && !trace.contains("→ _"), "{trace}");
+        assert_eq!(trace.matches("sum += k;").count(), 2, "{trace}");
     }
 }
 

@@ -80,6 +80,25 @@ fn writes(module: &Module, global: Handle<GlobalVariable>) -> impl Iterator<Item
     statements.chain([module.global_variables.get_span(global)])
 }
 
+/// glslang passes each argument in a variable called `param`. It gets its parameter's name.
+pub(crate) fn name_arguments(module: &mut Module) {
+    let parameters: Vec<Vec<_>> = (module.functions.iter())
+        .map(|(_, function)| function.arguments.iter().map(|it| it.name.clone()).collect())
+        .collect();
+    for caller in ir::functions_mut(module) {
+        for (statement, _) in ir::statements(&caller.body) {
+            let Statement::Call { function, arguments, .. } = statement else { continue };
+            for (&argument, name) in arguments.iter().zip(&parameters[function.index()]) {
+                if let Expression::LocalVariable(local) = caller.expressions[argument]
+                    && caller.local_variables[local].name.as_deref() == Some("param")
+                {
+                    caller.local_variables[local].name.clone_from(name);
+                }
+            }
+        }
+    }
+}
+
 fn source_line(unit: &Unit, span: &source::Span) -> SourceLine {
     let (file, line) = (span.file(), span.line());
     let relative = unit.file.path().parent().and_then(|it| file.path().strip_prefix(it).ok());
@@ -92,8 +111,7 @@ fn source_line(unit: &Unit, span: &source::Span) -> SourceLine {
 }
 
 /// `module` with its markers, and with an end to each name. `map` is its own.
-pub(crate) fn marked(module: &Module, map: &SourceMap) -> Module {
-    let mut module = module.clone();
+pub(crate) fn marked(mut module: Module, map: &SourceMap) -> Module {
     end_names(&mut module);
     let marker = GlobalVariable {
         name: Some(MARKER.into()),

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::code::SUBGROUP;
 use crate::memory::MOST_LANES;
 
 /// 0, 1, 2…, to copy from.
@@ -81,8 +80,8 @@ impl Active {
     }
 
     /// Those of each subgroup that has any.
-    pub fn subgroups(&self) -> impl Iterator<Item = &[usize]> {
-        self.list.chunk_by(|a, b| a / SUBGROUP == b / SUBGROUP)
+    pub fn subgroups(&self, size: usize) -> impl Iterator<Item = &[usize]> {
+        self.list.chunk_by(move |a, b| a / size == b / size)
     }
 }
 

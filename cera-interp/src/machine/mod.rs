@@ -260,7 +260,7 @@ impl<'a, 'm> Machine<'a, 'm> {
 
     /// Sets any other input.
     fn set_input(&mut self, reg: Reg, builtin: BuiltIn) -> Result {
-        let (plan, first, subgroup) = (self.job.plan, self.at(reg), SUBGROUP as u32);
+        let (plan, first, subgroup) = (self.job.plan, self.at(reg), self.subgroup_size() as u32);
         let size = plan.workgroup_size;
         for lane in 0..self.lanes {
             let [x, y, z] = self.local_ids[lane];
@@ -390,7 +390,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             )));
         }
         if kinds == Barrier::SUB_GROUP {
-            active.subgroups().for_each(|lanes| self.order.meet(lanes));
+            active.subgroups(self.subgroup_size()).for_each(|lanes| self.order.meet(lanes));
             return Ok(());
         }
         if active.list.len() < self.lanes && !self.allows(Property::Barriers, span) {
@@ -464,6 +464,10 @@ impl<'a, 'm> Machine<'a, 'm> {
             Mode::Dispatch { options, .. } => Some(options),
             _ => None,
         }
+    }
+
+    fn subgroup_size(&self) -> usize {
+        self.options().map_or(SUBGROUP, |options| options.subgroup_size.clamp(1, SUBGROUP))
     }
 
     fn group_id(&self, number: u64) -> [u32; 3] {

@@ -19,7 +19,7 @@ impl Machine<'_, '_> {
         ty: Scalar,
         active: &Active,
     ) {
-        for lanes in active.subgroups() {
+        for lanes in active.subgroups(self.subgroup_size()) {
             for part in 0..len as Reg {
                 match op {
                     // A subgroup's lanes all fit into the first word.
@@ -34,17 +34,17 @@ impl Machine<'_, '_> {
 
     /// `op` on one scalar, in the active `lanes` of one subgroup.
     fn combine(&mut self, op: Collective, to: Reg, from: Reg, ty: Scalar, lanes: &[usize]) {
-        let mut values = [0; SUBGROUP];
-        lanes.iter().for_each(|&lane| values[lane % SUBGROUP] = self.get(from, lane));
-        let active = || lanes.iter().map(|lane| values[lane % SUBGROUP]);
+        let (mut values, size) = ([0; SUBGROUP], self.subgroup_size());
+        lanes.iter().for_each(|&lane| values[lane % size] = self.get(from, lane));
+        let active = || lanes.iter().map(|lane| values[lane % size]);
         let shared = match op {
             Collective::Ballot => {
-                lanes.iter().map(|lane| values[lane % SUBGROUP] << (lane % SUBGROUP)).sum()
+                lanes.iter().map(|lane| values[lane % size] << (lane % size)).sum()
             }
             Collective::Fold(combine, CollectiveOperation::Reduce) => {
                 active().reduce(|a, b| combine.apply(ty, a, b)).unwrap_or(0)
             }
-            _ => values[lanes[0] % SUBGROUP],
+            _ => values[lanes[0] % size],
         };
         let mut sum = None;
         for (&lane, own) in lanes.iter().zip(active()) {
@@ -62,8 +62,8 @@ impl Machine<'_, '_> {
                 }
                 // WGSL allows any value from a lane that is not active.
                 Collective::Gather(source, operand) => {
-                    let other = source((lane % SUBGROUP) as u64, self.get(operand, lane));
-                    if other < SUBGROUP as u64 { values[other as usize] } else { 0 }
+                    let other = source((lane % size) as u64, self.get(operand, lane));
+                    if other < size as u64 { values[other as usize] } else { 0 }
                 }
             };
             self.set(to, lane, result);
@@ -99,7 +99,7 @@ impl Machine<'_, '_> {
         // A line is a row or a column. Its scalars are adjacent, also where elements are vectors.
         let (lines, line) = if row_major { (rows, columns) } else { (columns, rows) };
         self.changes += u64::from(stores);
-        for lanes in active.subgroups() {
+        for lanes in active.subgroups(self.subgroup_size()) {
             let (start, pitch) =
                 (self.integer(index.value, lanes[0]), self.integer(tile.stride, lanes[0]));
             let element = |machine: &Machine, line: usize, along: usize| {
@@ -142,7 +142,7 @@ impl Machine<'_, '_> {
     pub(super) fn product(&mut self, product: &Product, active: &Active) -> Result {
         let &Product { to, operands, sizes: [m, n, k], span } = product;
         self.spend_on(m * n * k / 4, active)?;
-        for lanes in active.subgroups() {
+        for lanes in active.subgroups(self.subgroup_size()) {
             let first = self.whole(lanes, span)?;
             let place = |reg: Reg, number: usize| {
                 (reg + (number / SUBGROUP) as Reg, first + number % SUBGROUP)

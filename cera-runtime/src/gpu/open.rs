@@ -33,6 +33,8 @@ pub struct GpuOptions {
     limits: Option<wgpu::Limits>,
     with: Features,
     without: Features,
+    #[cfg_attr(any(not(feature = "cpu"), target_family = "wasm"), allow(dead_code))]
+    cpu_subgroup_size: Option<u32>,
     switches: Switches,
 }
 
@@ -131,6 +133,12 @@ impl GpuOptions {
         self.switches.wants_cpu()
     }
 
+    /// The invocations in a subgroup [on the CPU](Self::cpu): 4, 8, 16, or the default of 32, which
+    /// alone has cooperative matrices.
+    pub fn cpu_subgroup_size(self, invocations: u32) -> Self {
+        Self { cpu_subgroup_size: Some(invocations), ..self }
+    }
+
     /// With `true`, the first NaN or infinity is a fault [on the CPU](Self::cpu). `CERA_FINITE=1`
     /// makes that the default.
     pub fn finite(mut self, on: bool) -> Self {
@@ -219,12 +227,21 @@ impl GpuOptions {
     fn open_cpu(self) -> Result<Gpu> {
         use crate::device::cpu;
 
-        let missing = self.with.difference(cpu::features());
-        if let Some((name, _)) = missing.iter_names().next() {
+        let lanes = self.cpu_subgroup_size.unwrap_or(32);
+        let offered = match lanes {
+            32 => cpu::features(),
+            4 | 8 | 16 => cpu::features() - Features::EXPERIMENTAL_COOPERATIVE_MATRIX,
+            _ => {
+                let reason = format!("a subgroup on the CPU has 4, 8, 16 or 32 lanes, not {lanes}");
+                return Err(Error::NoDevice(reason));
+            }
+        };
+        if let Some((name, _)) = self.with.difference(offered).iter_names().next() {
             return Err(Error::NoDevice(format!("the CPU does not have the feature {name}")));
         }
-        let features = cpu::features().difference(self.without) | self.with;
-        let (device, queue) = cpu::open(features, self.limits.clone().unwrap_or_else(cpu::limits));
+        let limits = self.limits.clone().unwrap_or_else(cpu::limits);
+        let (device, queue) =
+            cpu::open(offered.difference(self.without) | self.with, limits, lanes);
         let gpu = Gpu::from_wgpu_with(device, queue, self.sanitize(false))?;
         gpu.layers.device.matrices.get_or_init(cpu::matrices);
         gpu.layers.device.listen_for_loss();

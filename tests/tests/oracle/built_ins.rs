@@ -144,11 +144,14 @@ fn source(language: Language, head: &str, calls: &[Call<'_>]) -> String {
     format!("{head}\n{body}}}\n")
 }
 
-fn agree(kind: char, ours: u32, theirs: u32) -> bool {
+fn agree(kind: char, route: Route, ours: u32, theirs: u32) -> bool {
+    // The CPU rounds correctly, where Vulkan lets a device's inverse sine be 4,096 ulps off.
+    let tolerance = if route == Route::Cpu { 5e-4 } else { 2e-5 };
     let [a, b] = [ours, theirs].map(f32::from_bits);
     ours == theirs
         || kind == 'f'
-            && ((a.is_nan() && b.is_nan()) || (a - b).abs() <= 2e-5 * b.abs().clamp(1.0, f32::MAX))
+            && ((a.is_nan() && b.is_nan())
+                || (a - b).abs() <= tolerance * b.abs().clamp(1.0, f32::MAX))
 }
 
 /// Runs the calls as one shader, and gives whether it went through slangc's SPIR-V.
@@ -169,13 +172,20 @@ fn compare(language: Language, head: &str, calls: &[Call<'_>]) -> Result<bool, S
         _ => noise(index, len),
     });
     let (theirs, mut faults) = (expected(&shader, &job).words(1), Vec::new());
-    for route in [Route::Plain, Route::Cpu] {
+    for route in [Route::Plain].into_iter().chain(compiled.suits_the_cpu().then_some(Route::Cpu)) {
         let ours = compiled.run(&job, route).map_err(|it| format!("{} …: {it}", calls[0].code))?;
         let ours = ours.words(1);
         let results = ours.chunks(4 * INVOCATIONS).zip(theirs.chunks(4 * INVOCATIONS));
         faults.extend(calls.iter().zip(results).filter_map(|(call, (ours, theirs))| {
-            let mut pairs = ours.iter().zip(theirs).enumerate();
-            let (at, (&a, &b)) = pairs.find(|(_, (a, b))| !agree(call.kind, **a, **b))?;
+            // Of a NaN and a number, either may be the least. The CPU takes the number.
+            let is_open = |word: &u32| {
+                route == Route::Cpu
+                    && ["min(", "max("].iter().any(|it| call.code.starts_with(it))
+                    && call.kind == 'f'
+                    && f32::from_bits(*word).is_nan()
+            };
+            let mut pairs = ours.iter().zip(theirs).enumerate().filter(|(_, it)| !is_open(it.1));
+            let (at, (&a, &b)) = pairs.find(|(_, (a, b))| !agree(call.kind, route, **a, **b))?;
             let [a, b] = [a, b].map(|word| match call.kind {
                 'f' => f32::from_bits(word).to_string(),
                 _ => format!("{word:#x}"),

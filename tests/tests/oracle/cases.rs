@@ -68,7 +68,9 @@ fn check(shader: &Shader, also: Option<Route>) -> Result<(), String> {
     {
         return Err(format!("{route:?}: {difference}"));
     }
-    if let Some(difference) = compiled.run(&job, Route::Cpu)?.difference(&done) {
+    if compiled.suits_the_cpu()
+        && let Some(difference) = compiled.racing().run(&job, Route::Cpu)?.difference(&done)
+    {
         return Err(format!("on the CPU: {difference}"));
     }
     let stated: Vec<u32> =

@@ -43,7 +43,8 @@ pub fn gpu_for(route: Route) -> Gpu {
         options().limits(limits).open().unwrap()
     });
     if route == Route::Cpu {
-        return Gpu::cpu().unwrap();
+        let lanes = gpu().adapter_info().subgroup_max_size.min(32);
+        return options().cpu(true).cpu_subgroup_size(lanes).open().unwrap();
     }
     let shared = if route == Route::Folded { &NARROW } else { gpu() };
     let options = options().specialise(route == Route::Specialised);
@@ -91,6 +92,22 @@ impl Compiled {
         // SAFETY: the compiler derived both from one kernel.
         let kernel = unsafe { Kernel::with_ending_loops(program, driver::loops_end_if(&compiled)) };
         Ok(Compiled { compiled, kernel })
+    }
+
+    /// Whether the CPU can give it the subgroups that the device does, if it asks for any.
+    pub fn suits_the_cpu(&self) -> bool {
+        let info = gpu().adapter_info();
+        !self.kernel.contract().features.contains(&contract::Feature::Subgroups)
+            || (info.subgroup_min_size == info.subgroup_max_size && info.subgroup_max_size <= 32)
+    }
+
+    /// The same with every race excused, for a shader whose invocations all store the same values.
+    pub fn racing(self) -> Self {
+        let mut program = self.kernel.program().clone();
+        let map = &mut program.located.as_mut().expect("`open` has added it").map;
+        map.allowed =
+            (0..map.lines.len() as u32).map(|it| (contract::Property::Races, it)).collect();
+        Compiled { kernel: Kernel::new(program), ..self }
     }
 
     /// The kernel of [`Route::Relowered`].

@@ -117,6 +117,8 @@ fn check(path: &Path, variant: Option<String>) -> Result<(), Box<dyn Error>> {
         let done = run(plain, Route::Plain, &launch)?;
         if done != run(&relowered, Route::Plain, &launch)? {
             return Err("it gives other bits".into());
+        } else if done != launch && !compiled.suits_the_cpu() {
+            return Ok(());
         } else if done != launch {
             match run(plain, Route::Cpu, &launch) {
                 Ok(on_cpu) => return Ok(compare(plain.contract(), &on_cpu, &done)?),

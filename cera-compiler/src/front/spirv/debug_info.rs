@@ -7,6 +7,7 @@ use spirv::Op;
 use super::text::{Id, string};
 
 /// The numbers of its instructions.
+const SCOPE: u32 = 23;
 const SOURCE: u32 = 35;
 const LINE: u32 = 103;
 const NO_LINE: u32 = 104;
@@ -37,7 +38,8 @@ impl DebugInfo {
                     (LINE, [source, line, ..]) => {
                         Some((Op::Line, vec![*self.known.get(source)?, *self.known.get(line)?]))
                     }
-                    (NO_LINE, _) => Some((Op::NoLine, Vec::new())),
+                    // A scope starts each block, which is on no line of the block before it.
+                    (SCOPE | NO_LINE, _) => Some((Op::NoLine, Vec::new())),
                     _ => None,
                 };
             }

@@ -36,6 +36,7 @@ impl Job {
         let options = Options {
             zeroed_workgroup_memory: code.map.zeroes_workgroup_memory,
             allowed: code.map.allowed_ranges().collect(),
+            subgroup_size: device.raw.adapter_info().subgroup_max_size as usize,
             sparse: code.map.sparse.clone(),
             ..options
         };

@@ -24,10 +24,14 @@ pub(super) fn by_line(code: &Code, steps: Vec<Step>) -> Vec<TracedLine> {
     let (names, mut lines, mut seen) = (users_names(code), Vec::<TracedLine>::new(), Vec::new());
     for Step { span, sets } in steps {
         let Some(line) = code.line(span) else { continue };
-        let sets = sets.into_iter().filter_map(|(place, value)| match place.strip_prefix(FOLLOWER) {
-            Some(local) => Some((local.to_owned(), value)),
-            None => names.contains(words(&place).next()?).then_some((place, value)),
-        });
+        let sets =
+            sets.into_iter().filter_map(|(place, value)| match place.strip_prefix(FOLLOWER) {
+                Some(local) => Some((local.to_owned(), value)),
+                None if words(&place).next().is_some_and(|root| names.contains(root)) => {
+                    Some((place, value))
+                }
+                None => None,
+            });
         let sets: Vec<_> = sets.collect();
         // A loop's test and its `break` have one span.
         let is_new = !seen.contains(&span) || (sets.is_empty() && seen.last() == Some(&span));
@@ -54,7 +58,8 @@ fn users_names(code: &Code) -> HashSet<&str> {
         locals.filter_map(|(_, local)| local.name.as_ref()?.strip_prefix(FOLLOWER)).collect();
     let written = code.map.lines.iter().flat_map(|line| words(&line.source));
     // A macro may hide the name of a variable that is no local.
-    let globals = module.global_variables.iter().filter(|(_, it)| it.space != naga::AddressSpace::Private);
+    let globals =
+        module.global_variables.iter().filter(|(_, it)| it.space != naga::AddressSpace::Private);
     (written.filter(|word| !followed.contains(word)))
         .chain(globals.filter_map(|(_, global)| global.name.as_deref()))
         .chain(code.contract.bindings.iter().map(|binding| binding.name.as_str()))

@@ -23,13 +23,11 @@ use wgpu::{ErrorFilter, Features, Limits};
 use super::{features, lock};
 use crate::error::{Error, Result};
 
-/// The invocations in a subgroup.
-pub(crate) const SUBGROUP_SIZE: u32 = 32;
-
 /// What all objects of one device share.
 pub(crate) struct Host {
     features: Features,
     limits: Limits,
+    subgroup_size: u32,
     opened: Instant,
     /// The number of the last submission. Whoever changes a buffer or a texture holds this lock.
     submitted: Mutex<u64>,
@@ -98,10 +96,24 @@ pub(crate) fn limits() -> Limits {
     }
 }
 
-pub(crate) fn open(features: Features, limits: Limits) -> (wgpu::Device, wgpu::Queue) {
+pub(crate) fn open(
+    features: Features,
+    limits: Limits,
+    subgroup_size: u32,
+) -> (wgpu::Device, wgpu::Queue) {
     let (submitted, due, on_error, on_loss, failure) = Default::default();
     let opened = Instant::now();
-    let host = Host { features, limits, opened, submitted, due, on_error, on_loss, failure };
+    let host = Host {
+        features,
+        limits,
+        subgroup_size,
+        opened,
+        submitted,
+        due,
+        on_error,
+        on_loss,
+        failure,
+    };
     let device = wgpu::Device::from_custom(objects::Device(Arc::new(host)));
     let queue = device.queue();
     (device, queue)

@@ -8,7 +8,7 @@ use wgpu::custom::*;
 use super::commands::{Commands, Queries};
 use super::queue::Queue;
 use super::texture::Texture;
-use super::{Buffer, Host, SCOPES, SUBGROUP_SIZE, Sampler, cannot};
+use super::{Buffer, Host, SCOPES, Sampler, cannot};
 use crate::device::lock;
 
 #[derive(Debug)]
@@ -34,7 +34,7 @@ impl ComputePipelineInterface for Empty {
     }
 
     fn get_subgroup_size(&self) -> Option<u32> {
-        Some(SUBGROUP_SIZE)
+        None
     }
 }
 
@@ -66,8 +66,8 @@ impl DeviceInterface for Device {
             name: "cera's interpreter".into(),
             driver: "cera-interp".into(),
             driver_info: env!("CARGO_PKG_VERSION").into(),
-            subgroup_min_size: SUBGROUP_SIZE,
-            subgroup_max_size: SUBGROUP_SIZE,
+            subgroup_min_size: self.0.subgroup_size,
+            subgroup_max_size: self.0.subgroup_size,
             ..wgpu::AdapterInfo::new(wgpu::DeviceType::Cpu, wgpu::Backend::Noop)
         }
     }
