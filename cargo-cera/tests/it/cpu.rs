@@ -42,7 +42,8 @@ fn it_runs_with_no_adapter_and_writes_nothing_after_a_fault() {
 fn it_prints_what_a_device_does() {
     let folder = folder();
     let print = "debugPrintf(\"%u has %f\", id.x, x[id.x % 5u]); assert(id.x != 9u); if id.x == 0u";
-    folder.write("scale.wgsl", SCALE.replace("if id.x == 0u", print));
+    let printing = SCALE.replace("if id.x == 0u", print);
+    folder.write("scale.wgsl", printing.replacen("@group", "enable wgpu_debug_printf; @group", 1));
     let line = format!("{RUN} --print-limit 3");
     let (printed, error) = bare(&folder, &format!("{line} --cpu"), 1);
     assert!(printed.ends_with("61 more lines were dropped\n") && error.contains("invocation 9"));

@@ -159,6 +159,7 @@ impl Kernel {
 
     /// Whether it would run as `other` does.
     pub(crate) fn is_like(&self, other: &Kernel) -> bool {
-        self.program == other.program && self.loops_end_if == other.loops_end_if
+        let code = |kernel: &Kernel| Program { located: None, ..kernel.program.clone() };
+        code(self) == code(other) && self.loops_end_if == other.loops_end_if
     }
 }

@@ -318,7 +318,7 @@ impl<'a> Translator<'a> {
             .filter(|&(_, next)| followers.insert(next))
             .collect();
 
-        let declarations = self.body.lines.len();
+        let (declarations, line) = (self.body.lines.len(), self.body.line.clone());
         self.body.push("");
         let switch = self.within(Construct::Switch { merge, exits: BTreeMap::new() }, |this| {
             if !runs_into.is_empty() {
@@ -335,6 +335,7 @@ impl<'a> Translator<'a> {
             Ok(())
         })?;
         let Construct::Switch { exits, .. } = switch else { return Err(damaged()) };
+        self.body.line = line;
         for (exit, flag) in exits {
             self.body.lines[declarations].0 += &format!("var {flag} = false;");
             self.body.open(format_args!("if {flag}"));

@@ -125,11 +125,15 @@ impl Watcher {
 
         let refusal = outcome.as_ref().err().cloned();
         let mut is_news = std::mem::replace(&mut seen.refusal, refusal.clone()) != refusal;
-        if let Ok(kernel) = outcome
-            && !seen.latest.as_ref().unwrap_or(&watched.original).is_like(&kernel)
-        {
-            lock(&watched.forms).untried = Some(Arc::clone(seen.latest.insert(Arc::new(kernel))));
-            is_news = true;
+        if let Ok(kernel) = outcome {
+            let running = seen.latest.as_ref().unwrap_or(&watched.original);
+            let is_changed = !running.is_like(&kernel);
+            is_news |= is_changed;
+            // Lines that have moved are no news, but the interpreter reports by them.
+            if is_changed || running.program().located != kernel.program().located {
+                lock(&watched.forms).untried =
+                    Some(Arc::clone(seen.latest.insert(Arc::new(kernel))));
+            }
         }
         if is_news {
             self.report(&watched.original, refusal);
