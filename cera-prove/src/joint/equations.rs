@@ -45,7 +45,7 @@ mod tests {
     #[test]
     fn digits_part_and_gaps_are_seen() {
         let [g, l] = [0, 1].map(|atom| Poly::from(Atom(atom)));
-        let within = |most| {
+        let within = |most: i128| {
             move |poly: &Poly| {
                 let range =
                     |atom| if atom == Atom(1) { Range::new(-most, most) } else { Range::ALL };
