@@ -31,7 +31,7 @@ mod verify;
 
 pub use counted::Counted;
 pub use layout::{has_axes, part, part_count};
-pub use lift::{Error, lift};
+pub use lift::{Builder, Error, lift};
 pub use lower::lower;
 pub use nest::*;
 pub use report::report;

@@ -15,15 +15,17 @@ use crate::{
     VariableId, part, part_count,
 };
 
-pub(super) struct Builder {
+/// Makes a [`Nest`], op by op.
+pub struct Builder {
+    /// What it has made so far.
     pub nest: Nest,
     /// The ops of the innermost region that is open.
     pub open: Vec<OpId>,
     /// The span that new ops get.
     pub span: Span,
     /// The value of each override that has been defined.
-    pub overrides: Vec<Value>,
-    pub global_types: Typifier,
+    pub(super) overrides: Vec<Value>,
+    pub(super) global_types: Typifier,
     literals: HashMap<HashableLiteral, Value>,
     built_ins: HashMap<(BuiltIn, usize), Value>,
     /// The scalar types in use, which are too few to be worth hashing.
@@ -49,15 +51,16 @@ impl Builder {
     }
 
     /// Counts `work` against the budget, as every op and value is.
-    pub fn charge(&mut self, work: usize) {
+    pub(super) fn charge(&mut self, work: usize) {
         self.work += work;
     }
 
-    pub fn check_budget(&self) -> Result<(), Error> {
+    pub(super) fn check_budget(&self) -> Result<(), Error> {
         let spent = self.work + self.nest.ops.len().max(self.nest.values.len());
         if spent > MOST_WORK { Err(Error::TooLarge) } else { Ok(()) }
     }
 
+    /// The handle of a type.
     pub fn ty(&mut self, inner: TypeInner) -> Handle<Type> {
         let scalar = if let TypeInner::Scalar(scalar) = inner { Some(scalar) } else { None };
         if let Some(&(_, known)) = self.scalars.iter().find(|it| Some(it.0) == scalar) {
@@ -68,7 +71,7 @@ impl Builder {
         ty
     }
 
-    pub fn resolved(&mut self, resolution: &TypeResolution) -> Handle<Type> {
+    pub(super) fn resolved(&mut self, resolution: &TypeResolution) -> Handle<Type> {
         match resolution {
             TypeResolution::Handle(ty) => *ty,
             TypeResolution::Value(inner) => self.ty(inner.clone()),
@@ -87,13 +90,14 @@ impl Builder {
         }
     }
 
+    /// A new value, which no op is made for.
     pub fn value(&mut self, ty: Handle<Type>, def: Def) -> Value {
         self.nest.values.push(ValueData { ty, def, name: None });
         Value(self.nest.values.len() as u32 - 1)
     }
 
     /// Gives `value` the user's name for it, unless it has one or is shared by all who use it.
-    pub fn name(&mut self, value: Value, name: &str) {
+    pub(super) fn name(&mut self, value: Value, name: &str) {
         let data = &mut self.nest[value];
         if data.name.is_none()
             && !name.is_empty()
@@ -103,6 +107,7 @@ impl Builder {
         }
     }
 
+    /// The one value for `literal`.
     pub fn literal(&mut self, literal: Literal) -> Value {
         if let Some(&known) = self.literals.get(&literal.into()) {
             return known;
@@ -113,6 +118,7 @@ impl Builder {
         value
     }
 
+    /// The zero of a type.
     pub fn zero(&mut self, ty: Handle<Type>) -> Value {
         match self.nest.module.types[ty].inner {
             TypeInner::Scalar(scalar) if let Some(zero) = Literal::zero(scalar) => {
@@ -122,6 +128,7 @@ impl Builder {
         }
     }
 
+    /// The one value for an axis of a built-in input.
     pub fn built_in(&mut self, which: BuiltIn, axis: usize) -> Value {
         if let Some(&known) = self.built_ins.get(&(which, axis)) {
             return known;
@@ -171,6 +178,7 @@ impl Builder {
         result
     }
 
+    /// A region that is in no op yet.
     pub fn region(&mut self, ops: Vec<OpId>, jump: Jump) -> RegionId {
         self.nest.regions.push(Region { ops, jump });
         RegionId(self.nest.regions.len() as u32 - 1)

@@ -8,7 +8,7 @@ use crate::{Def, Effect, Kind, Operator, Template, Value, operands, part_count};
 
 impl Builder {
     /// Evaluates here a tree of the module's `global_expressions`.
-    pub fn import(&mut self, root: Handle<Expression>) -> Result<Value, Error> {
+    pub(super) fn import(&mut self, root: Handle<Expression>) -> Result<Value, Error> {
         self.charge(1);
         self.check_budget()?;
         let (module, locals) = (&self.nest.module, Arena::new());
@@ -25,7 +25,7 @@ impl Builder {
     }
 
     /// Evaluates `expression`, of type `ty`, given the values of its operands.
-    pub fn expression(
+    pub(super) fn expression(
         &mut self,
         expression: &Expression,
         operands: Vec<Value>,

@@ -8,7 +8,7 @@ mod simplify;
 
 use naga::{Module, Span};
 
-use self::builder::Builder;
+pub use self::builder::Builder;
 use crate::{Malformed, Nest, verify};
 
 /// The most expressions and statements of an entry point with its calls inlined. A function that

@@ -1,0 +1,248 @@
+//! Loads and stores.
+//!
+//! An input is loaded whatever the lane's mask, with its index clamped if that may be out of range.
+//! Memory that is written is used only under the mask, and in the order of the old code.
+
+use cera_ir::index::{Cond, Poly, Range};
+use cera_ir::{Kind, OpId, Operator, Place, Step, Value, VariableId, part, part_count};
+use naga::{AddressSpace, ArraySize, Handle, MathFunction, Scalar, Span, Type, TypeInner};
+
+use super::Emitter;
+use super::values::Known;
+use crate::shape::{Refusal, refuse};
+use crate::survey::{Access, Variable};
+
+impl Emitter<'_> {
+    /// By lane, the indices of `place`.
+    fn indices(&mut self, place: &Place) -> Result<Vec<Vec<Known>>, Refusal> {
+        if matches!(self.nest.steps(place).1, TypeInner::Atomic(_)) {
+            return refuse("it uses atomics");
+        }
+        let steps: Vec<Vec<Known>> =
+            place.path.iter().map(|it| self.operand(it.index)).collect::<Result<_, _>>()?;
+        Ok((0..self.lanes.len())
+            .map(|lane| steps.iter().map(|it| it[lane].clone()).collect())
+            .collect())
+    }
+
+    pub(super) fn place(&mut self, root: VariableId, indices: &[Known]) -> Place {
+        let path = indices
+            .iter()
+            .map(|index| Step { index: self.out.value(index), span: Span::UNDEFINED });
+        Place { root, path: path.collect() }
+    }
+
+    /// The variable that `lane` uses for `root`.
+    fn root(&mut self, root: VariableId, lane: usize) -> VariableId {
+        let (variable, builder) = (&self.nest[root], &mut self.out.code.builder);
+        if variable.global.is_some() {
+            return root;
+        }
+        let copies = || {
+            self.lanes
+                .iter()
+                .map(|_| builder.variable(variable.name.clone(), variable.ty))
+                .collect()
+        };
+        self.locals.entry(root).or_insert_with(copies)[lane]
+    }
+
+    /// When `lane` may use `root`, which is written, if it gets here.
+    fn may_use(&mut self, root: VariableId, lane: usize, mask: Cond) -> Cond {
+        let is_buffer = matches!(self.nest[root].space, AddressSpace::Storage { .. });
+        self.out.terms.all([mask, if is_buffer { self.lanes[lane].is_own } else { Cond::TRUE }])
+    }
+
+    fn is_params(&self, root: VariableId) -> bool {
+        self.shape.params.as_ref().is_some_and(|params| match params.slot {
+            None => self.nest[root].space == AddressSpace::Immediate,
+            slot => self.nest.slot(self.nest[root].global) == slot,
+        })
+    }
+
+    fn is_input(&self, root: VariableId) -> bool {
+        let is_buffer = matches!(self.nest[root].space, AddressSpace::Storage { .. });
+        self.nest[root].is_read_only()
+            || is_buffer && self.plan.is_some_and(|it| !it.survey.is_written(root))
+    }
+
+    pub(super) fn load(&mut self, op: OpId, place: &Place) -> Result<Vec<Known>, Refusal> {
+        let (root, ty, indices) =
+            (place.root, self.nest[self.nest[op].results[0]].ty, self.indices(place)?);
+        if let Some((_, lanes)) = self.held.iter().find(|it| it.0 == root) {
+            return Ok(lanes.clone());
+        } else if !self.is_params(root) {
+            self.record(op, place, &indices[0]);
+        }
+        let mut results: Vec<Known> = Vec::new();
+        for (lane, indices) in indices.iter().enumerate() {
+            let value = if let Some(staged) = self.staged(op, lane, indices, ty) {
+                staged
+            } else if self.is_input(root) {
+                self.input(place, indices, ty, self.masks[lane] != Cond::TRUE)
+            } else {
+                let (root, mask) =
+                    (self.root(root, lane), self.may_use(root, lane, self.masks[lane]));
+                let (place, guard) = (self.place(root, indices), self.out.guard(mask));
+                self.out.code.effect(Kind::Load { place }, Some(ty), guard).expect("it has a type")
+            };
+            let fixed = self.is_params(root).then(|| self.params_offset(place, indices)).flatten();
+            results.push(
+                fixed.and_then(|at| self.fixed(value, at)).unwrap_or_else(|| self.out.known(value)),
+            );
+        }
+        Ok(results)
+    }
+
+    /// Loads from the input at `place`, whose first steps have these indices. If the old code
+    /// `may_skip` the load, they are brought into range.
+    pub(super) fn input(
+        &mut self,
+        place: &Place,
+        indices: &[Known],
+        ty: Handle<Type>,
+        may_skip: bool,
+    ) -> Value {
+        let mut indices = indices.to_vec();
+        for (position, (_, of)) in self.nest.steps(place).0.iter().enumerate().take(indices.len()) {
+            let Known::Int(index, _) = indices[position].clone() else { continue };
+            let length = match (of, part_count(of)) {
+                _ if !may_skip => break,
+                (_, Some(count)) => Known::Int(i128::from(count).into(), Scalar::U32),
+                (TypeInner::Array { size: ArraySize::Dynamic, .. }, _) => {
+                    self.length(&Place { root: place.root, path: place.path[..position].to_vec() })
+                }
+                _ => continue,
+            };
+            let Known::Int(length, _) = length else { unreachable!("a length is an integer") };
+            let least = self.out.terms.range(&length).lo;
+            if !self.out.terms.range(&index).within(Range::new(0, least - 1)) {
+                let operands = [index, length - 1].map(|it| self.out.word(&it)).into();
+                let word = self.out.code.scalar(Scalar::U32);
+                indices[position] = Known::Opaque(self.out.code.pure(
+                    Operator::Math(MathFunction::Min),
+                    operands,
+                    word,
+                ));
+            }
+        }
+        let place = self.place(place.root, &indices);
+        self.out.code.input(place, ty)
+    }
+
+    fn params_offset(&self, place: &Place, indices: &[Known]) -> Option<u32> {
+        let steps = self.nest.steps(place).0.into_iter().zip(indices);
+        let offsets = steps.map(|((_, of), index)| {
+            let index = self.out.exact(index)?.constant()?.try_into().ok()?;
+            Some(part(&self.nest.module, &of, index)?.0)
+        });
+        offsets.sum()
+    }
+
+    /// `value`, which lies at `offset` in the params, if the shape fixes some of it.
+    fn fixed(&mut self, value: Value, offset: u32) -> Option<Known> {
+        let (module, words) = (&self.nest.module, &self.shape.params.as_ref()?.words);
+        let (ty, inner) = (self.out.code.nest()[value].ty, self.out.code.nest().ty(value).clone());
+        let span = offset..offset + inner.size(self.out.code.nest().module.to_ctx());
+        let &(_, bits) = words.iter().find(|word| span.contains(&word.0))?;
+        if let TypeInner::Scalar(scalar @ (Scalar::U32 | Scalar::I32)) = inner {
+            return self.out.int(i128::from(bits).into(), scalar);
+        }
+        let parts = (0..part_count(&inner)?).map(|index| {
+            let read = self.out.part(&Known::Opaque(value), index);
+            let value = self.out.value(&read);
+            Some(self.fixed(value, offset + part(module, &inner, index)?.0).unwrap_or(read))
+        });
+        Some(Known::Parts(parts.collect::<Option<_>>()?, ty))
+    }
+
+    /// The length of the runtime array at `place`.
+    pub(super) fn length(&mut self, place: &Place) -> Known {
+        let slot = self.nest.slot(self.nest[place.root].global);
+        let bytes = self.shape.sizes.iter().find(|it| Some(it.0) == slot).map(|it| it.1);
+        if let (Some(bytes), Some((start, TypeInner::Array { stride, .. }))) = (bytes, self.nest.offset(place))
+            && let Some(bytes) = bytes.checked_sub(start.into())
+            // A buffer is padded to a whole word, and to one element.
+            && bytes % 4 == 0 && bytes >= stride.into()
+        {
+            return Known::Int(i128::from(bytes / u64::from(stride)).into(), Scalar::U32);
+        }
+        let members = place.path.iter().map(|step| self.nest.integer(step.index).unwrap_or(0));
+        let members: Vec<Known> = members.map(|it| Known::Int(it.into(), Scalar::U32)).collect();
+        let place = self.place(place.root, &members);
+        let length = self.out.code.length(place);
+        self.out.known(length)
+    }
+
+    pub(super) fn store(&mut self, op: OpId, place: &Place, value: Value) -> Result<(), Refusal> {
+        let (indices, values) = (self.indices(place)?, self.operand(value)?);
+        self.record(op, place, &indices[0]);
+        let held = self.held.iter().position(|it| it.0 == place.root);
+        for (lane, (indices, value)) in indices.iter().zip(&values).enumerate() {
+            match held {
+                Some(held) => {
+                    let old = &mut self.held[held].1[lane];
+                    *old = self.out.select(self.masks[lane], value, old);
+                }
+                None => self.write(place.root, lane, indices, value, self.masks[lane]),
+            }
+        }
+        Ok(())
+    }
+
+    fn write(
+        &mut self,
+        root: VariableId,
+        lane: usize,
+        indices: &[Known],
+        value: &Known,
+        mask: Cond,
+    ) {
+        let (root, mask) = (self.root(root, lane), self.may_use(root, lane, mask));
+        if mask != Cond::FALSE {
+            let (place, value, guard) =
+                (self.place(root, indices), self.out.value(value), self.out.guard(mask));
+            self.out.code.effect(Kind::Store { place, value }, None, guard);
+        }
+    }
+
+    /// The indices of `access` for `lane`. They depend on the axes alone.
+    fn own_indices(&self, access: &Access, lane: usize) -> Vec<Known> {
+        let place = self.nest[access.op].kind.place().expect("an access has a place");
+        let steps = place.path.iter().zip(&access.steps).map(|(step, (index, _))| {
+            let terms = index.terms.iter().map(|&(variable, by)| match variable {
+                Variable::Axis(axis) => &self.lanes[lane].coordinates[axis] * by,
+                Variable::Count(_) => unreachable!("a held element does not move"),
+            });
+            let literal = self.nest.integer(step.index).map(Poly::from);
+            Known::Int(
+                literal.unwrap_or_else(|| terms.fold(index.offset.into(), |sum, it| sum + it)),
+                Scalar::U32,
+            )
+        });
+        steps.collect()
+    }
+
+    /// Keeps the element that `store` writes in a register from here on.
+    pub(super) fn hold(&mut self, store: &Access) {
+        let Kind::Store { value, .. } = self.nest[store.op].kind else {
+            unreachable!("it is a store")
+        };
+        let lanes = (0..self.lanes.len()).map(|lane| {
+            let place = self.place(store.root, &self.own_indices(store, lane));
+            let guard = self.out.guard(self.lanes[lane].is_own);
+            let old = self.out.code.effect(Kind::Load { place }, Some(self.nest[value].ty), guard);
+            self.out.known(old.expect("it has a type"))
+        });
+        let lanes = lanes.collect();
+        self.held.push((store.root, lanes));
+    }
+
+    /// Stores what has been held.
+    pub(super) fn release(&mut self, store: &Access) {
+        let lanes = self.held.iter().filter(|it| it.0 == store.root).flat_map(|it| it.1.clone());
+        for (lane, value) in lanes.collect::<Vec<_>>().iter().enumerate() {
+            self.write(store.root, lane, &self.own_indices(store, lane), value, Cond::TRUE);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! A schedule gives the bits of the kernel as written, and the interpreter finds no fault in it.
+
+mod harness;
+mod kinds;
+mod random;
