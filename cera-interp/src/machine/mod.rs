@@ -10,6 +10,8 @@
 
 mod access;
 mod endless;
+mod inputs;
+mod job;
 mod lanes;
 mod log;
 mod lone;
@@ -18,61 +20,25 @@ mod subgroup;
 mod texture;
 mod watch;
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::Ordering;
 
-use cera_contract::{Contract, Plan, Property};
-use naga::{Barrier, BuiltIn, Module, Scalar, Span};
+use cera_contract::Property;
+use naga::{Barrier, Scalar, Span};
 
 use self::endless::Loop;
+pub use self::job::{Job, Mode, State, View};
 use self::lanes::{Active, Waiting};
-pub use self::log::Log;
 use self::lone::Lone;
-use crate::code::{Code, Constant, Op, Reg, SUBGROUP, Space};
-use crate::footprint::Touch;
-use crate::launch::{Options, Sampler, Texture};
+use crate::code::{Op, Reg, Space};
+use crate::launch::Options;
 use crate::maps::Operands;
-use crate::memory::{Base, MOST_LANES, Object, Order};
+use crate::memory::{MOST_LANES, Object, Order};
 use crate::outcome::{Finding, Kind};
 use crate::scalar;
 use crate::trial::Site;
 
 /// The most scalars in the registers of all lanes: a gibibyte.
 const MOST_CELLS: usize = 1 << 27;
-
-/// All that stays the same through a launch.
-#[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub module: &'a Module,
-    pub contract: &'a Contract,
-    pub code: &'a Code,
-    pub arguments: &'a [u8],
-    pub plan: &'a Plan,
-    /// One for each of the code's variables.
-    pub views: &'a [View],
-}
-
-/// The part of an object that a variable is.
-#[derive(Clone, Default)]
-pub struct View {
-    pub object: usize,
-    pub start: u64,
-    pub len: u64,
-    /// Whether it is a fault to read what this launch has not written.
-    pub starts_unwritten: bool,
-    pub texture: Option<Texture>,
-    pub sampler: Sampler,
-}
-
-#[derive(Clone, Copy)]
-pub enum Mode<'a> {
-    /// A share of a real launch. It gives up once `failed` is less than `share`.
-    Dispatch { options: &'a Options, share: usize, failed: &'a AtomicUsize },
-    /// These workgroups of a trial.
-    Groups { groups: &'a [[u32; 3]], wanted: &'a dyn Fn(Site) -> bool },
-    /// This invocation of a trial.
-    Lone { id: [u32; 3], wanted: &'a dyn Fn(Site) -> bool },
-}
 
 /// Why a machine has stopped.
 pub enum Stop {
@@ -83,50 +49,6 @@ pub enum Stop {
 }
 
 type Result<T = ()> = std::result::Result<T, Stop>;
-
-/// What the workgroups so far have done.
-#[derive(Clone)]
-pub struct State<'a> {
-    pub objects: Vec<Object<'a>>,
-    pub log: Log,
-    /// For each binding, the first use of each element. It is kept only if it is not empty.
-    pub touches: Vec<HashMap<u64, Touch>>,
-}
-
-impl<'a> State<'a> {
-    /// The start of a launch. `views` has those of the bindings, into `objects`, and gets the rest.
-    pub fn new(
-        code: &Code,
-        plan: &'a Plan,
-        mut objects: Vec<Object<'a>>,
-        views: &mut Vec<View>,
-        zeroed_workgroup_memory: bool,
-    ) -> Self {
-        for variable in &code.variables[views.len()..] {
-            let is_shared = variable.space == Space::Workgroup;
-            let bytes = if is_shared { &[][..] } else { &plan.params };
-            views.push(View {
-                object: objects.len(),
-                len: if is_shared { u64::MAX } else { bytes.len() as u64 },
-                starts_unwritten: is_shared && !zeroed_workgroup_memory,
-                ..View::default()
-            });
-            objects.push(Object::new(Base::Bytes(bytes, None), variable.space));
-        }
-        for (variable, view) in code.variables.iter().zip(views) {
-            let width = view.texture.map_or(variable.narrowest, |texture| texture.piece().width);
-            if let Some(object) = objects.get_mut(view.object) {
-                object.space = variable.space;
-                object.share(
-                    view.start | u64::from(width),
-                    variable.written.is_some(),
-                    variable.updates,
-                );
-            }
-        }
-        State { objects, log: Log::default(), touches: Vec::new() }
-    }
-}
 
 pub struct Machine<'a, 'm> {
     job: Job<'a>,
@@ -184,7 +106,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             local_ids: local_ids.collect(),
             group: (0, [0; 3]),
             traced: None,
-            order: Order::new(groups, code.sites.len()),
+            order: Order::new(groups, code.sites.len(), mode.subgroup_size()),
             addresses: vec![0; lanes].into(),
             loops: vec![Loop::default(); code.loops.len()],
             deciding_reads: 0,
@@ -196,31 +118,6 @@ impl<'a, 'm> Machine<'a, 'm> {
         machine.lone = matches!(mode, Mode::Lone { .. }).then(|| Lone::new(code));
         machine.fuel = fuel;
         Ok(machine)
-    }
-
-    fn set_constants(&mut self) -> Result {
-        let Job { code, arguments, plan, views, .. } = self.job;
-        for (reg, constant) in &code.constants {
-            let bits = match *constant {
-                Constant::Bits(bits) => bits,
-                Constant::Argument(at, width) => scalar::read(arguments, at.into(), width),
-                Constant::Param(at, width) => scalar::read(&plan.params, at, width),
-                Constant::Length { variable, offset, stride } => {
-                    // The last word of a buffer of bytes or halves is bound whole.
-                    let bytes = views[variable].len;
-                    let bytes = if stride == 4 { bytes.saturating_add(3) & !3 } else { bytes };
-                    (bytes.saturating_sub(offset) / u64::from(stride)).min(u32::MAX.into())
-                }
-            };
-            let first = self.at(*reg);
-            self.cells[first..first + self.lanes].fill(bits);
-        }
-        code.inputs.iter().try_for_each(|&(reg, builtin)| self.set_input(reg, builtin))?;
-        self.execute(&code.prologue)?;
-        if code.override_lengths.iter().any(|&len| self.integer(len, 0) <= 0) {
-            return Err(unsupported("an array whose length an override makes 0 or less"));
-        }
-        Ok(())
     }
 
     /// Runs the workgroup with this `number`, which is greater than that of any before.
@@ -236,52 +133,6 @@ impl<'a, 'm> Machine<'a, 'm> {
         self.set_ids();
         self.execute(&self.job.code.body)?;
         if self.lone.as_ref().is_some_and(Lone::has_skipped) { Err(Stop::Lost) } else { Ok(()) }
-    }
-
-    /// Sets the inputs that differ from one workgroup to the next.
-    fn set_ids(&mut self) {
-        for &(reg, builtin) in &self.job.code.inputs {
-            let is_global = builtin == BuiltIn::GlobalInvocationId;
-            for axis in (0..3).filter(|_| is_global || builtin == BuiltIn::WorkGroupId) {
-                let (group, first, mut lane) = (self.group.1[axis], self.at(reg + axis as Reg), 0);
-                let start = u64::from(group) * u64::from(self.job.plan.workgroup_size[axis]);
-                while lane < self.lanes {
-                    let id = if is_global {
-                        (start + self.local_ids[lane][axis] as u64) as u32
-                    } else {
-                        group
-                    };
-                    self.cells[first + lane] = id as u64;
-                    lane += 1;
-                }
-            }
-        }
-    }
-
-    /// Sets any other input.
-    fn set_input(&mut self, reg: Reg, builtin: BuiltIn) -> Result {
-        let (plan, first, subgroup) = (self.job.plan, self.at(reg), self.subgroup_size() as u32);
-        let size = plan.workgroup_size;
-        for lane in 0..self.lanes {
-            let [x, y, z] = self.local_ids[lane];
-            let index = (z * size[1] + y) * size[0] + x;
-            let (value, len) = match builtin {
-                BuiltIn::GlobalInvocationId | BuiltIn::WorkGroupId => break,
-                BuiltIn::LocalInvocationId => ([x, y, z], 3),
-                BuiltIn::NumWorkGroups => (plan.dispatch, 3),
-                BuiltIn::WorkGroupSize => (size, 3),
-                BuiltIn::LocalInvocationIndex => ([index; 3], 1),
-                BuiltIn::SubgroupSize => ([subgroup; 3], 1),
-                BuiltIn::SubgroupInvocationId => ([index % subgroup; 3], 1),
-                BuiltIn::SubgroupId => ([index / subgroup; 3], 1),
-                BuiltIn::NumSubgroups => ([(size[0] * size[1] * size[2]).div_ceil(subgroup); 3], 1),
-                _ => return Err(unsupported("a built-in input of another stage")),
-            };
-            for (axis, &value) in value[..len].iter().enumerate() {
-                self.cells[first + axis * self.lanes + lane] = value.into();
-            }
-        }
-        Ok(())
     }
 
     fn execute(&mut self, ops: &[Op]) -> Result {
@@ -467,32 +318,7 @@ impl<'a, 'm> Machine<'a, 'm> {
     }
 
     fn subgroup_size(&self) -> usize {
-        self.options().map_or(SUBGROUP, |options| options.subgroup_size.clamp(1, SUBGROUP))
-    }
-
-    fn group_id(&self, number: u64) -> [u32; 3] {
-        let [width, height, _] = self.job.plan.dispatch.map(|side| u64::from(side.max(1)));
-        match self.mode {
-            Mode::Dispatch { .. } => {
-                [number % width, number / width % height, number / width / height]
-                    .map(|it| it as u32)
-            }
-            Mode::Groups { groups, .. } => groups.get(number as usize).copied().unwrap_or_default(),
-            Mode::Lone { id, .. } => [0, 1, 2].map(|i| id[i] / self.job.plan.workgroup_size[i]),
-        }
-    }
-
-    /// The global id of `lane`.
-    #[inline(always)]
-    fn id(&self, lane: usize) -> [u32; 3] {
-        self.id_in(self.group.1, lane)
-    }
-
-    #[inline(always)]
-    fn id_in(&self, group: [u32; 3], lane: usize) -> [u32; 3] {
-        let (size, local) = (self.job.plan.workgroup_size, self.local_ids[lane]);
-        let along = |axis: usize| group[axis].wrapping_mul(size[axis]).wrapping_add(local[axis]);
-        [along(0), along(1), along(2)]
+        self.mode.subgroup_size()
     }
 
     /// Whether a fault of this `kind` at `span` stops the run.

@@ -43,6 +43,8 @@ pub struct Conflict {
 pub struct Order {
     /// Where the barrier count starts in a record, and where the workgroup's number does.
     shifts: (u32, u32),
+    /// It divides [`SUBGROUP`].
+    subgroup_size: usize,
     /// The present workgroup and barrier count.
     stamp: Record,
     /// For each space, the least record that can precede anything.
@@ -62,10 +64,11 @@ fn lane(record: Record) -> usize {
 }
 
 impl Order {
-    pub fn new(groups: u64, sites: usize) -> Self {
+    pub fn new(groups: u64, sites: usize, subgroup_size: usize) -> Self {
         let bits = |count: u64| u64::BITS - count.max(1).leading_zeros();
         Order {
             shifts: (LANE_BITS + bits(sites as u64), u64::BITS - bits(groups)),
+            subgroup_size,
             stamp: 0,
             starts: [0; 3],
             fences: [0; 3],
@@ -157,7 +160,7 @@ impl Order {
             pair[0] = now;
         } else if self.precedes(space, pair[1], now)
             // A subgroup barrier might order those two, and not this one.
-            || lane(pair[0]) / SUBGROUP == lane(pair[1]) / SUBGROUP
+            || lane(pair[0]) ^ lane(pair[1]) < self.subgroup_size
         {
             pair[1] = now;
         }

@@ -5,6 +5,7 @@
 //! | line | means |
 //! |---|---|
 //! | `// groups: 3 2` | the dispatch; 1 by default |
+//! | `// subgroup: 8` | the size of a subgroup |
 //! | `// n: 5` | the param and every override |
 //! | `// len: 8`, `// x: 1 2 3` | the length of each buffer, which holds 0, 1, 2…; or the contents of one |
 //! | `// same: y x` | `y` is bound to the buffer of `x`, from its second element |
@@ -162,6 +163,7 @@ impl Case {
                 threads,
                 zeroed_workgroup_memory: !self.has("options", "unzeroed"),
                 finite: self.has("options", "finite"),
+                subgroup_size: self.triple("subgroup", 32)[0] as usize,
                 trace: (!values.is_empty()).then(|| self.triple("trace", 0)),
                 ..Options::default()
             };

@@ -138,6 +138,15 @@ var<workgroup> both: Packed;
     if l == 5u { tile[0] = 1u; } // ! WorkgroupRace 5 writes tile[0], which invocation 40 reads, with no workgroupBarrier between
 }
 
+// case: also where subgroups are small
+// subgroup: 4
+@compute @workgroup_size(8) fn main(@builtin(local_invocation_index) l: u32) {
+    if l < 5u { y[l] = tile[0]; }
+    if l < 4u { y[l] += tile[0]; }
+    subgroupBarrier();
+    if l == 0u { tile[0] = 1u; } // ! WorkgroupRace 0 writes tile[0], which invocation 4 reads, with no workgroupBarrier between
+}
+
 // case: nor lanes that pass it by
 @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) l: u32) {
     tile[l] = l;
