@@ -3,6 +3,8 @@
 
 use std::fmt;
 
+use cera_contract::Property;
+
 /// What a mutant changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -17,6 +19,19 @@ pub enum Kind {
     BarrierKind,
     StoreIndex,
     ShortDispatch,
+}
+
+impl Kind {
+    /// Whether such a change is likely to break `property`.
+    pub fn aims_at(self, property: Property) -> bool {
+        use Property::*;
+        match self {
+            Kind::Formula => matches!(property, Bounds | Division | Termination),
+            Kind::StoreIndex => matches!(property, Bounds | Races | Coverage),
+            Kind::ShortDispatch => property == Coverage,
+            _ => matches!(property, Races | Barriers),
+        }
+    }
 }
 
 impl fmt::Display for Kind {

@@ -10,7 +10,7 @@ use super::edits::{self, Edit, Kind, Names};
 use crate::driver::Shader;
 use crate::prove::tests::kernels;
 use crate::source::SourceFile;
-use crate::{CheckedKernel, Diagnostics, back, header, ir};
+use crate::{CheckedKernel, Severity, back, header, ir};
 
 /// Kernels of one language or style.
 pub struct Family {
@@ -47,8 +47,14 @@ pub const FAMILIES: [Family; 4] = [
 pub struct Mutant {
     /// The kernel, the file, the line and the change.
     pub place: String,
-    /// What the check makes of it.
-    pub checked: Result<CheckedKernel, Diagnostics>,
+    pub checked: Checked,
+}
+
+/// What the check makes of a mutant. One with a hazard is refused too, but can still be proved.
+pub struct Checked {
+    pub kernel: Option<CheckedKernel>,
+    /// The first error.
+    pub refusal: Option<String>,
 }
 
 /// A kernel to be mutated.
@@ -73,13 +79,18 @@ fn meaning(kernel: &CheckedKernel) -> (String, Contract) {
 
 impl Parent {
     /// `None` if the front end refuses the files as they are now.
-    fn compile(&self) -> Option<Result<CheckedKernel, Diagnostics>> {
+    fn compile(&self) -> Option<Checked> {
         let shader = Shader::open(&self.path, self.variant.as_deref(), &Default::default()).ok()?;
-        Some(shader.kernel_with_hazards(shader.unit().entries.first()?).map(|(kernel, _)| kernel))
+        let (kernel, errors) = match shader.kernel_with_hazards(shader.unit().entries.first()?) {
+            Ok((kernel, hazards)) => (Some(kernel), hazards.into_iter().map(|it| it.1).collect()),
+            Err(errors) => (None, errors),
+        };
+        let refusal = errors.iter().find(|it| it.severity == Severity::Error);
+        Some(Checked { kernel, refusal: refusal.map(|error| error.message.clone()) })
     }
 
     fn stock(&self, random: &mut Random) -> Stock {
-        let kernel = self.compile().and_then(Result::ok);
+        let kernel = self.compile().and_then(|checked| checked.kernel);
         let kernel = kernel.unwrap_or_else(|| panic!("{} does not compile", self.path.display()));
         let locals = ir::functions(&kernel.unit().module).flat_map(|it| it.local_variables.iter());
         let globals = kernel.unit().module.global_variables.iter().map(|(_, global)| global);
@@ -108,8 +119,8 @@ impl Parent {
             fs::write(&file, edit.apply(&source)).unwrap();
             let checked = self.compile();
             fs::write(&file, &source).unwrap();
-            let checked =
-                checked.filter(|it| it.as_ref().map_or(true, |it| meaning(it) != stock.meaning))?;
+            let checked = checked
+                .filter(|it| it.kernel.as_ref().is_none_or(|it| meaning(it) != stock.meaning))?;
             let place = format!("{}, {}:{edit}", stock.name, file.file_name()?.display());
             Some(Mutant { place, checked })
         });

@@ -8,7 +8,7 @@ use super::edits::Kind;
 /// In the order of the tables' columns.
 #[derive(Clone, Copy)]
 pub enum Outcome {
-    /// The check does not let it reach the prover.
+    /// The check gives an error, whatever the prover would say.
     Refused,
     Refuted,
     Unknown,
