@@ -4,8 +4,8 @@
 //! the masks of the jumps that arrive.
 
 use cera_ir::index::Cond;
-use cera_ir::{Kind, OpId, Operator, RegionId, Target, Value};
-use naga::{Barrier, Literal, Scalar, TypeInner};
+use cera_ir::{Def, Kind, OpId, Operator, RegionId, Target, Value};
+use naga::{Barrier, Literal, Scalar, ScalarKind, TypeInner};
 
 use super::Emitter;
 use super::values::Known;
@@ -13,6 +13,9 @@ use crate::shape::{Refusal, refuse};
 
 /// The most ops that are written.
 const MOST_OPS: usize = 400_000;
+
+/// How many ops deep an integer is followed to a load.
+const MOST_DEPTH: u32 = 8;
 
 /// By value and by lane.
 pub type Passed = Vec<Vec<Known>>;
@@ -82,7 +85,7 @@ impl Emitter<'_> {
         operands: &[Value],
     ) -> Result<Vec<Known>, Refusal> {
         let result = self.nest[op].results[0];
-        let operands: Passed =
+        let mut operands: Passed =
             operands.iter().map(|&it| self.operand(it)).collect::<Result<_, _>>()?;
         if let Operator::Override(item) = operator {
             let id = self.nest.module.overrides[item].id;
@@ -103,6 +106,19 @@ impl Emitter<'_> {
             return Ok(vec![known; self.lanes.len()]);
         }
 
+        // A driver may round `x / f32(n)` in another way once it knows `n`.
+        if self.nest.ty(result).scalar_kind() == Some(ScalarKind::Float)
+            && let Some(zero) = self.hidden_zero.as_ref().filter(|_| self.is_read(op, MOST_DEPTH))
+        {
+            for operand in operands.iter_mut().flatten() {
+                if let Known::Int(poly, _) = operand
+                    && poly.constant().is_some()
+                {
+                    *poly = &*poly + zero;
+                }
+            }
+        }
+
         let mut results: Vec<Known> = Vec::new();
         for lane in 0..self.lanes.len() {
             let known = match results.last() {
@@ -115,6 +131,18 @@ impl Emitter<'_> {
             results.push(known);
         }
         Ok(results)
+    }
+
+    /// Whether the old code computes the integer operands of `op` from something that it loads.
+    fn is_read(&self, op: OpId, depth: u32) -> bool {
+        let Kind::Pure { operands, .. } = &self.nest[op].kind else { return true };
+        let mut integers = operands
+            .iter()
+            .filter(|&&it| self.nest.ty(it).scalar_kind() != Some(ScalarKind::Float));
+        integers.any(|&it| match self.nest[it].def {
+            Def::Result(op) => depth == 0 || self.is_read(op, depth - 1),
+            _ => false,
+        })
     }
 
     fn compound(&mut self, op: OpId) -> Result<(), Refusal> {

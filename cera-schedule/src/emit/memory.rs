@@ -146,6 +146,9 @@ impl Emitter<'_> {
         let span = offset..offset + inner.size(self.out.code.nest().module.to_ctx());
         let &(_, bits) = words.iter().find(|word| span.contains(&word.0))?;
         if let TypeInner::Scalar(scalar @ (Scalar::U32 | Scalar::I32)) = inner {
+            if let (None, Known::Int(read, _)) = (&self.hidden_zero, self.out.known(value)) {
+                self.hidden_zero = Some(read - i128::from(bits));
+            }
             return self.out.int(i128::from(bits).into(), scalar);
         }
         let parts = (0..part_count(&inner)?).map(|index| {

@@ -76,6 +76,8 @@ struct Emitter<'a> {
     locals: HashMap<VariableId, Vec<VariableId>>,
     /// The iterations that each enclosing loop has made.
     counts: HashMap<OpId, Poly>,
+    /// A `u32` that is 0, which the driver cannot know: a fixed param, less its value.
+    hidden_zero: Option<Poly>,
     stage: Stage,
     recorder: Recorder,
     /// Whether this pass only looks at a loop, and will be thrown away.
@@ -137,6 +139,7 @@ impl<'a> Emitter<'a> {
             counts,
             stage,
             recorder,
+            hidden_zero: None,
             is_dry: false,
         }
     }

@@ -9,13 +9,16 @@
 //! ```
 
 use cera_ir::index::{Cond, Poly, Range};
-use naga::BuiltIn;
+use naga::{BinaryOperator, BuiltIn, Scalar};
 
 use super::{Emitter, Lane, Plan};
 
 impl Emitter<'_> {
     fn id(&mut self, which: BuiltIn, component: usize, count: i128) -> Poly {
         let word = self.out.code.builder.built_in(which, component);
+        // The remainder tells the driver the range, so that it can drop wgpu's clamps on indices.
+        let operands = [word, self.out.code.word(count)];
+        let word = self.out.code.binary(BinaryOperator::Modulo, operands, Scalar::U32);
         self.out.atom(word, Range::new(0, count - 1))
     }
 
