@@ -12,7 +12,7 @@ use crate::arrays::{self, Declared, Input, Place};
 use crate::report::Reporter;
 use crate::select::{KernelArgs, assignment};
 use crate::set::Arguments;
-use crate::{assumed, transfer};
+use crate::{assumed, schedules, transfer};
 
 /// The flags of a command that launches a kernel.
 #[derive(clap::Args)]
@@ -30,11 +30,13 @@ pub struct Args {
 
 /// What a kernel is compiled for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum Form<'a> {
     Plain,
     Sanitized,
     Interpreted,
     Traced,
+    /// Interpreted, under the schedule of this name.
+    Scheduled(&'a str),
 }
 
 /// A launch that has met its contract. No device has been opened yet.
@@ -60,7 +62,7 @@ impl Launch {
     /// buffer that is only read.
     pub fn new(
         args: &Args,
-        form: Form,
+        form: Form<'_>,
         needs_inputs: bool,
         reporter: &mut Reporter,
     ) -> Result<Self> {
@@ -68,9 +70,9 @@ impl Launch {
         let compiled = traced.map_or_else(|| args.selection.kernel(), Ok)?;
         reporter.findings(compiled.warnings());
         let contract = compiled.contract();
-        let Arguments { bytes: arguments, unset, unused, .. } =
-            Arguments::new(contract, &args.selection.set)?;
-        reporter.findings(&unused);
+        let given = Arguments::new(contract, &args.selection.set)?;
+        let (mut arguments, unset) = (given.bytes.clone(), &given.unset);
+        reporter.findings(&given.unused);
         if !unset.is_empty() {
             let flags: Vec<String> = unset.iter().map(|name| format!("--set {name}=…")).collect();
             let error = Diagnostic::error(format!(
@@ -98,6 +100,12 @@ impl Launch {
             }
         }
 
+        if let Form::Scheduled(name) = form {
+            let program = schedules::program(&compiled, &given, name)?;
+            // It has a grid of its own, in place of any `workgroups` at their end.
+            arguments.truncate(program.contract.arguments_size());
+            return Ok(Launch { kernel: Kernel::new(program), arguments, buffers });
+        }
         let program = driver::program(&compiled)?;
         let kernel = if matches!(form, Form::Interpreted | Form::Traced) {
             let (module, map) = driver::interpretable(&compiled);

@@ -13,6 +13,10 @@ mod launch;
 #[cfg(feature = "gpu")]
 mod prints;
 mod report;
+#[cfg(feature = "gpu")]
+mod schedules;
+#[cfg(feature = "gpu")]
+mod seed;
 mod select;
 mod set;
 #[cfg(feature = "gpu")]

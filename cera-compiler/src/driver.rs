@@ -279,6 +279,19 @@ pub fn relowered(kernel: &CheckedKernel) -> Result<String, Diagnostic> {
     kernel.guarded(|| back::wgsl::write(&kernel.lowered.relowered()?))
 }
 
+/// The WGSL of a `module` that was made from the kernel.
+pub fn wgsl(kernel: &CheckedKernel, module: &naga::Module) -> Result<String, Diagnostic> {
+    kernel.guarded(|| back::wgsl::write(module))
+}
+
+/// Runs `work` as a stage is run: with room to recurse through the kernel, and with a panic as an error.
+pub fn on_its_stack<T: Send>(
+    kernel: &CheckedKernel,
+    work: impl Fn() -> T + Sync,
+) -> Result<T, Diagnostic> {
+    kernel.guarded(|| Ok(work()))
+}
+
 /// The variant of `file` that is called `name`.
 fn named<'a>(
     file: &SourceFile,

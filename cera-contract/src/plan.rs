@@ -33,7 +33,8 @@ impl Scope<'_> {
         Ok(Plan { params, dispatch: self.dispatch()?, workgroup_size: self.workgroup_size()? })
     }
 
-    fn pack(&self) -> Result<Vec<u8>, Error> {
+    /// The params as the shader reads them. Nothing but the computed ones is checked.
+    pub fn pack(&self) -> Result<Vec<u8>, Error> {
         let contract = self.contract;
         let mut params = self.arguments[..contract.params_size() as usize].to_vec();
         for definition in &contract.definitions {

@@ -24,6 +24,7 @@
 //!
 //! | feature | adds |
 //! |---|---|
+//! | `schedule`, on by default | the scheduler, for [`GpuOptions::schedule`] |
 //! | `sanitize` | an instrumented form of each kernel, for [`GpuOptions::sanitize`] |
 //! | `cpu` | the interpreter, for [`GpuOptions::cpu`] |
 //! | `reload` | the compiler, for [`GpuOptions::reload`] |
@@ -62,4 +63,6 @@ pub use memory::{
     SliceMut,
 };
 pub use optimise::sequence::Sequence;
+#[doc(hidden)]
+pub use optimise::specialise::Tried;
 pub use wgpu;

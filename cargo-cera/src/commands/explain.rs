@@ -2,9 +2,8 @@
 
 use std::fmt::Write;
 
-use anyhow::Result;
-use cera_compiler::internal::check;
-use cera_compiler::internal::driver;
+use anyhow::{Result, anyhow};
+use cera_compiler::internal::{CheckedKernel, check, driver};
 use cera_compiler::{Diagnostic, Diagnostics};
 use cera_contract::{
     Binding, Contract, Error, EvalError, Expr, ParamsLocation, Resource, Sample, Scope, Violation,
@@ -12,6 +11,8 @@ use cera_contract::{
 use serde_json::{Value, json};
 
 use crate::report::{Reporter, output};
+#[cfg(feature = "gpu")]
+use crate::schedules::{PLAIN, names as schedules};
 use crate::select::KernelArgs;
 use crate::set::Arguments;
 
@@ -25,6 +26,10 @@ pub struct Args {
     /// Prints the compiler's middle IR and its table of accesses, in place of the contract.
     #[arg(long, conflicts_with = "json")]
     ir: bool,
+    /// Prints the WGSL of this schedule at the `--set` shape, in place of the contract.
+    #[cfg(feature = "gpu")]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["json", "ir"])]
+    schedule: Option<String>,
 }
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
@@ -34,6 +39,10 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
         let kernel = shader.kernel(entry)?;
         reporter.findings(kernel.warnings());
         return Ok(output(&driver::middle_ir(&kernel)?)?);
+    }
+    #[cfg(feature = "gpu")]
+    if let Some(name) = &args.schedule {
+        return print_schedule(args, &shader.kernel(entry)?, name, reporter);
     }
     let checked = check::check(shader.unit(), entry);
     let kernel = shader.kernel(entry);
@@ -49,16 +58,54 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let scope = Scope::partial(contract, &arguments.bytes, &[], &unset);
     let values = Values::new(contract, &scope);
     reporter.findings(&values.refusals);
+    let schedules = match kernel.as_ref().filter(|_| values.refusals.is_empty()) {
+        Some(kernel) => schedules(kernel, &arguments),
+        None => Err(anyhow!("it cannot be launched")),
+    };
     let text = if args.json {
-        format!("{:#}", to_json(contract, &values))
+        format!("{:#}", to_json(contract, &values, &schedules.unwrap_or_default()))
     } else {
         let mut text = to_text(contract, &scope, &values)?;
         if let Some(kernel) = &kernel {
             section(&mut text, "fast path", fast_path(kernel).into_iter().map(|line| vec![line]))?;
+            let lines = schedules.unwrap_or_else(|reason| vec![format!("none: {reason}")]);
+            section(&mut text, "schedules", lines.into_iter().map(|line| vec![line]))?;
         }
         text
     };
     Ok(output(&text)?)
+}
+
+#[cfg(not(feature = "gpu"))]
+fn schedules(_: &CheckedKernel, _: &Arguments) -> Result<Vec<String>> {
+    Err(anyhow!("this build lacks the feature `gpu`"))
+}
+
+#[cfg(feature = "gpu")]
+fn print_schedule(
+    args: &Args,
+    kernel: &CheckedKernel,
+    name: &str,
+    reporter: &mut Reporter,
+) -> Result<()> {
+    let (contract, arguments) =
+        (kernel.contract(), Arguments::new(kernel.contract(), &args.selection.set)?);
+    reporter.findings(kernel.warnings());
+    reporter.findings(&arguments.unused);
+    let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
+    let values = Values::new(contract, &Scope::partial(contract, &arguments.bytes, &[], &unset));
+    if !values.refusals.is_empty() {
+        reporter.findings(&values.refusals);
+        return Ok(());
+    }
+    let program = crate::schedules::program(kernel, &arguments, name)?;
+    let grid = program.contract.dispatch.iter().map(|grid| {
+        format!(
+            "// {name}, on {} workgroups\n",
+            triple(grid, values.dispatch.filter(|_| name == PLAIN))
+        )
+    });
+    Ok(output(&(grid.collect::<String>() + &program.plain))?)
 }
 
 /// What the given arguments decide.
@@ -109,7 +156,7 @@ fn type_name(binding: &Binding) -> String {
     }
 }
 
-fn to_json(contract: &Contract, values: &Values) -> Value {
+fn to_json(contract: &Contract, values: &Values, schedules: &[String]) -> Value {
     let bindings = contract.bindings.iter().zip(&values.lens).map(|(binding, len)| {
         json!({
             "group": binding.group,
@@ -136,6 +183,7 @@ fn to_json(contract: &Contract, values: &Values) -> Value {
         "requires": contract.requires,
         "assumes": contract.assumes,
         "features": contract.features,
+        "schedules": schedules,
     })
 }
 
@@ -209,7 +257,7 @@ fn to_text(contract: &Contract, scope: &Scope, values: &Values) -> Result<String
 }
 
 /// Which launches run without wgpu's loop counters.
-fn fast_path(kernel: &cera_compiler::internal::CheckedKernel) -> Vec<String> {
+fn fast_path(kernel: &CheckedKernel) -> Vec<String> {
     let lines = driver::loops_end_if(kernel).into_iter().map(|conditions| {
         let conditions: Vec<String> = conditions.iter().map(Expr::to_string).collect();
         if conditions.is_empty() {

@@ -13,6 +13,8 @@ mod new;
 mod prove;
 #[cfg(feature = "gpu")]
 mod run;
+#[cfg(feature = "gpu")]
+mod tune;
 
 use crate::report::Reporter;
 
@@ -36,6 +38,9 @@ pub enum Command {
     /// Times a kernel on seeded inputs, as a warm, repeated launch runs.
     #[cfg(feature = "gpu")]
     Bench(bench::Args),
+    /// Times each of a kernel's schedules at one shape, and compares its bits.
+    #[cfg(feature = "gpu")]
+    Tune(tune::Args),
     /// Shows the adapters, their features and the tools, and how to get what is missing.
     #[cfg(feature = "gpu")]
     Doctor(doctor::Args),
@@ -56,6 +61,8 @@ impl Command {
             Command::Run(args) => run::run(&args, reporter),
             #[cfg(feature = "gpu")]
             Command::Bench(args) => bench::run(&args, reporter),
+            #[cfg(feature = "gpu")]
+            Command::Tune(args) => tune::run(&args, reporter),
             #[cfg(feature = "gpu")]
             Command::Doctor(args) => doctor::run(&args, reporter),
             Command::Completions(args) => completions::run(&args),

@@ -11,7 +11,7 @@ use crate::arrays::{self, Format, Outputs, Place};
 use crate::launch::{self, Form, Launch};
 use crate::report::Reporter;
 use crate::select::assignment;
-use crate::{prints, trace, transfer};
+use crate::{prints, schedules, trace, transfer};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,10 +21,12 @@ pub struct Args {
     #[arg(long = "out", value_name = "NAME=FILE", value_parser = assignment::<PathBuf>)]
     outputs: Vec<(String, PathBuf)>,
     /// Runs the kernel instrumented, and reports a bad access, an unwritten output or a race.
-    #[arg(long)]
+    #[arg(long, conflicts_with = "schedule")]
     sanitize: bool,
     #[command(flatten)]
     prints: prints::Args,
+    #[command(flatten)]
+    schedule: schedules::Args,
     /// Runs the kernel on the CPU, with no adapter, and reports its first fault with the line.
     #[arg(long)]
     cpu: bool,
@@ -42,10 +44,11 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let options = if args.finite { options.finite(true) } else { options };
     let on_cpu = args.cpu || args.finite || args.trace.is_some() || options.runs_on_cpu();
     let options = options.cpu(on_cpu);
-    let form = match (on_cpu, args.trace) {
-        (true, Some(_)) => Form::Traced,
-        (true, None) => Form::Interpreted,
-        _ if options.sanitizes() => Form::Sanitized,
+    let form = match (on_cpu, args.schedule.forced(), args.trace) {
+        (true, Some(name), _) => Form::Scheduled(name),
+        (true, None, Some(_)) => Form::Traced,
+        (true, None, None) => Form::Interpreted,
+        (false, None, _) if options.sanitizes() => Form::Sanitized,
         _ => Form::Plain,
     };
     let launch = Launch::new(&args.launch, form, true, reporter)?;
@@ -63,7 +66,7 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let outputs = Outputs::new(outputs, &inputs.collect::<Vec<_>>())?;
 
     let (options, printed) = args.prints.apply(options);
-    let gpu = options.open()?;
+    let gpu = if on_cpu { options } else { args.schedule.apply(options) }.open()?;
     let mut buffers = launch.upload(&gpu)?;
     let mut text = String::new();
     let outcome = launch.with_call(&mut buffers, |call| {

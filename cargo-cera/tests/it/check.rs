@@ -48,7 +48,9 @@ fn explain_evaluates_what_is_set() {
     assert_eq!(whole["params"][2], json!({ "name": "gain", "type": "f32", "offset": 8 }));
     assert!(explain("--set rows=0", 1).1.contains("requires rows > 0, but rows = 0"));
     folder.refuses("explain scale.wgsl --set rows=-1", "`-1` is not a u32");
-    insta::assert_snapshot!(folder.cera("explain scale.wgsl --set rows=10 --set cols=13", 0).0);
+    let (text, _) = folder.cera("explain scale.wgsl --set rows=10 --set cols=13", 0);
+    // The schedules change with the cost model, and have a test of their own.
+    insta::assert_snapshot!(text.split_once("\n\nschedules\n").unwrap().0);
 }
 
 #[test]

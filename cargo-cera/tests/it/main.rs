@@ -18,5 +18,7 @@ mod output;
 mod prove;
 #[cfg(feature = "gpu")]
 mod run;
+#[cfg(feature = "gpu")]
+mod schedules;
 mod support;
 mod watch;

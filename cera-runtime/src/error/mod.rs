@@ -106,6 +106,15 @@ pub enum Error {
     /// The sanitizer was asked for, and cannot run.
     #[error("cannot sanitize: {0}")]
     NoSanitizer(String),
+    /// A schedule was asked for, and the launch has no such one.
+    #[error("cannot schedule {kernel}: {reason}")]
+    #[non_exhaustive]
+    NoSchedule {
+        /// The kernel's name.
+        kernel: String,
+        /// Why not.
+        reason: String,
+    },
     /// Reloading was asked for, and is not on or cannot be.
     #[error("cannot reload: {0}")]
     NoReload(String),
@@ -186,6 +195,7 @@ impl Error {
             | Error::Unsupported { .. }
             | Error::Limit { .. }
             | Error::NoCandidates { .. }
+            | Error::NoSchedule { .. }
             | Error::NoPrint(_)
             | Error::NoSanitizer(_) => true,
             Error::Resource { misuse, .. } => !matches!(

@@ -182,7 +182,7 @@ impl Gpu {
             #[cfg(not(target_family = "wasm"))]
             Err(crate::Error::OutOfMemory { .. }) => {
                 pool.empty();
-                self.settle();
+                self.layers.worker.settle_jobs();
                 self.lock()?.stream.drain(device)?;
                 device.create_buffer(subject, USAGE, bytes, parts)
             }

@@ -260,7 +260,7 @@ impl Gpu {
         drop(queue);
         let Layers { device, launcher, templates, .. } = &*self.layers;
         let prepared = launcher.prepare(device, request, key.as_deref())?;
-        let ready = Arc::new(templates.ready(device, request.call.kernel, prepared)?);
+        let ready = templates.ready(device, request.call.kernel, prepared)?;
         let mut queue = self.lock()?;
         if let Some(key) = key.filter(|key| key.len() <= LARGEST_KEY) {
             queue.launches.insert(key, Arc::clone(&ready));

@@ -89,7 +89,10 @@ impl Gpu {
         let layers = Arc::new_cyclic(|layers: &Weak<Layers>| Layers {
             pool: Arc::new(Pool::new(Arc::clone(&device), Weak::<Layers>::clone(layers))),
             launcher: Launcher::new(settings.fast_path, settings.cache.clone()),
-            templates: Templates::new(settings.specialise && !settings.sanitize),
+            templates: Templates::new(
+                settings.specialise && !settings.sanitize,
+                settings.policy(&device),
+            ),
             warming: AtomicU32::new(0),
             choices: Choices::default(),
             #[cfg(all(feature = "reload", not(target_family = "wasm")))]

@@ -155,10 +155,25 @@ impl GpuOptions {
         self
     }
 
-    /// With `false`, no pipeline is compiled for integer params that repeat. `CERA_SPECIALISE=0` makes
-    /// that the default.
+    /// With `false`, no pipeline is compiled for integer params that repeat, and no schedule is
+    /// tried. `CERA_SPECIALISE=0` makes that the default.
     pub fn specialise(mut self, on: bool) -> Self {
         self.switches.specialise = Some(on);
+        self
+    }
+
+    /// Whether faster schedules are looked for, for launches that repeat. By default they are, except
+    /// on a software adapter. `CERA_SCHEDULE=0` or `1` changes the default. It needs the feature
+    /// `schedule`.
+    pub fn schedule(mut self, on: bool) -> Self {
+        self.switches.schedule = Some(on);
+        self
+    }
+
+    /// Has every launch run the schedule `name`, untimed and untried, or be refused.
+    #[doc(hidden)]
+    pub fn force_schedule(mut self, name: impl Into<String>) -> Self {
+        self.switches.forced_schedule = Some(name.into());
         self
     }
 

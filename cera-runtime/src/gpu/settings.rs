@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use crate::debug::print::Printer;
+use crate::device::Device;
+use crate::optimise::specialise::Policy;
 
 /// Each is what the caller chose, or else what its environment variable says.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +17,8 @@ pub(super) struct Switches {
     pub finite: Option<bool>,
     pub reload: Option<bool>,
     pub specialise: Option<bool>,
+    pub schedule: Option<bool>,
+    pub forced_schedule: Option<String>,
     pub autotune: Option<bool>,
     pub profile: Option<bool>,
     pub cache: Option<Option<PathBuf>>,
@@ -34,6 +38,9 @@ pub(super) struct Settings {
     pub finite: bool,
     pub reload: bool,
     pub specialise: bool,
+    /// By default it depends on the adapter.
+    pub schedule: Option<bool>,
+    pub forced_schedule: Option<String>,
     pub autotune: bool,
     pub profile: bool,
     /// Whether the profile was asked for from outside the program, which will not read it.
@@ -43,6 +50,16 @@ pub(super) struct Settings {
 }
 
 impl Settings {
+    pub fn policy(&self, device: &Device) -> Policy {
+        let is_allowed = Policy::AVAILABLE && self.specialise && !self.sanitize && !self.print;
+        Policy {
+            searches: is_allowed && self.schedule.unwrap_or(!device.is_software),
+            forced: self.forced_schedule.clone(),
+            fast_path: self.fast_path,
+            cache: self.cache.clone(),
+        }
+    }
+
     /// Whether a recorded launch may run another text than the one that it was validated with.
     pub fn relaunches(&self) -> bool {
         self.cpu || self.sanitize || self.print || self.reload
@@ -78,6 +95,8 @@ impl Switches {
             finite: on(self.finite, "CERA_FINITE", false),
             reload: on(self.reload, "CERA_RELOAD", false),
             specialise: NATIVE && on(self.specialise, "CERA_SPECIALISE", true),
+            schedule: self.schedule.or_else(|| switch("CERA_SCHEDULE")),
+            forced_schedule: self.forced_schedule,
             autotune: on(self.autotune, "CERA_AUTOTUNE", true),
             profile,
             report_profile: profile && self.profile.is_none(),

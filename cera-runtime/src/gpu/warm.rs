@@ -1,20 +1,22 @@
-//! Asking for specialised pipelines at once, and waiting for them.
+//! Asking for specialised pipelines and schedules at once, and waiting for them.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::Gpu;
+use super::{Gpu, Layers};
 use crate::error::Result;
-use crate::optimise::specialise::Eager;
+use crate::launch::{Call, Request, Target};
+use crate::optimise::specialise::{Eager, Tried};
 
 impl Gpu {
-    /// Waits for the specialised pipelines that are being compiled and tried in the background.
+    /// Waits for the specialised pipelines that are being compiled and tried in the background, and
+    /// finishes the searches for schedules that have begun.
     pub fn settle(&self) {
         self.layers.worker.settle();
     }
 
-    /// Runs `work` once, and waits until each of its launches has a fully specialised pipeline,
-    /// as if they had been repeated many times. One that does not give the general pipeline's bits
-    /// is not adopted.
+    /// Runs `work` once, and waits until each of its launches has a fully specialised pipeline and its
+    /// best schedule, as if they had been repeated many times. One that does not give the general
+    /// pipeline's bits is not adopted.
     ///
     /// This holds for the launches of every thread on this `Gpu` while `work` runs.
     ///
@@ -41,6 +43,20 @@ impl Gpu {
         drop(warming);
         self.settle();
         Ok(value)
+    }
+
+    /// Times and tries every schedule of `call` on scratch memory, and stores the choice. Returns
+    /// that, and all that were tried. Nothing else may use this `Gpu` meanwhile.
+    #[doc(hidden)]
+    pub fn try_schedules(&self, call: Call<'_>) -> Result<(&'static str, Vec<Tried>)> {
+        let Layers { device, launcher, templates, .. } = &*self.layers;
+        let request = Request { call, indirect: None, target: Target::Stream };
+        let prepared = launcher.prepare(device, &request, None)?;
+        let ready = templates.for_survey(device, call.kernel, prepared)?;
+        // This finds its specialised pipeline, which is the one to beat.
+        self.lock()?.specialiser.route(&ready);
+        self.flush()?;
+        ready.survey(device, &call.kernel.contract().name)
     }
 
     /// What the launches that are queued now ask for.

@@ -23,6 +23,9 @@ pub(crate) struct Dispatch {
     pub(super) in_ring: RingSlot,
     pub(super) immediates: Vec<u8>,
     pub(super) grid: Grid,
+    /// The workgroup count that was asked for, before any folding.
+    pub asked: [u32; 3],
+    pub workgroup_size: [u32; 3],
     /// Whether its loops are as long each time, whatever the buffers hold.
     pub is_steady: bool,
     /// Whether it is steady, and has been [watched](super::watch) and passed.
@@ -43,6 +46,23 @@ pub(crate) struct Substitute<'a> {
     pub pipeline: &'a wgpu::ComputePipeline,
     /// Bind groups that hold the params, by index. Without them it has the general one's layout.
     pub groups: Option<&'a [(u32, wgpu::BindGroup)]>,
+    /// The workgroups to run, if not the launch's own. An indirect launch has no others.
+    pub grid: Option<[u32; 3]>,
+}
+
+/// A pipeline that [stands in](Dispatch::stand_in) for a launch's own, on other memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Rival<'a> {
+    pub pipeline: &'a wgpu::ComputePipeline,
+    pub layout: &'a Layout,
+    /// The workgroups to run, if not the launch's own.
+    pub grid: Option<[u32; 3]>,
+}
+
+impl<'a> Rival<'a> {
+    pub fn general(dispatch: &'a Dispatch) -> Self {
+        Rival { pipeline: &dispatch.pipeline.raw, layout: &dispatch.pipeline.layout, grid: None }
+    }
 }
 
 impl Dispatch {
@@ -82,7 +102,7 @@ impl Dispatch {
             };
             self.bind(pass.raw, substitute, offset);
         }
-        self.run(pass.raw);
+        self.run(pass.raw, substitute);
         Ok(())
     }
 
@@ -90,7 +110,7 @@ impl Dispatch {
     pub fn encode(&self, pass: &mut wgpu::ComputePass<'_>, substitute: Option<Substitute<'_>>) {
         self.begin(pass);
         self.bind(pass, substitute, 0);
-        self.run(pass);
+        self.run(pass, substitute);
     }
 
     fn begin(&self, pass: &mut wgpu::ComputePass<'_>) {
@@ -113,36 +133,37 @@ impl Dispatch {
         }
     }
 
-    fn run(&self, pass: &mut wgpu::ComputePass<'_>) {
-        let [x, y, z] = self.grid.groups;
+    fn run(&self, pass: &mut wgpu::ComputePass<'_>, substitute: Option<Substitute<'_>>) {
+        let [x, y, z] = substitute.and_then(|it| it.grid).unwrap_or(self.grid.groups);
         match &self.grid.indirect {
             None => pass.dispatch_workgroups(x, y, z),
             Some(indirect) => indirect.run(pass, &self.immediates),
         }
     }
 
-    /// Records it with another pipeline, other memory for each binding, and other `params`.
+    /// Records it so many times with another pipeline, other memory for each binding, and other `params`.
     pub fn stand_in(
         &self,
         device: &wgpu::Device,
-        encoder: &mut wgpu::CommandEncoder,
-        pipeline: &wgpu::ComputePipeline,
-        layout: &Layout,
+        pass: &mut wgpu::ComputePass<'_>,
+        Rival { pipeline, layout, grid }: Rival<'_>,
         ranges: &[Range],
         params: &[u8],
+        repeats: u32,
     ) {
         let (label, usage) = (Some(&**self.name()), PARAMS_USAGE);
-        let descriptor = wgpu::util::BufferInitDescriptor { label, contents: params, usage };
+        // A folded launch whose params are immediates has uniforms too.
+        let contents = if self.immediates.is_empty() { params } else { &self.uniforms };
+        let descriptor = wgpu::util::BufferInitDescriptor { label, contents, usage };
         let buffer = device.create_buffer_init(&descriptor);
         // What a trial raises is no fault of a launch.
         let alarm =
             self.pipeline.watch.as_ref().map(|_| Range::zeros(device, size_of_val(&QUIET) as u64));
         let resource = |at: usize| ranges[at].binding();
         let groups = layout.bind(device, self.name(), &buffer, alarm.as_ref(), resource);
-        let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(pipeline);
-        layout.set(&mut pass, &groups, 0, &params[..self.immediates.len()]);
-        let [x, y, z] = self.grid.groups;
-        pass.dispatch_workgroups(x, y, z);
+        layout.set(pass, &groups, 0, &params[..self.immediates.len()]);
+        let [x, y, z] = grid.unwrap_or(self.grid.groups);
+        (0..repeats).for_each(|_| pass.dispatch_workgroups(x, y, z));
     }
 }

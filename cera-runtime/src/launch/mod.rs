@@ -25,7 +25,7 @@ mod watch;
 use bind::BindGroups;
 pub(crate) use call::Resource;
 pub use call::{Bound, Call, Launch, Run, put};
-pub(crate) use dispatch::{Dispatch, Substitute};
+pub(crate) use dispatch::{Dispatch, Rival, Substitute};
 #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
 pub(crate) use kernel::Instrumented;
 pub use kernel::Kernel;
@@ -33,7 +33,7 @@ pub use kernel::Kernel;
 pub(crate) use kernel::Origin;
 pub(crate) use layout::Layout;
 pub use pipeline::Route;
-pub(crate) use pipeline::{Pipeline, Recipe};
+pub(crate) use pipeline::{Pipeline, Recipe, override_values};
 pub(crate) use prepare::{Launcher, Prepared, survey};
 #[cfg(all(any(feature = "cpu", feature = "sanitize"), not(target_family = "wasm")))]
 pub(crate) use request::Validated;

@@ -34,6 +34,8 @@ pub struct Route {
     pub fixed_words: u32,
     /// It has been repeated so often that its params have a buffer of their own.
     pub pinned: bool,
+    /// The name of the schedule that regroups its work, if one does. It is `specialised` then.
+    pub schedule: Option<&'static str>,
 }
 
 /// A *general* pipeline: one that serves any params.
@@ -50,6 +52,11 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
+    /// Whether the driver may cut its loops short.
+    pub fn is_watched(&self) -> bool {
+        self.watch.is_some()
+    }
+
     /// Another text of its kernel, as this device must run it.
     pub fn adapt(&self, device: &Device, wgsl: Cow<'static, str>) -> Result<Cow<'static, str>> {
         match &self.watch {
@@ -139,7 +146,7 @@ fn compile(
     let recipe = Recipe {
         name: name.into(),
         layout: layout.raw.clone(),
-        constants: constants(&program.contract, arguments)?,
+        constants: override_values(&program.contract, arguments)?,
         fast_path: route.fast_path,
         cache: on_disk.map(|cache| cache.raw.clone()),
     };
@@ -156,7 +163,7 @@ fn compile(
 pub(crate) struct Recipe {
     name: String,
     layout: wgpu::PipelineLayout,
-    constants: Vec<(u16, f64)>,
+    pub constants: Vec<(u16, f64)>,
     fast_path: bool,
     cache: Option<wgpu::PipelineCache>,
 }
@@ -173,18 +180,35 @@ impl Recipe {
         wgsl: &str,
         more: &[(u16, f64)],
     ) -> wgpu::ComputePipeline {
+        let source = wgpu::ShaderSource::Wgsl(wgsl.into());
+        // SAFETY: the loop counters are off only in the pipelines of launches for which the caller of
+        // `Kernel::with_ending_loops` has vouched that every loop of this text ends.
+        unsafe { self.compile_trusted(device, source, more, !self.fast_path, true) }
+    }
+
+    /// As [`compile`](Self::compile), for other code with the same interface. Unless it `zeroes`
+    /// workgroup memory, the code must write that before it reads it.
+    ///
+    /// # Safety
+    /// Unless it `counts_loops`, every loop of `source` must end.
+    pub unsafe fn compile_trusted(
+        &self,
+        device: &wgpu::Device,
+        source: wgpu::ShaderSource<'_>,
+        more: &[(u16, f64)],
+        counts_loops: bool,
+        zeroes: bool,
+    ) -> wgpu::ComputePipeline {
         let label = Some(self.name.as_str());
         let constants = self.constants.iter().chain(more);
         let constants: Vec<_> = constants.map(|(id, value)| (id.to_string(), *value)).collect();
         let constants: Vec<_> = constants.iter().map(|(id, value)| (id.as_str(), *value)).collect();
-        let source = wgpu::ShaderSource::Wgsl(wgsl.into());
         let descriptor = wgpu::ShaderModuleDescriptor { label, source };
         let checks = wgpu::ShaderRuntimeChecks {
-            force_loop_bounding: !self.fast_path,
+            force_loop_bounding: counts_loops,
             ..wgpu::ShaderRuntimeChecks::checked()
         };
-        // SAFETY: only the loop counters can be off, and only in the pipelines of launches for which
-        // the caller of `Kernel::with_ending_loops` has vouched that every loop of this text ends.
+        // SAFETY: only the loop counters can be off, for which the caller vouches.
         let module = unsafe { device.create_shader_module_trusted(descriptor, checks) };
         device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
@@ -193,7 +217,7 @@ impl Recipe {
             entry_point: None,
             compilation_options: wgpu::PipelineCompilationOptions {
                 constants: &constants,
-                ..Default::default()
+                zero_initialize_workgroup_memory: zeroes,
             },
             cache: self.cache.as_ref(),
         })
@@ -201,7 +225,7 @@ impl Recipe {
 }
 
 /// Each override's `@id` and value.
-fn constants(contract: &Contract, arguments: &[u8]) -> Result<Vec<(u16, f64)>> {
+pub(crate) fn override_values(contract: &Contract, arguments: &[u8]) -> Result<Vec<(u16, f64)>> {
     let constants = contract.override_slots().map(|(item, offset)| {
         let slot = &arguments[offset as usize..][..4];
         let value = match item.ty {

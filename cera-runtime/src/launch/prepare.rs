@@ -120,6 +120,8 @@ impl Launcher {
             in_ring,
             immediates,
             grid,
+            asked: plan.dispatch,
+            workgroup_size: plan.workgroup_size,
             is_steady,
             cleared,
         };

@@ -19,6 +19,7 @@ mod prints;
 mod refusals;
 mod reload;
 mod sanitizer;
+mod schedules;
 mod sequences;
 mod specialised;
 mod stream;

@@ -40,7 +40,7 @@ pub(super) fn measure<'a>(
     };
     // A pipeline is tried on the data that its launch finds, so the launches must run.
     sequences.iter().try_for_each(|steps| time_of(steps, 1, Eager::Exact).map(drop))?;
-    gpu.settle();
+    gpu.layers.worker.settle_jobs();
     let times = race(&sequences, |steps, repeats| time_of(steps, repeats, Eager::None))?;
     Ok(Some(entrants.into_iter().zip(times).collect()))
 }

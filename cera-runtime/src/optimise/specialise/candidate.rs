@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use wgpu::BufferUsages;
 
-use super::trial::{SCRATCH_BYTES, Sample, Verdict};
+use super::trial::{SCRATCH_BYTES, Sample, Subject, Verdict};
 use super::worker::Job;
 use super::{Eager, Ready, Special, Specialiser, fixed};
 use crate::device::{Device, Range, Stream};
@@ -49,6 +49,16 @@ impl Candidate {
         }
     }
 
+    /// Ends a job that has decided nothing. The next is ordered later than the last was.
+    pub fn postpone(&self) {
+        self.wait.store(PATIENCE << self.trials.fetch_add(1, Relaxed).min(20), Relaxed);
+    }
+
+    /// Ends a job that could not begin. The next launch orders another.
+    pub fn resume(&self) {
+        self.wait.store(0, Relaxed);
+    }
+
     /// Ends the job that has it, and tells the log why. `label` names it there.
     pub fn conclude(&self, label: &Label, verdict: Verdict) {
         let Label { kernel, values, twin: pinned } = label;
@@ -68,9 +78,7 @@ impl Candidate {
                 debug_assert!(pipeline.is_some(), "only a compiled pipeline has a trial");
                 _ = self.verdict.set(pipeline);
             }
-            Verdict::Open(_) => {
-                self.wait.store(PATIENCE << self.trials.fetch_add(1, Relaxed).min(20), Relaxed);
-            }
+            Verdict::Open(_) => self.postpone(),
             Verdict::Rejected(_) => _ = self.verdict.set(None),
         }
     }
@@ -114,20 +122,7 @@ impl Specialiser {
     ) -> Result<()> {
         let orders = std::mem::take(&mut self.orders);
         let (dispatch, signature) = launch.parts().expect("only a launch with a signature orders");
-        let steering = signature.template.subject.steering(dispatch);
-        let copies = match self.obstacle(dispatch, &steering, target) {
-            Some(reason) => Err(reason.to_owned()),
-            // A lack of memory for a trial is no fault of the launch.
-            None => room_for(device, dispatch, &steering).map_err(|error| error.to_string()),
-        };
-        if let Ok(copies @ [_, ..]) = copies.as_deref() {
-            let encoder = stream.transfer(device, &[])?;
-            steering
-                .iter()
-                .zip(copies)
-                .for_each(|((_, own), (_, copy))| own.copy_to(encoder, copy));
-            stream.flush(device)?;
-        }
+        let copies = self.copies(device, stream, dispatch, &signature.template.subject, target)?;
         let sample = copies.map(|copies| Arc::new(Sample { launch: Arc::clone(launch), copies }));
         for Order { special, twin } in orders {
             let values = fixed(signature, special.dynamic).collect();
@@ -141,6 +136,33 @@ impl Specialiser {
             }
         }
         Ok(())
+    }
+
+    /// Queues copies of the bindings that steer the loops of `dispatch`, or says why it can have no
+    /// trial now.
+    pub(super) fn copies(
+        &self,
+        device: &Device,
+        stream: &mut Stream,
+        dispatch: &Dispatch,
+        subject: &Subject,
+        target: Target,
+    ) -> Result<Result<Vec<(usize, Range)>, String>> {
+        let steering = subject.steering(dispatch);
+        let copies = match self.obstacle(dispatch, &steering, target) {
+            Some(reason) => Err(reason.to_owned()),
+            // A lack of memory for a trial is no fault of the launch.
+            None => room_for(device, dispatch, &steering).map_err(|error| error.to_string()),
+        };
+        if let Ok(copies @ [_, ..]) = copies.as_deref() {
+            let encoder = stream.transfer(device, &[])?;
+            steering
+                .iter()
+                .zip(copies)
+                .for_each(|((_, own), (_, copy))| own.copy_to(encoder, copy));
+            stream.flush(device)?;
+        }
+        Ok(copies)
     }
 
     /// Why a launch with these `steering` bindings can have no trial now.

@@ -11,6 +11,7 @@
 //!    general pipeline's. It is adopted, rejected for good, or tried again later on other data.
 //! 4. A launch that goes on repeating is [pinned](pin). That takes the exact pipeline's *twin*, which
 //!    has another layout and goes through 2 and 3 as well.
+//! 5. The same worker then looks for a faster [`schedule`], which takes the place of all these.
 //!
 //! A decoder that launches `(width, position)` = `(512, 0)`, `(512, 1)`, … repeats no signature. From
 //! the 17th position on that word is left dynamic, and `(512, _)` soon earns a pipeline.
@@ -22,6 +23,7 @@ mod candidate;
 mod history;
 mod pin;
 mod ready;
+mod schedule;
 mod template;
 mod trial;
 mod worker;
@@ -35,12 +37,15 @@ use candidate::{Candidate, Order};
 use foldhash::HashMap;
 use history::History;
 pub(crate) use ready::{Ready, Templates};
+pub(crate) use schedule::Policy;
+use schedule::Search;
+pub use schedule::Tried;
 use template::{Signature, Template};
 pub(crate) use worker::Worker;
 
 use crate::device::{Device, lock, unique_id};
 
-/// How many specialised pipelines a `Gpu` keeps.
+/// How many specialised pipelines a `Gpu` keeps, and how many searches for a schedule.
 const CAPACITY: usize = 512;
 /// One makes room only after this many launches without it. A working set that is too large would
 /// otherwise be compiled over and over.
@@ -52,7 +57,7 @@ pub(crate) enum Eager {
     None,
     /// Those that fix every word.
     Exact,
-    /// Their twins too.
+    /// Their twins too, and schedules.
     Pinned,
 }
 
@@ -99,6 +104,8 @@ pub(crate) struct Specialiser {
     worker: Arc<Worker>,
     /// By template, dynamic words and the values of the others.
     pipelines: HashMap<Box<[u64]>, Arc<Special>>,
+    /// By stock and shape.
+    searches: HashMap<Box<[u64]>, Arc<Search>>,
     /// The key that was last looked up.
     key: Vec<u64>,
     launches: u64,
@@ -110,8 +117,8 @@ pub(crate) struct Specialiser {
 
 impl Specialiser {
     pub fn new(worker: Arc<Worker>) -> Self {
-        let (pipelines, key, orders) = Default::default();
-        Specialiser { worker, pipelines, key, launches: 0, orders, evicted: false }
+        let (pipelines, searches, key, orders) = Default::default();
+        Specialiser { worker, pipelines, searches, key, launches: 0, orders, evicted: false }
     }
 
     /// Counts a launch, and returns the best pipeline that is ready for it.

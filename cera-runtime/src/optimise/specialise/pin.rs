@@ -23,30 +23,67 @@ pub(super) struct Pin {
     pinned: OnceLock<Option<Pinned>>,
 }
 
+impl Pin {
+    /// Its pinned form, once it is decided whether there is one.
+    #[inline]
+    pub fn made(&self) -> Option<Option<&Pinned>> {
+        self.pinned.get().map(Option::as_ref)
+    }
+
+    pub fn make(&self, make: impl FnOnce() -> Option<Pinned>) -> Option<&Pinned> {
+        self.pinned.get_or_init(make).as_ref()
+    }
+
+    /// Whether it has been repeated enough. If not, this launch `counts` towards that, or not.
+    #[inline]
+    pub fn is_due(&self, counts: bool, eager: Eager) -> bool {
+        if eager == Eager::Pinned {
+            self.launches.store(REPEATS, Relaxed);
+        }
+        let launches = self.launches.load(Relaxed);
+        if counts && launches < REPEATS {
+            self.launches.store(launches + 1, Relaxed);
+        }
+        launches >= REPEATS
+    }
+
+    /// Whether its next launch is pinned.
+    pub fn is_next(&self, has_twin: bool) -> bool {
+        match self.made() {
+            Some(pinned) => pinned.is_some(),
+            None => has_twin && self.launches.load(Relaxed) >= REPEATS,
+        }
+    }
+}
+
 pub(super) struct Pinned {
     id: u64,
     pipeline: wgpu::ComputePipeline,
     groups: Vec<(u32, wgpu::BindGroup)>,
+    /// A schedule has its own.
+    grid: Option<[u32; 3]>,
 }
 
 impl Pinned {
-    fn new(
+    pub fn new(
         device: &Device,
         dispatch: &Dispatch,
         twin: &wgpu::ComputePipeline,
         layout: &Layout,
+        grid: Option<[u32; 3]>,
     ) -> Option<Self> {
         let kernel = &**dispatch.name();
         let groups = dispatch.groups.with_own_params(device, kernel, layout, &dispatch.uniforms);
         let groups =
             groups.inspect_err(|error| tracing::warn!(kernel, %error, "not pinned")).ok()?;
         let groups = layout.groups.iter().map(|group| group.index).zip(groups).collect();
-        Some(Pinned { id: unique_id(), pipeline: twin.clone(), groups })
+        Some(Pinned { id: unique_id(), pipeline: twin.clone(), groups, grid })
     }
 
     #[inline]
     pub fn substitute(&self) -> Substitute<'_> {
-        Substitute { id: self.id, pipeline: &self.pipeline, groups: Some(&self.groups) }
+        let Pinned { id, pipeline, groups, grid } = self;
+        Substitute { id: *id, pipeline, groups: Some(groups), grid: *grid }
     }
 }
 
@@ -59,30 +96,18 @@ impl Ready {
         specialiser: &mut Specialiser,
         eager: Eager,
     ) -> Option<&Pinned> {
-        if let Some(pinned) = self.pin.pinned.get() {
-            return pinned.as_ref();
+        if let Some(pinned) = self.pin.made() {
+            return pinned;
         }
         let (dispatch, signature) = self.parts()?;
         let layout = signature.template.pinned.as_ref()?;
-        let launches = &self.pin.launches;
-        if eager == Eager::Pinned {
-            launches.store(REPEATS, Relaxed);
-        } else if launches.load(Relaxed) < REPEATS {
-            launches.fetch_add(signature.is_exact().into(), Relaxed);
-            return None;
-        }
+        self.pin.is_due(signature.is_exact(), eager).then_some(())?;
         let pipeline = specialiser.twin(signature, eager)?;
-        self.pin.pinned.get_or_init(|| Pinned::new(device, dispatch, pipeline?, layout)).as_ref()
+        self.pin.make(|| Pinned::new(device, dispatch, pipeline?, layout, None))
     }
 
     /// Whether its next launch is pinned.
     pub(super) fn is_pinned(&self) -> bool {
-        match self.pin.pinned.get() {
-            Some(pinned) => pinned.is_some(),
-            None => {
-                self.pin.launches.load(Relaxed) >= REPEATS
-                    && self.signature.as_ref().is_some_and(Signature::has_twin)
-            }
-        }
+        self.pin.is_next(self.signature.as_ref().is_some_and(Signature::has_twin))
     }
 }

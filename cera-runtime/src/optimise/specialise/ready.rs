@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use super::pin::{Pin, Pinned};
+use super::schedule::{Plan, Policy, Slot, Stock};
 use super::{Eager, Signature, Special, Specialiser, Template};
 use crate::device::{Cache, Device, Stream, lock};
 use crate::error::Result;
@@ -16,6 +17,8 @@ pub(crate) struct Ready {
     /// Absent if it is never specialised.
     pub(super) signature: Option<Signature>,
     pub(super) pin: Pin,
+    /// Absent if it never has a schedule.
+    pub(super) slot: Option<Slot>,
 }
 
 impl Ready {
@@ -24,39 +27,88 @@ impl Ready {
         self.signature.as_ref().is_some_and(Signature::is_stale)
     }
 
+    /// The schedule that it runs.
+    #[inline]
+    pub(super) fn plan(&self) -> Option<&Plan> {
+        self.slot.as_ref()?.plan()
+    }
+
     /// Both are there if it can be specialised.
     pub(super) fn parts(&self) -> Option<(&Dispatch, &Signature)> {
         self.prepared.dispatch.as_ref().zip(self.signature.as_ref())
     }
 }
 
-/// The template of each general pipeline, by that one's id.
-pub(crate) struct Templates(Option<Mutex<Cache<Option<Arc<Template>>>>>);
+/// What the better pipelines of one general pipeline are made from.
+type Sources = (Option<Arc<Template>>, Option<Arc<Stock>>);
+
+/// The sources of each general pipeline, by that one's id.
+pub(crate) struct Templates {
+    specialise: bool,
+    policy: Arc<Policy>,
+    sources: Mutex<Cache<Sources>>,
+}
 
 impl Templates {
-    /// Unless `specialise`, there are none.
-    pub fn new(specialise: bool) -> Self {
-        Templates(specialise.then(Mutex::default))
+    /// Unless `specialise`, there are no templates.
+    pub fn new(specialise: bool, policy: Policy) -> Self {
+        Templates { specialise, policy: Arc::new(policy), sources: Mutex::default() }
     }
 
-    /// Gives a launch of `kernel` its signature, if it can be specialised.
-    pub fn ready(&self, device: &Device, kernel: &Kernel, prepared: Prepared) -> Result<Ready> {
-        let mut signature = None;
-        if let Some((templates, dispatch)) = self.0.as_ref().zip(prepared.dispatch.as_ref())
-            && !dispatch.pipeline.route.folded
+    /// Gives a launch of `kernel` its signature, if it can be specialised, and its place in scheduling.
+    pub fn ready(
+        &self,
+        device: &Device,
+        kernel: &Kernel,
+        prepared: Prepared,
+    ) -> Result<Arc<Ready>> {
+        let schedules = self.policy.searches || self.policy.forced.is_some();
+        let ready = self.assemble(device, kernel, prepared, schedules)?;
+        if let Some(name) = &self.policy.forced {
+            ready.force(device, &kernel.contract().name, name)?;
+        }
+        Ok(ready)
+    }
+
+    /// A launch that can be [surveyed](Ready::survey) whatever the policy, and is never queued.
+    pub fn for_survey(
+        &self,
+        device: &Device,
+        kernel: &Kernel,
+        prepared: Prepared,
+    ) -> Result<Arc<Ready>> {
+        self.assemble(device, kernel, prepared, true)
+    }
+
+    fn assemble(
+        &self,
+        device: &Device,
+        kernel: &Kernel,
+        prepared: Prepared,
+        schedules: bool,
+    ) -> Result<Arc<Ready>> {
+        let (mut signature, mut slot) = (None, None);
+        if let Some(dispatch) = prepared.dispatch.as_ref().filter(|_| self.specialise || schedules)
         {
-            let (mut templates, key) = (lock(templates), dispatch.pipeline.id.to_le_bytes());
-            let template = match templates.get(&key) {
-                Some(template) => template,
+            let (program, general) = (kernel.program(), &dispatch.pipeline);
+            let (mut sources, key) = (lock(&self.sources), general.id.to_le_bytes());
+            let (template, stock) = match sources.get(&key) {
+                Some(found) => found,
                 None => {
-                    let template = Template::new(device, kernel.program(), &dispatch.pipeline)?;
-                    templates.insert(key.into(), template.clone());
-                    template
+                    let template = (self.specialise && !general.route.folded)
+                        .then(|| Template::new(device, program, general));
+                    let new = (
+                        template.transpose()?.flatten(),
+                        Stock::new(device, program, &self.policy)?,
+                    );
+                    sources.insert(key.into(), new.clone());
+                    new
                 }
             };
             signature = template.and_then(|template| template.signature(dispatch.params()));
+            slot = stock.filter(|_| schedules && !dispatch.is_indirect()).map(Slot::new);
         }
-        Ok(Ready { prepared, signature, pin: Pin::default() })
+        Ok(Arc::new(Ready { prepared, signature, pin: Pin::default(), slot }))
     }
 }
 
@@ -64,6 +116,7 @@ impl Templates {
 #[derive(Default)]
 pub(crate) struct Choice<'a> {
     special: Option<Cow<'a, Arc<Special>>>,
+    plan: Option<&'a Plan>,
     pinned: Option<&'a Pinned>,
 }
 
@@ -71,10 +124,17 @@ impl Choice<'_> {
     /// The best of them. With `None`, the general pipeline runs.
     #[inline]
     pub fn substitute(&self) -> Option<Substitute<'_>> {
-        self.pinned.map(Pinned::substitute).or_else(|| {
-            let special = self.special.as_ref()?;
-            Some(Substitute { id: special.id, pipeline: special.raw()?, groups: None })
-        })
+        self.pinned.map(Pinned::substitute).or_else(|| self.plan.map(Plan::substitute)).or_else(
+            || {
+                let special = self.special.as_ref()?;
+                Some(Substitute {
+                    id: special.id,
+                    pipeline: special.raw()?,
+                    groups: None,
+                    grid: None,
+                })
+            },
+        )
     }
 }
 
@@ -112,19 +172,31 @@ impl Specialiser {
         target: Target,
         eager: Eager,
     ) -> Result<Choice<'a>> {
-        let Some(signature) = &ready.signature else { return Ok(Choice::default()) };
-        let special = self.special(device, signature, eager);
-        let pinned = ready.pinned(device, self, eager);
+        let search = self.search(device, ready, eager);
+        let mut choice = Choice { plan: ready.plan(), ..Choice::default() };
+        if let Some(signature) = ready.signature.as_ref().filter(|_| choice.plan.is_none()) {
+            choice.special = self.special(device, signature, eager);
+            choice.pinned = ready.pinned(device, self, eager);
+        }
+        // This is ordered first, as a stored schedule makes the specialised pipeline needless.
+        let pinned = search.map(|it| self.advance(device, stream, (ready, it), target, eager));
         if !self.orders.is_empty() {
             self.order_trials(device, stream, ready, target)?;
         }
-        Ok(Choice { special, pinned })
+        choice.pinned = pinned.transpose()?.flatten().or(choice.pinned);
+        Ok(choice)
     }
 
     /// How `ready` would run now. This counts no launch.
     pub fn route(&mut self, ready: &Ready) -> Route {
         let route =
             ready.prepared.dispatch.as_ref().map(|it| it.pipeline.route).unwrap_or_default();
+        self.find_search(ready);
+        if let Some((slot, plan)) = ready.slot.as_ref().zip(ready.plan()) {
+            let (fixed_words, pinned, schedule) =
+                (plan.fixed_words, slot.is_pinned(), Some(plan.name));
+            return Route { specialised: true, fixed_words, pinned, schedule, ..route };
+        }
         let Some(special) = ready.signature.as_ref().and_then(|it| self.best(it)) else {
             return route;
         };

@@ -1,4 +1,4 @@
-//! Finds out whether a specialised pipeline gives the general one's bits.
+//! Finds out whether a specialised or scheduled pipeline gives the general one's bits.
 //!
 //! A *round* runs both on the same data, in one submission of its own, and compares digests of what
 //! they leave. It writes only scratch memory. The first round has the launch's own data. As those may
@@ -21,7 +21,8 @@ use wgpu::{BufferUsages, PollType};
 
 use super::Ready;
 use crate::device::{PARAMS_USAGE, Range, aside};
-use crate::launch::{Dispatch, Layout};
+use crate::launch::Dispatch;
+pub(super) use crate::launch::Rival;
 
 /// The scratch memory of a trial, of which one runs at a time. The outputs must fit. An input that
 /// does not is read where it is, in every round.
@@ -36,19 +37,6 @@ pub(super) enum Verdict {
     Rejected(String),
     /// Other data may decide.
     Open(String),
-}
-
-/// A pipeline in a trial.
-#[derive(Clone, Copy)]
-pub(super) struct Rival<'a> {
-    pub pipeline: &'a wgpu::ComputePipeline,
-    pub layout: &'a Layout,
-}
-
-impl<'a> Rival<'a> {
-    fn general(dispatch: &'a Dispatch) -> Self {
-        Rival { pipeline: &dispatch.pipeline.raw, layout: &dispatch.pipeline.layout }
-    }
 }
 
 /// What a trial must know of a kernel.
@@ -116,14 +104,14 @@ pub(super) struct Sample {
 
 /// The pipelines of `trial.wgsl`, and where they run.
 pub(super) struct Bench {
-    device: wgpu::Device,
+    pub device: wgpu::Device,
     queue: wgpu::Queue,
     noise: wgpu::ComputePipeline,
     digest: wgpu::ComputePipeline,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Data {
+pub(super) enum Data {
     Own,
     /// Positive floats, which roots and logarithms take, and small integers.
     Mild,
@@ -132,7 +120,7 @@ enum Data {
 }
 
 /// One binding in a trial.
-struct Part<'a> {
+pub(super) struct Part<'a> {
     role: &'a Role,
     own: &'a Range,
     scratch: Option<Range>,
@@ -154,7 +142,7 @@ impl Bench {
     /// `None` if the device failed. The verdict counts only if it has raised no error either.
     pub fn judge(&self, subject: &Subject, sample: &Sample, rival: Rival<'_>) -> Option<Verdict> {
         let dispatch = sample.launch.prepared.dispatch.as_ref()?;
-        let parts = self.parts(subject, sample, dispatch);
+        let parts = self.parts(subject, sample, dispatch, true);
         let mut passed = 0;
         for data in [Data::Own, Data::Mild, Data::Signed] {
             let round = |rival| self.round(subject, dispatch, &parts, data, rival);
@@ -174,19 +162,22 @@ impl Bench {
         Some(if passed > 0 { Verdict::Same } else { Verdict::Open(undecided.into()) })
     }
 
-    /// Gives scratch memory to the outputs, and then to the smallest inputs.
-    fn parts<'a>(
+    /// Gives scratch memory to the outputs, and then for `noise` to the smallest inputs.
+    pub fn parts<'a>(
         &self,
         subject: &'a Subject,
         sample: &'a Sample,
         dispatch: &'a Dispatch,
+        noise: bool,
     ) -> Vec<Part<'a>> {
         let bound = subject.roles.iter().zip(dispatch.groups.ranges());
         let mut parts: Vec<_> =
             bound.map(|(role, own)| Part { role, own, scratch: None }).collect();
         sample.copies.iter().for_each(|(at, copy)| parts[*at].own = copy);
-        let mut wanting: Vec<_> =
-            parts.iter_mut().filter(|it| it.role.access.writes() || !it.role.steers).collect();
+        let mut wanting: Vec<_> = parts
+            .iter_mut()
+            .filter(|it| it.role.access.writes() || noise && !it.role.steers)
+            .collect();
         wanting.sort_by_key(|part| (!part.role.access.writes(), part.own.size));
         let mut bytes = 0;
         for part in wanting {
@@ -212,9 +203,7 @@ impl Bench {
         let sums = Range::zeros(&self.device, 12 * (2 + parts.len() as u64));
         let mut encoder = self.device.create_command_encoder(&Default::default());
         let mut inputs = 0;
-        for (turn, Rival { pipeline, layout }) in
-            [Rival::general(dispatch), rival].into_iter().enumerate()
-        {
+        for (turn, rival) in [Rival::general(dispatch), rival].into_iter().enumerate() {
             let mut bound = Vec::new();
             for (at, part) in parts.iter().enumerate() {
                 let is_first = turn == 0;
@@ -228,7 +217,9 @@ impl Bench {
                 }
                 bound.push(range.clone());
             }
-            dispatch.stand_in(&self.device, &mut encoder, pipeline, layout, &bound, &params);
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            dispatch.stand_in(&self.device, &mut pass, rival, &bound, &params, 1);
+            drop(pass);
             for (at, range) in bound.iter().enumerate() {
                 if parts[at].role.access.writes() {
                     self.digest(&mut encoder, range, at, &sums, turn);
@@ -255,7 +246,7 @@ impl Bench {
 
     /// Readies the binding at place `at` for a run. Returns what to bind, and whether that holds
     /// the launch's own data.
-    fn fill<'a>(
+    pub fn fill<'a>(
         &self,
         encoder: &mut wgpu::CommandEncoder,
         part: &'a Part<'_>,

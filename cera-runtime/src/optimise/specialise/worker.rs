@@ -1,18 +1,28 @@
-//! The thread that compiles and tries specialised pipelines.
+//! The thread that compiles and tries specialised pipelines, and searches for schedules.
 //!
-//! It starts with the first, and ends with its `Gpu`.
+//! It starts with the first, and ends with its `Gpu`. It takes, in this order:
+//!
+//! | work | when |
+//! |---|---|
+//! | a task's first step, which adopts a stored schedule | at once |
+//! | a job, which is one specialised pipeline | at once |
+//! | the next step of the oldest task | after a rest that keeps the searches to their share of the device's time, or at once while somebody waits for them |
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::Special;
 use super::candidate::{Label, Words};
+use super::schedule::{Progress, Stopwatch, Task};
 use super::trial::{Bench, Rival, Sample, Verdict};
 use crate::device::{Device, capture, caught, lock};
 
 /// The most that the samples of waiting jobs hold in copies.
 const COPIED_BYTES: u64 = 128 << 20;
+/// A search rests so many times as long as it uses the device, which leaves it 5%.
+const REST: u32 = 19;
 
 pub(super) struct Job {
     pub label: Label,
@@ -36,17 +46,78 @@ struct Inbox {
 struct State {
     /// The newest is compiled first: its signature is the likeliest to be in use still.
     jobs: Vec<Job>,
+    fresh: VecDeque<Task>,
+    tasks: VecDeque<Task>,
+    /// No step of those is taken before this, unless in a hurry.
+    rest_until: Option<Instant>,
+    /// How many threads wait for the searches.
+    hurry: u32,
     busy: bool,
     closed: bool,
 }
 
+enum Work {
+    Job(Job),
+    Task(Task),
+}
+
+/// What trials and duels run on. Each part is made when it is first needed.
+pub(super) struct Tools {
+    pub device: wgpu::Device,
+    queue: wgpu::Queue,
+    bench: Option<Bench>,
+    stopwatch: Option<Stopwatch>,
+}
+
+impl Tools {
+    pub fn new(device: &Device) -> Self {
+        let (device, queue) = (device.raw.clone(), device.queue.clone());
+        Tools { device, queue, bench: None, stopwatch: None }
+    }
+
+    fn bench(&mut self) -> Result<&Bench, String> {
+        let Tools { device, queue, bench, .. } = self;
+        made(bench, device, || Bench::new(device, queue))
+    }
+
+    pub fn both(&mut self) -> Result<(&Bench, &Stopwatch), String> {
+        let Tools { device, queue, bench, stopwatch } = self;
+        let stopwatch = made(stopwatch, device, || Stopwatch::new(device, queue))?;
+        Ok((made(bench, device, || Bench::new(device, queue))?, stopwatch))
+    }
+}
+
+fn made<'a, T>(
+    place: &'a mut Option<T>,
+    device: &wgpu::Device,
+    make: impl FnOnce() -> T,
+) -> Result<&'a T, String> {
+    match place {
+        Some(value) => Ok(value),
+        None => Ok(place.insert(attempt(device, make)?)),
+    }
+}
+
 impl Worker {
-    pub(super) fn add(&self, device: &Device, job: Job) {
+    /// Whether the thread runs.
+    fn start(&self, device: &Device) -> bool {
         let mut thread = lock(&self.thread);
         if thread.is_none() {
             *thread = self.spawn(device);
         }
-        if thread.is_none() {
+        thread.is_some()
+    }
+
+    /// Without a thread, its search is never heard of again.
+    pub(super) fn add_task(&self, device: &Device, task: Task) {
+        if self.start(device) {
+            lock(&self.inbox.state).fresh.push_back(task);
+            self.inbox.changed.notify_all();
+        }
+    }
+
+    pub(super) fn add(&self, device: &Device, job: Job) {
+        if !self.start(device) {
             return job.conclude(Verdict::Rejected("no thread could be started".into()));
         }
         let mut state = lock(&self.inbox.state);
@@ -59,17 +130,18 @@ impl Worker {
     pub(super) fn has_room(&self, bytes: u64) -> bool {
         let state = lock(&self.inbox.state);
         let copies = state.jobs.iter().flat_map(|job| &job.sample.copies);
-        copies.map(|(_, copy)| copy.size).sum::<u64>() + bytes <= COPIED_BYTES
+        let tasks = state.fresh.iter().chain(&state.tasks).flat_map(|task| &task.copies);
+        copies.chain(tasks).map(|(_, copy)| copy.size).sum::<u64>() + bytes <= COPIED_BYTES
     }
 
     #[cfg(not(target_family = "wasm"))]
     fn spawn(&self, device: &Device) -> Option<JoinHandle<()>> {
         exit::watch();
         let inbox = Arc::clone(&self.inbox);
-        let (device, queue) = (device.raw.clone(), device.queue.clone());
+        let (tools, has_timestamps) = (Tools::new(device), device.has_timestamps());
         let builder = std::thread::Builder::new().name("cera-compile".into());
         let builder = builder.stack_size(crate::device::COMPILER_STACK);
-        builder.spawn(move || inbox.serve(&device, &queue)).ok()
+        builder.spawn(move || inbox.serve(tools, has_timestamps)).ok()
     }
 
     #[cfg(target_family = "wasm")]
@@ -77,18 +149,33 @@ impl Worker {
         None
     }
 
-    /// Waits until no job is left.
-    pub fn settle(&self) {
-        let working = |state: &mut State| state.busy || !state.jobs.is_empty();
+    /// Waits until no job is left. The searches keep their pace.
+    pub fn settle_jobs(&self) {
+        let working =
+            |state: &mut State| state.busy || !state.jobs.is_empty() || !state.fresh.is_empty();
         drop(self.inbox.changed.wait_while(lock(&self.inbox.state), working));
+    }
+
+    /// Waits until no job and no task is left, and has the searches go on without a rest.
+    pub fn settle(&self) {
+        let mut state = lock(&self.inbox.state);
+        state.hurry += 1;
+        self.inbox.changed.notify_all();
+        let working = |state: &mut State| {
+            state.busy
+                || !(state.jobs.is_empty() && state.fresh.is_empty() && state.tasks.is_empty())
+        };
+        let state = self.inbox.changed.wait_while(state, working);
+        state.unwrap_or_else(PoisonError::into_inner).hurry -= 1;
     }
 
     /// Drops the jobs that have not begun, and waits for the one that has.
     pub fn stop(&self) {
         let mut state = lock(&self.inbox.state);
         state.closed = true;
+        let dropped = (std::mem::take(&mut state.fresh), std::mem::take(&mut state.tasks));
         state.jobs.clear();
-        drop(state);
+        drop((state, dropped));
         self.inbox.changed.notify_all();
         // A trial runs the caller's wgpu callbacks, and one of those may drop the `Gpu`.
         let is_other =
@@ -101,25 +188,80 @@ impl Worker {
 }
 
 impl Inbox {
-    fn serve(&self, device: &wgpu::Device, queue: &wgpu::Queue) {
-        let mut bench = None;
-        loop {
-            let idle = |state: &mut State| state.jobs.is_empty() && !state.closed;
-            let state = self.changed.wait_while(lock(&self.state), idle);
-            let mut state = state.unwrap_or_else(PoisonError::into_inner);
-            let Some(job) = state.jobs.pop() else { return };
-            state.busy = true;
-            drop(state);
-            exit::hold_off(|| job.run(device, queue, &mut bench));
+    fn serve(&self, mut tools: Tools, has_timestamps: bool) {
+        let is_ending = || exit::is_near() || lock(&self.state).closed;
+        while let Some(work) = self.next(has_timestamps) {
+            match work {
+                Work::Job(job) => exit::hold_off(|| job.run(&mut tools)),
+                Work::Task(task) => exit::hold_off(|| {
+                    let progress = task.step(&mut tools, &is_ending);
+                    self.book(task, progress);
+                }),
+            }
             lock(&self.state).busy = false;
             self.changed.notify_all();
         }
     }
+
+    /// Waits for work that is due. `None` once the `Gpu` is gone.
+    ///
+    /// The wall clock would count the caller's work into a duel, so without timestamps a search goes
+    /// on only while the caller waits for it.
+    fn next(&self, has_timestamps: bool) -> Option<Work> {
+        let mut state = lock(&self.state);
+        while !state.closed {
+            let rest = state.rest_until.map(|end| end.saturating_duration_since(Instant::now()));
+            let rest = rest.unwrap_or_default();
+            let is_due = state.hurry > 0 || has_timestamps && rest.is_zero();
+            let work = (state.fresh.pop_front().map(Work::Task))
+                .or_else(|| state.jobs.pop().map(Work::Job))
+                .or_else(|| is_due.then(|| state.tasks.pop_front()).flatten().map(Work::Task));
+            if work.is_some() {
+                state.busy = true;
+                return work;
+            }
+            state = match has_timestamps && !state.tasks.is_empty() {
+                true => {
+                    self.changed.wait_timeout(state, rest).unwrap_or_else(PoisonError::into_inner).0
+                }
+                false => self.changed.wait(state).unwrap_or_else(PoisonError::into_inner),
+            };
+        }
+        None
+    }
+
+    /// Puts `task` back after a step, unless that was its last.
+    fn book(&self, mut task: Task, Progress { spent, next }: Progress) {
+        let mut state = lock(&self.state);
+        let spent = if state.hurry > 0 { Duration::ZERO } else { spent };
+        state.rest_until = Some(rested(state.rest_until, Instant::now(), spent, next));
+        match next.map(|_| std::mem::take(&mut task.is_fresh)) {
+            Some(true) => state.tasks.push_back(task),
+            Some(false) => state.tasks.push_front(task),
+            None => {}
+        }
+    }
+}
+
+/// When a rest ends. It makes up for the time that was `spent`, after any earlier rest, and is long
+/// enough for the `next` step beforehand, as the program may end at any time.
+fn rested(
+    earlier: Option<Instant>,
+    now: Instant,
+    spent: Duration,
+    next: Option<Duration>,
+) -> Instant {
+    let paid = earlier.map_or(now, |end| end.max(now)) + REST * spent;
+    paid.max(now + REST * next.unwrap_or_default())
 }
 
 impl Job {
-    fn run(self, device: &wgpu::Device, queue: &wgpu::Queue, bench: &mut Option<Bench>) {
+    fn run(self, tools: &mut Tools) {
         let Some(special) = self.result.upgrade() else { return };
+        if special.dynamic == 0 && self.sample.launch.plan().is_some() {
+            return special.candidate(self.label.twin).resume();
+        }
+        let device = &tools.device.clone();
         let (dispatch, signature) = self.sample.launch.parts().expect("only such a launch orders");
         let (Label { kernel, values, twin }, template) = (&self.label, &signature.template);
         let (kernel, signature) = (&**kernel, tracing::field::display(Words(values)));
@@ -137,12 +279,10 @@ impl Job {
             }
         };
         let layout = template.pinned.as_ref().filter(|_| *twin);
-        let rival = Rival { pipeline, layout: layout.unwrap_or(&dispatch.pipeline.layout) };
+        let layout = layout.unwrap_or(&dispatch.pipeline.layout);
+        let rival = Rival { pipeline, layout, grid: None };
         let mut judge = || {
-            let bench = match bench {
-                Some(bench) => bench,
-                None => bench.insert(attempt(device, || Bench::new(device, queue))?),
-            };
+            let bench = tools.bench()?;
             let verdict = attempt(device, || bench.judge(&template.subject, &self.sample, rival))?;
             verdict.ok_or_else(|| "its result could not be read back".to_owned())
         };
@@ -158,7 +298,7 @@ impl Job {
 }
 
 /// What `work` gives, or the message of its panic or of the error that it raises on `device`.
-fn attempt<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T, String> {
+pub(super) fn attempt<T>(device: &wgpu::Device, work: impl FnOnce() -> T) -> Result<T, String> {
     let (value, error) = capture(device, || caught(work));
     error.map_or(value, |error| Err(error.to_string().trim().to_owned()))
 }
@@ -172,10 +312,14 @@ mod exit {
     static EXITING: AtomicBool = AtomicBool::new(false);
     static COMPILING: RwLock<()> = RwLock::new(());
 
+    pub fn is_near() -> bool {
+        EXITING.load(SeqCst)
+    }
+
     /// Runs `work` unless the process is exiting, and makes an exit wait for it.
     pub fn hold_off(work: impl FnOnce()) {
         let _compiling = COMPILING.read();
-        if !EXITING.load(SeqCst) {
+        if !is_near() {
             work();
         }
     }
@@ -204,4 +348,22 @@ mod exit {
     /// Windows ends the other threads before it unloads a driver.
     #[cfg(not(unix))]
     pub fn watch() {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_takes_a_twentieth_of_the_time_whatever_its_estimates() {
+        for (cost, estimate) in [(1, 1), (40, 5), (5, 40)] {
+            let [cost, estimate] = [cost, estimate].map(Duration::from_millis);
+            let (start, mut end) = (Instant::now(), None);
+            for step in 1..=10 {
+                let now = end.unwrap_or(start) + cost;
+                let next = *end.insert(rested(end, now, cost, Some(estimate)));
+                assert!(next - start >= 20 * step * cost && next - now >= 19 * estimate);
+            }
+        }
+    }
 }

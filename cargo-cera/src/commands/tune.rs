@@ -1,0 +1,54 @@
+//! `cargo cera tune`.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use cera_runtime::{GpuOptions, Tried};
+use serde_json::json;
+
+use crate::launch::{self, Form, Launch};
+use crate::report::{self, Reporter};
+use crate::seed;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    launch: launch::Args,
+    /// Prints one JSON object.
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
+    let launch = Launch::new(&args.launch, Form::Plain, false, reporter)?;
+    let options = GpuOptions::new().sanitize(false).print(false).profile(false).cpu(false);
+    let gpu = options.schedule(false).open()?;
+    // The pipeline to beat is the specialised one.
+    let mut buffers = seed::upload(&gpu, &launch)?;
+    launch.with_call(&mut buffers, |call| gpu.warm(|| gpu.launch(call)))?;
+    let (choice, tried) = launch.with_call(&mut buffers, |call| gpu.try_schedules(call))?;
+
+    let (kernel, adapter) = (&launch.kernel.contract().name, gpu.adapter_info().name);
+    let micros = |tried: &Tried| tried.time.map(|time| time.as_secs_f64() * 1e6);
+    if args.json {
+        let candidates = tried.iter().map(|it| {
+            json!({
+                "name": it.name, "gpu_us": micros(it), "same_bits": it.same_bits, "problem": it.problem,
+            })
+        });
+        let result = json!({
+            "kernel": kernel, "adapter": adapter,
+            "schedule": choice, "candidates": candidates.collect::<Vec<_>>(),
+        });
+        return Ok(report::output(&result.to_string())?);
+    }
+    let mut text = format!("{kernel} on {adapter}\n");
+    let width = tried.iter().map(|it| it.name.len()).max().unwrap_or(0);
+    for it in &tried {
+        let time = micros(it).map(|micros| format!("{micros:.2} µs")).unwrap_or_default();
+        let bits = it.problem.as_deref().unwrap_or("same bits");
+        let mark = if it.name == choice { ", chosen" } else { "" };
+        writeln!(text, "  {:width$}  {time:>14}  {bits}{mark}", it.name)?;
+    }
+    Ok(report::output(&text)?)
+}
