@@ -6,7 +6,7 @@
 //! |---|---|
 //! | a task's first step, which adopts a stored schedule | at once |
 //! | a job, which is one specialised pipeline | at once |
-//! | the next step of the oldest task | after a rest that keeps the searches to their share of the device's time, or at once while somebody waits for them |
+//! | the next step of a task | after a rest that keeps the searches to their share of the device's time, or at once while somebody waits for them |
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
@@ -54,6 +54,13 @@ struct State {
     hurry: u32,
     busy: bool,
     closed: bool,
+}
+
+impl State {
+    /// A shape that is still in use goes before one that was repeated only for a while.
+    fn take_task(&mut self) -> Option<Task> {
+        self.tasks.remove(self.tasks.iter().position(Task::is_in_use).unwrap_or(0))
+    }
 }
 
 enum Work {
@@ -215,7 +222,7 @@ impl Inbox {
             let is_due = state.hurry > 0 || has_timestamps && rest.is_zero();
             let work = (state.fresh.pop_front().map(Work::Task))
                 .or_else(|| state.jobs.pop().map(Work::Job))
-                .or_else(|| is_due.then(|| state.tasks.pop_front()).flatten().map(Work::Task));
+                .or_else(|| is_due.then(|| state.take_task()).flatten().map(Work::Task));
             if work.is_some() {
                 state.busy = true;
                 return work;

@@ -20,6 +20,7 @@ mod task;
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cera_contract::Program;
@@ -135,6 +136,8 @@ impl Slot {
 pub(super) struct Search {
     /// Says when a launch must order a task. It never does again once the search has ended.
     own: Candidate,
+    /// Whether its shape was launched since its last step.
+    in_use: AtomicBool,
     /// How far it has come, between two steps.
     contest: Mutex<Option<Contest>>,
     plan: OnceLock<Plan>,
@@ -241,6 +244,7 @@ impl Specialiser {
         // Only `warm` is in a hurry for a schedule.
         let eager = if eager == Eager::Pinned { eager } else { Eager::None };
         let plan = search.plan.get();
+        search.in_use.store(true, Relaxed);
         if plan.is_none() && search.own.is_due(eager) {
             self.order_task(device, stream, (ready, search), target, false, eager)?;
         }

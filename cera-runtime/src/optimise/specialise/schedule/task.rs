@@ -1,5 +1,6 @@
 //! The worker's part of a search, cut into steps between which it rests.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -56,7 +57,13 @@ impl Task {
         }
     }
 
+    /// Whether it is of a search whose shape is still being launched.
+    pub fn is_in_use(&self) -> bool {
+        !self.twin && self.search.in_use.load(Relaxed)
+    }
+
     pub fn step(&self, tools: &mut Tools, is_ending: &dyn Fn() -> bool) -> Progress {
+        self.search.in_use.store(false, Relaxed);
         let candidate = if self.twin { &self.search.twin } else { &self.search.own };
         let Some(launch) = self.launch.upgrade() else {
             candidate.resume();
