@@ -92,9 +92,10 @@ fn is_child() -> bool {
 }
 
 /// For tests of the queue itself, which the sanitizer empties after each launch, and of kernels
-/// that have no instrumented form.
+/// that have no instrumented form. It tries no schedule, which would hide what else a launch runs.
 fn unsanitized() -> Gpu {
-    sharing(GpuOptions::new().without_cache().sanitize(false)).expect("it asks for nothing")
+    sharing(GpuOptions::new().without_cache().sanitize(false).schedule(false))
+        .expect("it asks for nothing")
 }
 
 fn bump(gpu: &Gpu, counts: &mut dyn cera_runtime::Output<u32>, step: u32) -> Result<()> {

@@ -28,7 +28,7 @@ fn plain_folded_and_specialised_agree() -> Result<()> {
     let narrow = wgpu::Limits { max_compute_workgroups_per_dimension: 4, ..Default::default() };
     let plain = sharing(GpuOptions::new().sanitize(false).specialise(false))?;
     let (folded, special) =
-        (GpuOptions::new().sanitize(false).limits(narrow).open()?, unsanitized());
+        (GpuOptions::new().sanitize(false).schedule(false).limits(narrow).open()?, unsanitized());
     let edgy = || prop_oneof![0..3u32, 30..34u32, Just(u32::MAX), Just(1 << 31), any::<u32>()];
     let cases = (prop::collection::vec(edgy(), 5..40), edgy(), 0..9u32, 0..4u32, edgy());
     let rng_seed = RngSeed::Fixed(6);

@@ -16,7 +16,7 @@ use super::{PLAIN, Plan, Stock, Stopwatch, intern};
 use crate::device::{Range, unique_id};
 use crate::launch::{Dispatch, Layout};
 
-/// A turn repeats a pipeline until it takes about this long, or ten times that by the wall clock…
+/// A turn repeats the pipelines until the slower takes this long, or ten times that by the wall clock…
 const TURN: Duration = Duration::from_micros(500);
 /// …but not more often than this.
 const REPEATS: u32 = 256;
@@ -266,10 +266,11 @@ impl<'a> Track<'a> {
             return Ok(first);
         }
         let turn = if self.site.stopwatch.has_timestamps() { TURN } else { 10 * TURN };
-        // A pass has a cost of its own, which both must spread over as many runs.
-        let repeats = turn.div_duration_f64(first[0].min(first[1])).clamp(1.0, REPEATS.into());
         let mut times = [Duration::MAX; 2];
         for _ in 0..if first[0] > LONG_RUN { 1 } else { TURNS } {
+            // A pass has a cost of its own, which both must spread over as many runs.
+            let slower = first[0].min(times[0]).max(first[1].min(times[1]));
+            let repeats = turn.div_duration_f64(slower).clamp(1.0, REPEATS.into());
             for (rival, time) in rivals.into_iter().zip(&mut times) {
                 *time = self.run(rival, repeats as u32)?.min(*time);
             }
