@@ -107,6 +107,7 @@ impl KernelArgs {
     }
 
     /// Compiles the file and checks the chosen entry point.
+    #[cfg(feature = "gpu")]
     pub fn kernel(&self) -> Result<cera_compiler::internal::CheckedKernel, Diagnostics> {
         let shader = self.shader()?;
         shader.kernel(shader.entry(self.compile.entry.as_deref())?)
