@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cera_contract::{Plan, Resource as Declared};
+use cera_contract::{Folded, Plan, Resource as Declared};
 use cera_interp::{Bound, Kind, Launch, Memory, Options};
 
 use super::report::Report;
@@ -135,10 +135,12 @@ impl Job {
             return Err(Error::Cpu(Box::new(finding)));
         }
         let groups: [u32; 3] = bytemuck::pod_read_unaligned(&bytes.data[range.clone()]);
-        // As on a device, a count beyond the limit runs only if a `u32` can count the invocations.
+        // As on a device, a count beyond the limit runs only if it could be folded.
         let invocations = groups.iter().chain(&self.plan.workgroup_size).map(|&it| u128::from(it));
         let most = groups.into_iter().max().unwrap_or(0);
-        if most > *limit && invocations.fold(1, u128::saturating_mul) > u32::MAX.into() {
+        let folds = invocations.fold(1, u128::saturating_mul) <= u32::MAX.into()
+            && Folded::grid(groups, *limit).is_some();
+        if most > *limit && !folds {
             return Err(Error::Limit {
                 subject: kernel,
                 what: "an indirect launch is too large to fold: its workgroup count".into(),
