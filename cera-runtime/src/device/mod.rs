@@ -77,8 +77,13 @@ impl Device {
                 mapped_at_creation: false,
             })
         });
+        let matrices = OnceLock::new();
         #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
         let is_interpreter = cpu::Host::of(&raw).is_some();
+        #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+        if is_interpreter {
+            matrices.get_or_init(cpu::matrices);
+        }
         #[cfg(not(all(feature = "cpu", not(target_family = "wasm"))))]
         let is_interpreter = false;
         Device {
@@ -91,7 +96,7 @@ impl Device {
             ring,
             backlog: Backlog::default(),
             alarm: Alarm::default(),
-            matrices: OnceLock::new(),
+            matrices,
             cut: OnceLock::new(),
             lost: Arc::default(),
             #[cfg(not(target_family = "wasm"))]

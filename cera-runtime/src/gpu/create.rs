@@ -85,6 +85,11 @@ impl Gpu {
     pub fn wrap<T: Contents>(&self, raw: wgpu::Buffer) -> Result<Buffer<T>> {
         let size = raw.size();
         let len = len_of::<T>(size, "wrap")?;
+        #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+        if raw.as_custom::<crate::device::cpu::Buffer>().is_some() && !self.layers.settings.cpu {
+            let place = crate::error::Place { subject: "wrap", name: "the buffer" };
+            return place.refuse(crate::Misuse::OtherGpu);
+        }
         // wgpu would otherwise find a foreign buffer at submission, and drop the whole batch.
         self.layers.device.guard("wrap", |device| {
             let mut probe = device.create_command_encoder(&Default::default());

@@ -258,7 +258,6 @@ impl GpuOptions {
         let (device, queue) =
             cpu::open(offered.difference(self.without) | self.with, limits, lanes);
         let gpu = Gpu::from_wgpu_with(device, queue, self.sanitize(false))?;
-        gpu.layers.device.matrices.get_or_init(cpu::matrices);
         gpu.layers.device.listen_for_loss();
         Ok(gpu)
     }

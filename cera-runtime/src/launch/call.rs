@@ -76,6 +76,17 @@ pub(crate) enum Resource<'a> {
 }
 
 impl<'a> Resource<'a> {
+    /// Whether `Gpu::cpu` has made it. wgpu panics on an object of another backend.
+    #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+    pub fn is_on_cpu(self) -> bool {
+        use crate::device::cpu;
+        match self {
+            Resource::Buffer { region, .. } => region.raw().as_custom::<cpu::Buffer>().is_some(),
+            Resource::Texture(view) => view.as_custom::<cpu::View>().is_some(),
+            Resource::Sampler(sampler) => sampler.as_custom::<cpu::Sampler>().is_some(),
+        }
+    }
+
     /// Its use by a launch. That of a sampler has no order.
     pub fn used(self, writes: bool, place: Place<'a>) -> Option<Use<'a>> {
         match self {

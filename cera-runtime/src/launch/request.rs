@@ -103,6 +103,10 @@ fn check_resources(device: &Device, request: &Request<'_>) -> Result<Vec<u64>> {
     }
     for ((binding, bound), len) in kernel.contract().bindings.iter().zip(bindings).zip(&mut lens) {
         let place = request.place(&binding.name);
+        #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
+        if bound.0.is_on_cpu() != device.is_interpreter {
+            return place.refuse(Misuse::OtherGpu);
+        }
         match (&binding.resource, bound.0) {
             (Declared::Buffer(layout), Resource::Buffer { region, writable }) => {
                 if binding.access.writes() && !writable {

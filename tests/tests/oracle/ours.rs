@@ -35,15 +35,16 @@ pub fn gpu() -> &'static Gpu {
     &GPU
 }
 
-/// A queue of its own.
-pub fn gpu_for(route: Route) -> Gpu {
+/// A queue of its own, for `kernel`.
+pub fn gpu_for(kernel: &Kernel, route: Route) -> Gpu {
     static NARROW: LazyLock<Gpu> = LazyLock::new(|| {
         let limits =
             wgpu::Limits { max_compute_workgroups_per_dimension: 2, ..gpu().device().limits() };
         options().limits(limits).open().unwrap()
     });
     if route == Route::Cpu {
-        let lanes = gpu().adapter_info().subgroup_max_size.min(32);
+        let has_matrices = !kernel.program().matrices.is_empty();
+        let lanes = if has_matrices { 32 } else { gpu().adapter_info().subgroup_max_size.min(32) };
         return options().cpu(true).cpu_subgroup_size(lanes).open().unwrap();
     }
     let shared = if route == Route::Folded { &NARROW } else { gpu() };
@@ -215,8 +216,11 @@ impl Compiled {
             View(wgpu::TextureView),
             Sampler(wgpu::Sampler),
         }
-        let (gpu, arguments, count) =
-            (gpu_for(route), self.arguments(job), self.kernel.contract().bindings.len());
+        let (gpu, arguments, count) = (
+            gpu_for(&self.kernel, route),
+            self.arguments(job),
+            self.kernel.contract().bindings.len(),
+        );
         let relowered = (route == Route::Relowered).then(|| self.relowered()).transpose()?;
         let make = || {
             let made = job.resources[..count].iter().map(|(_, resource)| match resource {

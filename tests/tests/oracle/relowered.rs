@@ -71,7 +71,7 @@ fn run(
     route: Route,
     Launch(block, contents): &Launch,
 ) -> cera_runtime::Result<Launch> {
-    let gpu = gpu_for(route);
+    let gpu = gpu_for(kernel, route);
     let buffers = contents.iter().map(|bytes| gpu.upload(bytes));
     let mut buffers: Vec<Buffer<u8>> = buffers.collect::<Result<_, _>>()?;
     let bound: Vec<Bound<'_>> = buffers.iter_mut().map(|it| Bound::output(it)).collect();

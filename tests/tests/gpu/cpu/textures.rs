@@ -39,6 +39,19 @@ fn shrink_and_sample(gpu: &Gpu) -> Result<(Vec<u8>, Vec<[f32; 4]>)> {
 }
 
 #[test]
+fn the_cpu_and_a_device_refuse_each_others_objects() -> Result<()> {
+    for (own, other) in [(cpu(), gpu()), (gpu(), cpu())] {
+        let view = |gpu: &Gpu| level(&gpu.device().create_texture(&CANVAS), 0);
+        let (picture, canvas) = (&view(&own), &view(&other));
+        let launch =
+            own.launch(Shrink { picture, canvas, params: ShrinkParams { workgroups: [1; 3] } });
+        assert_eq!(refusal(launch), "shrink: canvas belongs to another Gpu");
+        assert!(refusal(own.wrap::<u32>(other.zeros::<u32>(1)?.raw().clone())).contains("another"));
+    }
+    Ok(())
+}
+
+#[test]
 fn they_are_filled_stored_sampled_and_copied_as_on_a_device() -> Result<()> {
     let (ours, theirs) = (shrink_and_sample(&cpu())?, shrink_and_sample(&gpu())?);
     assert_eq!((&ours.0[..4], &ours.0), (&[60, 63, 66, 69][..], &theirs.0));
