@@ -26,7 +26,7 @@ pub struct Program {
     pub workgroup_memory: crate::Expr,
     /// The cooperative matrices that the device must have.
     pub matrices: Vec<MatrixUse>,
-    /// The shader with the lines of its source, by which the interpreter reports.
+    /// The shader with the lines of its source. The interpreter runs it in the place of `plain`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub located: Option<Box<crate::Located>>,
     /// What decides how long it runs.
