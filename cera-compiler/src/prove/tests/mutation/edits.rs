@@ -16,7 +16,7 @@ pub enum Kind {
     /// Under the condition of an `if` nearby.
     BarrierGuarded,
     /// For the other memory, or a fence that waits for nobody.
-    BarrierKind,
+    BarrierSwapped,
     StoreIndex,
     ShortDispatch,
 }
@@ -41,7 +41,7 @@ impl fmt::Display for Kind {
             Kind::BarrierDropped => "a barrier dropped",
             Kind::BarrierMoved => "a barrier moved",
             Kind::BarrierGuarded => "a barrier under a condition",
-            Kind::BarrierKind => "the wrong kind of barrier",
+            Kind::BarrierSwapped => "the wrong kind of barrier",
             Kind::StoreIndex => "a store's index",
             Kind::ShortDispatch => "a shorter dispatch",
         })
@@ -102,7 +102,7 @@ pub fn all(source: &str, names: &Names) -> Vec<Edit> {
         let call = old.trim().strip_suffix("();");
         if let Some((_, others)) = BARRIERS.iter().find(|(name, _)| call == Some(name)) {
             add(Kind::BarrierDropped, vec![String::new()]);
-            add(Kind::BarrierKind, others.iter().map(|other| format!("{other}();")).collect());
+            add(Kind::BarrierSwapped, others.iter().map(|other| format!("{other}();")).collect());
             let nearby = lines.iter().take(line + NEARBY).skip(line.saturating_sub(NEARBY));
             let guarded = |condition| format!("if {condition} {{ {} }}", old.trim());
             add(Kind::BarrierGuarded, nearby.filter_map(|it| condition(it)).map(guarded).collect());
@@ -282,7 +282,7 @@ fn each_kind_gives_the_text_that_it_names() {
     let of = |kind| edits.iter().filter(move |edit| edit.kind == kind);
     let shown = |kind| of(kind).map(Edit::to_string).collect::<Vec<_>>();
     assert_eq!(shown(Kind::BarrierGuarded), ["4: if t < 4u { workgroupBarrier(); }"]);
-    assert_eq!(shown(Kind::BarrierKind), ["4: storageBarrier();"]);
+    assert_eq!(shown(Kind::BarrierSwapped), ["4: storageBarrier();"]);
     assert_eq!(
         shown(Kind::StoreIndex).into_iter().step_by(6).collect::<Vec<_>>(),
         ["3: tile[(at[t]) / 2] = own[t];", "6: y[(t) / 2] += tile[t + 4u];"]

@@ -32,7 +32,7 @@ const TURNS: [Kind; 8] = [
     Kind::ShortDispatch,
     Kind::BarrierMoved,
     Kind::Formula,
-    Kind::BarrierKind,
+    Kind::BarrierSwapped,
     Kind::BarrierGuarded,
 ];
 
