@@ -59,7 +59,7 @@ impl Choices<'_> {
             let staged = survey.accesses.iter().filter(|it| survey.can_stage(it));
             let bytes = staged.map(|access| {
                 let (index, unit) = &access.steps[access.moving_step.unwrap_or(0)];
-                let runs = footprint::runs(index, &|it| [staged_span(survey, schedule, it), 1]);
+                let runs = footprint::runs(index, &|it| [schedule.staged_span(survey, it), 1]);
                 (footprint::pitches(&runs)[runs.len()] * unit + 15) / 16 * 16
             });
             if cooperates
@@ -82,7 +82,8 @@ impl Choices<'_> {
 
         let family = |it: &Schedule| {
             let splits = it.splits.iter().map(|split| (split.axis, split.outputs));
-            (it.is_staged, splits.collect::<Vec<_>>())
+            let is_wide = it.splits.first().is_some_and(|first| first.threads >= 32);
+            (it.is_staged, is_wide, splits.collect::<Vec<_>>())
         };
         let mut chosen: Vec<usize> = Vec::new();
         // Some of each kind first, then other tiles, and then the best of the rest.
@@ -194,15 +195,5 @@ impl Choices<'_> {
         let even = (extent + tiles * outputs - 1) / (tiles * outputs);
         let threads = if tiles <= 3 { even } else { threads };
         Split { axis, threads: threads.min(extent / outputs), outputs }
-    }
-}
-
-/// How many values `variable` takes in what a workgroup stages at a time.
-pub fn staged_span(survey: &Survey, schedule: &Schedule, variable: Variable) -> i128 {
-    match variable {
-        Variable::Axis(axis) => schedule.tile(axis),
-        Variable::Count(op) => survey
-            .loop_of(op)
-            .map_or(1, |it| if it.is_outermost { it.factor(schedule.unroll) } else { it.trips }),
     }
 }

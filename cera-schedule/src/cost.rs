@@ -4,7 +4,6 @@
 //! loads and stores touch, the bytes that workgroups pull from the last cache, and the waits of one
 //! invocation for its loads. The figures are round ones for a large GPU. Only the order counts.
 
-use crate::choices::staged_span;
 use crate::footprint::{self, elements};
 use crate::schedule::Schedule;
 use crate::survey::{Access, Axis, Linear, Survey, Variable};
@@ -125,7 +124,7 @@ impl<'a> Model<'a> {
         work.bytes +=
             32.0 * pieces(&whole, access.size, 32) * if access.writes { 2.0 } else { 1.0 };
         if is_staged {
-            let tile = footprint::runs(address, &|it| [staged_span(self.survey, schedule, it), 1]);
+            let tile = footprint::runs(address, &|it| [schedule.staged_span(self.survey, it), 1]);
             let threads = schedule.threads() as f64;
             let fetches = (elements(&tile) as f64 / threads).ceil();
             let chunks =

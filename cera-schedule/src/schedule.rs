@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::survey::{Survey, Variable};
+
 /// One way to run a kernel.
 ///
 /// Its name lists the axes that a workgroup spans, the fastest first. `a1t16x4-a0t8x2-u8-staged` has
@@ -51,6 +53,16 @@ impl Schedule {
     pub(crate) fn spacing(&self, position: usize) -> [i128; 2] {
         let split = self.splits[position];
         if position == 0 { [1, split.threads] } else { [split.outputs, 1] }
+    }
+
+    /// How many values `variable` takes in what a workgroup stages at a time.
+    pub(crate) fn staged_span(&self, survey: &Survey, variable: Variable) -> i128 {
+        match variable {
+            Variable::Axis(axis) => self.tile(axis),
+            Variable::Count(op) => survey
+                .loop_of(op)
+                .map_or(1, |it| if it.is_outermost { it.factor(self.unroll) } else { it.trips }),
+        }
     }
 
     /// The schedule that prints as `name`.

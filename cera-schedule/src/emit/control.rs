@@ -22,7 +22,7 @@ pub type Passed = Vec<Vec<Known>>;
 
 pub struct Arrival {
     target: Target,
-    masks: Vec<Cond>,
+    pub masks: Vec<Cond>,
     passed: Passed,
 }
 

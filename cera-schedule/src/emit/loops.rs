@@ -1,6 +1,7 @@
 //! Writes one loop for all lanes.
 //!
-//! 1. A *dry* iteration on unknowns finds the induction variables, and the end of the count.
+//! 1. A *dry* iteration on unknowns finds the induction variables. In a second they are formulas of
+//!    the count, and bisection finds up to which count ranges rule out every way out of the loop.
 //! 2. The iterations that every lane is sure to make become a new loop, several in each of its own.
 //!    Ranges decide the old loop's test there.
 //! 3. The rest are written out one by one, until no lane goes on. So is a loop with no count.
@@ -11,9 +12,10 @@
 //!     i = t + 768,  t + 832,  t + 896,  and t + 960 where t < 40
 //! ```
 
-use cera_ir::index::{Poly, Range};
+use std::collections::BTreeSet;
+
+use cera_ir::index::{Cond, Poly, Range, Source, Substitution};
 use cera_ir::{Kind, OpId, RegionId, Value};
-use naga::BinaryOperator;
 
 use super::Emitter;
 use super::control::Passed;
@@ -23,7 +25,17 @@ use crate::shape::{Refusal, refuse};
 /// The most iterations that are written out beyond those that are sure.
 const MOST_UNSURE: i128 = 64;
 
-/// What a dry iteration shows.
+/// An iteration that has been thrown away.
+struct Dry {
+    heads: Passed,
+    /// It is empty if no lane repeats.
+    nexts: Passed,
+    count: Poly,
+    /// When some lane leaves the loop.
+    exits: Cond,
+}
+
+/// What dry iterations show.
 struct Counting {
     /// The iterations that every lane makes.
     trips: i128,
@@ -74,6 +86,37 @@ impl Emitter<'_> {
         self.region(body)
     }
 
+    /// Runs an iteration only to see what comes of it. `head` may tell a carried value, given its
+    /// position, the lane and a count below `counts`. The others are unknowns.
+    fn dry(
+        &mut self,
+        (op, body): (OpId, RegionId),
+        counts: i128,
+        head: &dyn Fn(usize, usize, &Poly) -> Option<Known>,
+    ) -> Result<Dry, Refusal> {
+        self.recorder.tally(&self.out, !self.is_dry);
+        let types = self.nest.carried(op).iter().map(|it| self.nest[it.value].ty);
+        let zeros: Vec<Value> = types.map(|ty| self.out.code.builder.zero(ty)).collect();
+        let open = self.out.code.begin_loop(counts, &zeros);
+        let count = self.out.atom(open.count, Range::new(0, counts - 1));
+        let heads = open.heads.iter().enumerate().map(|(position, &unknown)| {
+            let unknown = self.out.known(unknown);
+            let lanes = 0..self.lanes.len();
+            lanes.map(|lane| head(position, lane, &count).unwrap_or(unknown.clone())).collect()
+        });
+        let heads: Passed = heads.collect();
+
+        let masks = std::mem::replace(&mut self.masks, vec![Cond::TRUE; self.lanes.len()]);
+        let (waiting, held) = (self.arrivals.len(), self.held.clone());
+        let was_dry = std::mem::replace(&mut self.is_dry, true);
+        let nexts = self.iterate(op, body, heads.clone(), count.clone())?;
+        self.out.code.discard_loop(open);
+        self.recorder.tally(&self.out, false);
+        let exits = self.out.terms.any(self.arrivals.drain(waiting..).flat_map(|it| it.masks));
+        (self.masks, self.held, self.is_dry) = (masks, held, was_dry);
+        Ok(Dry { heads, nexts: nexts.unwrap_or_default(), count, exits })
+    }
+
     fn count(
         &mut self,
         op: OpId,
@@ -84,23 +127,10 @@ impl Emitter<'_> {
         nest.walk(body, &mut |inner| {
             has_barrier |= matches!(nest[inner].kind, Kind::Barrier { .. })
         });
-        let Some(counted) = nest.counted(op).filter(|_| !has_barrier) else { return Ok(None) };
-
-        self.recorder.tally(&self.out, !self.is_dry);
-        let types = nest.carried(op).iter().map(|it| nest[it.value].ty);
-        let zeros: Vec<Value> = types.map(|ty| self.out.code.builder.zero(ty)).collect();
-        let open = self.out.code.begin_loop(1, &zeros);
-        let heads: Passed =
-            open.heads.iter().map(|&it| vec![self.out.known(it); self.lanes.len()]).collect();
-        let saved = (self.masks.clone(), self.arrivals.len(), self.held.clone());
-        let was_dry = std::mem::replace(&mut self.is_dry, true);
-        let nexts = self.iterate(op, body, heads.clone(), 0.into())?;
-        self.out.code.discard_loop(open);
-        self.recorder.tally(&self.out, false);
-        self.arrivals.truncate(saved.1);
-        (self.masks, self.held, self.is_dry) = (saved.0, saved.2, was_dry);
-        let Some(nexts) = nexts else { return Ok(None) };
-
+        if has_barrier {
+            return Ok(None);
+        }
+        let Dry { heads, nexts, .. } = self.dry((op, body), 1, &|_, _, _| None)?;
         let steps = heads.iter().zip(&nexts).map(|(heads, nexts)| {
             let mut steps = heads.iter().zip(nexts).map(|pair| match pair {
                 (Known::Int(head, _), Known::Int(next, _)) => (next - head).constant(),
@@ -110,24 +140,41 @@ impl Emitter<'_> {
             steps.all(|step| step == Some(first)).then_some(first)
         });
         let steps: Vec<Option<i128>> = steps.collect();
-        let (rises, includes_end) = match counted.test {
-            BinaryOperator::Less => (true, false),
-            BinaryOperator::LessEqual => (true, true),
-            BinaryOperator::Greater => (false, false),
-            BinaryOperator::GreaterEqual => (false, true),
-            _ => return Ok(None),
-        };
-        let Some(step) = steps[counted.counter].filter(|&step| step != 0 && (step > 0) == rises)
-        else {
-            return Ok(None);
-        };
-        let ends = self.operand(counted.end)?;
-        let trips = starts[counted.counter].iter().zip(&ends).map(|(start, end)| {
-            let distance = (self.out.exact(end)? - self.out.exact(start)?) * step.signum();
-            let least = self.out.terms.range(&distance).lo + i128::from(includes_end);
-            Some((least.max(0) + step.abs() - 1) / step.abs())
-        });
-        Ok(trips.min().flatten().map(|trips| Counting { trips, steps }))
+
+        // The count may go only so far that the variable which ends the loop is seen not to wrap.
+        let sizes: BTreeSet<i128> = steps.iter().flatten().map(|step| step.abs()).collect();
+        for most in sizes.into_iter().filter(|&size| size > 0).map(|size| (1 << 28) / size) {
+            let formula = |position: usize, lane: usize, count: &Poly| match &starts[position][lane]
+            {
+                Known::Int(start, ty) => Some(Known::Int(start + count * steps[position]?, *ty)),
+                _ => None,
+            };
+            let trips = self.sure_trips((op, body), most, &formula)?;
+            if trips > 0 {
+                return Ok(Some(Counting { trips, steps }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// How many iterations, of `most`, no lane can leave the loop in.
+    fn sure_trips(
+        &mut self,
+        code: (OpId, RegionId),
+        most: i128,
+        head: &dyn Fn(usize, usize, &Poly) -> Option<Known>,
+    ) -> Result<i128, Refusal> {
+        let Dry { count, exits, .. } = self.dry(code, most.max(2), head)?;
+        let (terms, count) = (&mut self.out.terms, count.as_atom().expect("it has several values"));
+        let (mut sure, mut unsure) = (0, most);
+        while sure + 1 < unsure {
+            let trips = (sure + unsure) / 2;
+            let early = terms.free(Source::Data, Range::new(0, trips - 1));
+            let mut early = Substitution::renaming(|_| false).assigning([(count, early.into())]);
+            *(if early.cond(terms, exits) == Cond::FALSE { &mut sure } else { &mut unsure }) =
+                trips;
+        }
+        Ok(sure)
     }
 
     /// Writes as many of the sure iterations as `factor` divides, and gives what they carry on.

@@ -17,7 +17,6 @@ use naga::{
 
 use super::Emitter;
 use super::values::Known;
-use crate::choices::staged_span;
 use crate::footprint::{self, Run};
 use crate::survey::{Linear, Variable};
 
@@ -55,7 +54,7 @@ impl Emitter<'_> {
     /// Declares the copies for the loop `op`, and fetches the invocation's share of the first chunk.
     pub(super) fn begin_staging(&mut self, op: OpId) -> Vec<Value> {
         let plan = self.plan.expect("a survey stages nothing");
-        let span = |variable| staged_span(plan.survey, plan.schedule, variable);
+        let span = |variable| plan.schedule.staged_span(plan.survey, variable);
         self.stage.main = Some((op, span(Variable::Count(op))));
         for access in plan.survey.accesses.iter().filter(|it| plan.survey.can_stage(it)) {
             let (place, step) = self.nest[access.op]

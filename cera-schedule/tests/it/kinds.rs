@@ -71,6 +71,20 @@ fn an_element_that_is_summed_into_stays_in_a_register() {
 }
 
 #[test]
+fn a_loop_is_counted_however_it_is_spelt() {
+    let body = "
+        var sum = 0.0; var k = 0u; var at = id.x;
+        loop {
+            if k == p.x { break; }
+            if b[k] < 0.0 { k++; at += 30u; continue; }
+            sum += a[at]; k++; at += 30u;
+        }
+        y[id.x] = sum;";
+    let module = scheduled(&flat(body, [100, 0, 0, 0], 64), "a0t32x2-u4-staged");
+    assert_eq!(loads(&module, "staged_1"), 2 * 4);
+}
+
+#[test]
 fn rows_of_a_stencil_share_their_loads() {
     let body = "
         if any(id.xy >= p.xy) { return; }

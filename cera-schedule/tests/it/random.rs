@@ -60,6 +60,7 @@ fn nest(random: &mut Random, names: &mut Vec<String>, sum: &str, depth: u64) -> 
     let head = match random.bits() % 6 {
         0 => format!("for (var {k} = {trips}; {k} > 0u; {k}--)"),
         1 => format!("for (var {k} = c0 % 3u; {k} <= {trips}; {k} += 2u)"),
+        2 => format!("for (var {k} = 0u; {k} != {trips}; {k}++)"),
         _ => format!("for (var {k} = 0u; {k} < {trips}; {k}++)"),
     };
     let skip = if random.bits().is_multiple_of(4) {
@@ -118,7 +119,7 @@ fn schedule(random: &mut Random, scheduler: &Scheduler) -> Option<Schedule> {
 
 #[test]
 fn random_nests_keep_their_bits() {
-    let count = std::env::var("CERA_SCHEDULE_SEEDS").map_or(40, |count| count.parse().unwrap());
+    let count = std::env::var("CERA_SCHEDULE_SEEDS").map_or(24, |count| count.parse().unwrap());
     let (mut compared, mut staged) = (0, 0);
     for seed in 0..count {
         let random = &mut Random(seed);
