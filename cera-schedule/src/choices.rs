@@ -47,11 +47,7 @@ impl Choices<'_> {
         {
             return refuse("it has more invocations than the device allows");
         }
-        let steps = survey
-            .loops
-            .iter()
-            .map(|it| it.factor(schedule.unroll) * it.inner_steps.min(schedule.unroll));
-        let size = survey.size * steps.max().unwrap_or(1) * schedule.lanes();
+        let size = survey.length(schedule.unroll) * schedule.lanes();
         if schedule.lanes() > MOST_LANES || size > MOST_SIZE {
             return refuse("its code would be too long");
         }
@@ -86,17 +82,31 @@ impl Choices<'_> {
             (it.is_staged, is_wide, splits.collect::<Vec<_>>())
         };
         let mut chosen: Vec<usize> = Vec::new();
-        // Some of each kind first, then other tiles, and then the best of the rest.
-        let rounds = [(Some(true), 3), (Some(false), 6), (None, 8), (None, MOST_CANDIDATES)];
-        for (round, (is_staged, until)) in rounds.into_iter().enumerate() {
+        // The best of each kind and size first, and with whole warps along each axis. Then other tiles,
+        // and then the best of the rest.
+        let kinds =
+            [MOST_LANES, 32, 16, 4].into_iter().flat_map(|most| [(true, most), (false, most)]);
+        for kind in kinds {
+            let is_of = |it: &(f64, Schedule)| it.1.is_staged == kind.0 && it.1.lanes() <= kind.1;
+            let best =
+                ranked.iter().position(is_of).filter(|&rank| ranked[rank].0 < 4.0 * ranked[0].0);
+            chosen.extend(best.filter(|rank| !chosen.contains(rank)));
+        }
+        for axis in 0..self.axes.len() {
+            let is_wide = |split: &Split| split.axis == axis && split.threads >= 32;
+            let best = ranked.iter().position(|it| it.1.splits.first().is_some_and(is_wide));
+            let is_near = |rank: &usize| ranked[*rank].0 < 6.0 * ranked[0].0;
+            let has_room = chosen.len() < MOST_CANDIDATES;
+            chosen.extend(best.filter(|rank| has_room && is_near(rank) && !chosen.contains(rank)));
+        }
+        for differs_in_family in [true, false] {
             for (rank, (cycles, schedule)) in ranked.iter().enumerate() {
                 let is_like = |&other: &usize| {
-                    let other = &ranked[other].1;
-                    other == schedule || round < 3 && family(other) == family(schedule)
+                    other == rank
+                        || differs_in_family && family(&ranked[other].1) == family(schedule)
                 };
-                if chosen.len() < until
-                    && is_staged.is_none_or(|it| it == schedule.is_staged)
-                    && *cycles < 8.0 * ranked[0].0
+                if chosen.len() < MOST_CANDIDATES
+                    && *cycles < 4.0 * ranked[0].0
                     && !chosen.iter().any(is_like)
                 {
                     chosen.push(rank);

@@ -83,7 +83,10 @@ impl<'a> Model<'a> {
             groups * work.bytes / BANDWIDTH,
             (per_core / resident).max(1.0) * (work.waits * LATENCY + 2.0 * work.instructions),
         ];
-        spills * roofs.iter().map(|roof| roof * roof).sum::<f64>().sqrt()
+        // Long code misses the instruction cache, and few warps hide little.
+        let length = 1.0 + self.survey.length(schedule.unroll) as f64 * lanes / 80_000.0;
+        let crowding = 1.0 + 4.0 / resident;
+        spills * length * crowding * roofs.iter().map(|roof| roof * roof).sum::<f64>().sqrt()
     }
 
     fn add(

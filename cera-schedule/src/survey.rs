@@ -127,6 +127,12 @@ impl Survey {
         outermost.max_by_key(|it| it.trips.saturating_mul(it.inner_steps))
     }
 
+    /// About how many ops a lane takes, with `unroll` steps written out.
+    pub fn length(&self, unroll: i128) -> i128 {
+        let steps = self.loops.iter().map(|it| it.factor(unroll) * it.inner_steps.min(unroll));
+        self.size * steps.max().unwrap_or(1)
+    }
+
     pub fn is_written(&self, root: VariableId) -> bool {
         self.accesses.iter().any(|it| it.root == root && it.writes)
     }

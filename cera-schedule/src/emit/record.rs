@@ -1,6 +1,6 @@
 //! Fills in the [`Survey`] during a run with one lane.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cera_ir::index::{Atom, Cond, Definition, Poly};
 use cera_ir::{Kind, OpId, Operator, Place, Value, part};
@@ -106,7 +106,10 @@ impl Recorder {
 
     pub fn finish(mut self, out: Values) -> Survey {
         self.tally(&out, true);
-        let divisions = out.divisions.iter().filter_map(|(dividend, by)| {
+        let (nest, mut used) = (out.code.finish(), HashSet::new());
+        nest.walk(nest.body, &mut |op| used.extend(nest[op].results.iter().copied()));
+        let divisions = out.divisions.iter().filter(|it| used.contains(&it.0));
+        let divisions = divisions.filter_map(|(_, dividend, by)| {
             match self.variables.get(&dividend.as_atom()?)? {
                 &Variable::Axis(axis) => Some((axis, *by)),
                 Variable::Count(_) => None,

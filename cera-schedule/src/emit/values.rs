@@ -35,8 +35,8 @@ pub struct Values {
     flags: HashMap<Atom, Value>,
     conds: HashMap<Cond, Value>,
     seen: HashMap<Value, Known>,
-    /// The dividend and the divisor of each division that has been written.
-    pub divisions: Vec<(Poly, i128)>,
+    /// Each division that has been written, with its dividend and its divisor.
+    pub divisions: Vec<(Value, Poly, i128)>,
 }
 
 impl Values {
@@ -150,9 +150,10 @@ impl Values {
             Definition::Quotient(a, b) | Definition::Remainder(a, b) => {
                 let is_quotient = matches!(definition, Definition::Quotient(..));
                 let op = if is_quotient { BinaryOperator::Divide } else { BinaryOperator::Modulo };
-                self.divisions.push((a.clone(), b.offset()));
                 let operands = [a, b].map(|it| self.word(it));
-                self.code.binary(op, operands, Scalar::U32)
+                let word = self.code.binary(op, operands, Scalar::U32);
+                self.divisions.push((word, a.clone(), b.offset()));
+                word
             }
             Definition::Choice(cond, a, b) => {
                 let arms = [a, b].map(|it| self.word(it));
