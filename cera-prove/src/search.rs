@@ -1,5 +1,7 @@
 //! Makes valid launches, and looks among them for one that faults.
 
+use std::collections::HashSet;
+
 use cera_contract::{Binding, Expr, Resource, Scope};
 use cera_interp::{End, Fault, Random, Site, Trial};
 use naga::{Expression, Literal, Module};
@@ -169,9 +171,16 @@ impl Search<'_> {
 
     /// Tries launches until one faults or the fuel is gone.
     pub fn explore(&mut self, random: &mut Random, large: &[i128]) -> Option<(Trial, Fault)> {
+        let mut seen = HashSet::new();
         while self.fuel > 0 {
             let Some(mut trial) = self.draw(random, large) else { continue };
             trial.data = random.bits() % 4;
+            // Only single invocations are picked at random.
+            if *self.replay != Replay::Invocation
+                && !seen.insert((trial.arguments.clone(), trial.data))
+            {
+                continue;
+            }
             for id in self.invocations(&trial, random) {
                 trial.id = id;
                 match self.run(&trial) {

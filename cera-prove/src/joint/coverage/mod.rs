@@ -235,11 +235,13 @@ impl<'a> Joint<'a, '_> {
             target.context.path.push(terms.lt(digit, extent));
             target.digits.push(digit.into());
         }
-        if self.fill_tiles(&writers, &target) {
-            Ok(())
-        } else {
-            self.join_stretches(&writers, &target)
+        if self.fill_tiles(&writers, &target, false) {
+            return Ok(());
         }
+        let is_fixed = self.launch.groups.iter().all(|count| count.constant().is_some());
+        self.join_stretches(&writers, &target).or_else(|gap| {
+            if is_fixed && self.fill_tiles(&writers, &target, true) { Ok(()) } else { Err(gap) }
+        })
     }
 
     /// Shows that for each element, one of the writers' witnesses works.

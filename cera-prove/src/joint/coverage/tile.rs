@@ -38,11 +38,17 @@ struct Piece<'w, 'a> {
 }
 
 impl Joint<'_, '_> {
-    /// Whether the writers of some corner are shown to write `target`.
-    pub(super) fn fill_tiles(&mut self, writers: &[Writer], target: &Target) -> bool {
+    /// Whether the writers of some corner are shown to write `target`. If `is_whole`, the workgroups
+    /// are enumerated too, so that a small launch of a fixed size is one tile.
+    pub(super) fn fill_tiles(
+        &mut self,
+        writers: &[Writer],
+        target: &Target,
+        is_whole: bool,
+    ) -> bool {
         let mut corners: BTreeMap<Vec<Poly>, Vec<Piece>> = BTreeMap::new();
         for writer in writers {
-            let piece = self.piece(writer);
+            let piece = self.piece(writer, is_whole);
             let corner =
                 writer.digits.iter().zip(&piece.offsets).map(|(digit, offset)| digit - offset);
             corners.entry(corner.collect()).or_default().push(piece);
@@ -54,10 +60,11 @@ impl Joint<'_, '_> {
         })
     }
 
-    fn piece<'w, 'a>(&mut self, writer: &'w Writer<'a>) -> Piece<'w, 'a> {
+    fn piece<'w, 'a>(&mut self, writer: &'w Writer<'a>, is_whole: bool) -> Piece<'w, 'a> {
         let (launch, trace, first) = (self.launch, self.trace, writer.accesses[0]);
         let mut counts = BTreeMap::new();
-        for (id, size) in launch.local_id.iter().zip(&launch.size) {
+        let groups = launch.group_id.iter().zip(&launch.groups).filter(|_| is_whole);
+        for (id, size) in launch.local_id.iter().zip(&launch.size).chain(groups) {
             counts.extend(id.as_atom().zip(size.constant()));
         }
         for &atom in &writer.wildcards {
