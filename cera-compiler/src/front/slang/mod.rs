@@ -2,6 +2,7 @@
 
 #[cfg(feature = "slang")]
 mod library;
+mod lines;
 #[cfg(feature = "slang")]
 mod messages;
 mod names;
@@ -48,7 +49,10 @@ pub(super) fn parse(output: &Output) -> Result<Parsed, Diagnostic> {
     let code = &output.compiled.code;
     let mut line_map = LineMap::default();
     let mut start = 0;
-    for (line, span) in code.split_inclusive('\n').zip(source_lines(output)) {
+    let (lines, mut spans): (Vec<&str>, Vec<_>) =
+        code.split_inclusive('\n').zip(source_lines(output)).unzip();
+    lines::mend(&lines, &mut spans);
+    for (line, span) in lines.into_iter().zip(spans) {
         line_map.push(start, Origin::Line(span));
         start += line.len();
     }

@@ -41,7 +41,7 @@ pub(in crate::front) fn bare_struct_name(name: &str) -> Option<&str> {
     Some(bare.strip_prefix("SLANG_ParameterGroup_").unwrap_or(bare))
 }
 
-fn squeezed(word: &str) -> String {
+pub(super) fn squeezed(word: &str) -> String {
     let parts: Vec<&str> = word.split('_').filter(|part| !part.is_empty()).collect();
     format!("{}{}", if word.starts_with('_') { "_" } else { "" }, parts.join("_"))
 }

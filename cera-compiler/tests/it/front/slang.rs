@@ -3,7 +3,7 @@
 use cera_compiler::build;
 use cera_compiler::internal::driver;
 use cera_compiler::internal::front::FrontOptions;
-use cera_compiler::internal::naga::{AddressSpace, TypeInner};
+use cera_compiler::internal::naga::{AddressSpace, Expression, TypeInner};
 
 use super::{Tree, declared, locals, place, stores};
 
@@ -95,4 +95,29 @@ fn its_warnings_are_stored_and_its_spirv_replaces_its_wgsl_where_it_must() {
             "{warning}"
         );
     }
+}
+
+#[test]
+fn the_last_load_of_a_branch_or_a_loop_has_its_own_line() {
+    const BRANCHES: &str = r#"[[vk::binding(0)]] StructuredBuffer<float> x;
+[[vk::binding(1)]] RWStructuredBuffer<float> y;
+[shader("compute")] [numthreads(64, 1, 1)]
+void main(uint3 id : SV_DispatchThreadID) {
+    float v;
+    if (id.x > 3)
+    {
+        v = x[id.x - 1];
+    } else {
+        v = x[id.x + 1];
+    }
+    for (uint k = 0; k < id.y; k++) {
+        v += x[k];
+    }
+    y[id.x] = v;
+}"#;
+    let unit = Tree::new(&[("a.slang", BRANCHES)]).load("a.slang");
+    let expressions = &unit.module.entry_points[0].function.expressions;
+    let accesses = expressions.iter().filter(|it| matches!(it.1, Expression::Access { .. }));
+    let lines = accesses.map(|it| unit.line_map.locate(expressions.get_span(it.0)).unwrap().line());
+    assert_eq!(lines.collect::<Vec<_>>(), [8, 10, 13, 15]);
 }
