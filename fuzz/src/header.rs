@@ -77,7 +77,7 @@ fn run(input: &[u8]) -> bool {
         assert_eq!(checked.diagnostics.to_string().is_empty(), checked.diagnostics.is_empty());
         understood |= checked.contract.is_some();
         if !checked.diagnostics.has_errors() {
-            use_kernel(&shader.kernel(entry).unwrap());
+            use_kernel(&shader.kernel_with_hazards(entry).unwrap().0);
         }
     }
     understood
