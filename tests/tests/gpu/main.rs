@@ -16,6 +16,7 @@ mod matrices;
 mod memory;
 mod order;
 mod prints;
+mod random_schedules;
 mod refusals;
 mod reload;
 mod sanitizer;
