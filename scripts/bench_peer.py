@@ -1,95 +1,77 @@
-"""PyTorch's side of `cargo xtask bench`, which starts it.
+"""PyTorch's side of `cargo xtask bench`, which starts it with a folder for the files of both.
 
-Each line of input is a job in JSON. Each line of output is `{"done": ...}` or `{"skipped": why}`,
-and the first says whether PyTorch and CUDA are there. A wrong result ends the script.
+Each line of input is a step of a job, in JSON. Each line of output is `{"done": ...}`,
+`{"skipped": why}` or `{"failed": why}`, and the first says whether PyTorch and CUDA are there.
 """
 
 from __future__ import annotations
 
 import json
-import struct
+import os
 import sys
 import time
+import traceback
 import wave
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 try:
     import torch
     from torch import Tensor
-    from torch.nn import functional
+
+    import bench_operations
+    from bench_operations import Work
 except ImportError as missing:
     print(json.dumps({"skipped": f"{sys.executable} has no PyTorch ({missing})"}))
     sys.exit()
 
-Work = Callable[[], Tensor]
-WARM_UP = 3
+Job = dict[str, Any]
+Answer = dict[str, object]
+DEVICE = "cuda"
+# A mode that is this much slower than the other by a first timing is not sampled.
+HOPELESS = 2.0
+
+prepared: dict[str, Job] = {}
 
 
-def as_float(word: int) -> float:
-    return float(struct.unpack("<f", struct.pack("<I", word))[0])
+class Compiled(Exception):
+    """Ends a call once its code exists."""
 
 
-# Each operation takes the core kernel's params, as words, and its inputs, flat.
+class Inductor:
+    """`torch.compile`'s default backend, which can stop short of running what it has compiled.
+
+    The first run picks among Triton's and cuDNN's variants by timing them. So it must wait until
+    the other processes leave the GPU alone.
+    """
+
+    def __init__(self) -> None:
+        self.runs = False
+
+    def __call__(self, graph: Any, examples: list[Tensor]) -> Callable[..., object]:
+        compiled = torch._dynamo.lookup_backend("inductor")(graph, examples)
+
+        def run(*inputs: Tensor) -> object:
+            if not self.runs:
+                raise Compiled
+            return compiled(*inputs)
+
+        return run
 
 
-def conv(words: list[int], x: Tensor, weight: Tensor, bias: Tensor) -> Work:
-    in_ch, out_ch, h, w, kh, kw, stride_h, stride_w, pad_h, pad_w, _, _, groups = words[:13]
-    x, weight = x.view(1, in_ch, h, w), weight.view(out_ch, -1, kh, kw)
-    if h == kh == 1:
-        x, weight = x[:, :, 0], weight[:, :, 0]
-        return lambda: functional.conv1d(x, weight, bias, stride_w, pad_w, 1, groups)
-    stride, padding = (stride_h, stride_w), (pad_h, pad_w)
-    return lambda: functional.conv2d(x, weight, bias, stride, padding, 1, groups)
+inductor = Inductor()
 
 
-def mel(words: list[int], power: Tensor, filters: Tensor) -> Work:
-    n_mel, n_frames, _, eps = words
-    power, filters = power.view(n_frames, -1), filters.view(n_mel, -1)
-    return lambda: (filters @ power.T).add_(as_float(eps)).log_()
-
-
-def layernorm(words: list[int], x: Tensor, weight: Tensor, bias: Tensor) -> Work:
-    n, eps = words[:2]
-    return lambda: functional.layer_norm(x.view(-1, n), [n], weight, bias, as_float(eps))
-
-
-def overlap_add(words: list[int], frames: Tensor, window: Tensor) -> Work:
-    """Shifted multiply-adds, with the division folded into the window beforehand."""
-    n_frames, n_fft, hop = words[:3]
-    depth = n_fft // hop
-    frames, window = frames.view(n_frames, depth, hop), window.view(depth, hop)
-    energy = window.square().cumsum(0)
-    weights, opening = window / energy[-1], (energy[-1] / energy)[:n_frames]
-
-    def work() -> Tensor:
-        out = frames[:, 0] * weights[0]
-        for age in range(1, depth):
-            out[age:].addcmul_(frames[:-age, age], weights[age])
-        out[:depth].mul_(opening)
-        return out
-
-    return work
-
-
-def argmax(_: list[int], x: Tensor) -> Work:
-    return x.argmax
-
-
-def linear(words: list[int], x: Tensor, weight: Tensor, bias: Tensor) -> Work:
-    x, weight = x.view(-1, words[1]), weight.view(-1, words[1])
-    return lambda: functional.linear(x, weight, bias)
-
-
-def matmul_f16(words: list[int], a: Tensor, b: Tensor, _: Tensor) -> Work:
-    a, b = a.view(-1, words[1]).half(), b.view(-1, words[1]).half()
-    return lambda: a @ b.T
-
-
-OPERATIONS: dict[str, Callable[..., Work]] = {
-    make.__name__: make for make in (conv, mel, layernorm, overlap_add, argmax, linear, matmul_f16)
-}
+def build(job: Job, inputs: list[Tensor], mode: str) -> Work:
+    params = SimpleNamespace(**job["sizes"], **job["floats"])
+    work: Work = getattr(bench_operations, job["operation"])(params, *inputs)
+    if mode == "eager":
+        return work
+    return torch.compile(work, backend=inductor, fullgraph=True, dynamic=False)
 
 
 def capture(work: Work, count: int) -> Callable[[], None]:
@@ -122,26 +104,78 @@ def wall_micros(work: Callable[[], object], samples: int) -> list[float]:
     return times[1:]
 
 
-def kernel(job: dict[str, Any]) -> dict[str, object]:
-    """Checks one operation, and returns samples of its time."""
-    files = (bytearray(Path(path).read_bytes()) for path in job["inputs"])
-    inputs = [torch.frombuffer(data, dtype=torch.float32).cuda() for data in files]
-    work = OPERATIONS[job["operation"]](job["words"], *inputs)
-    expected, effort = job["expected"], job["effort"]
+def attempt(step: Callable[[], Answer]) -> Answer:
+    try:
+        return step()
+    except Exception as error:  # noqa: BLE001 - any failure belongs in its row of the report.
+        traceback.print_exc()
+        return {"failed": f"{type(error).__name__}: {error}"}
+
+
+def prepare(job: Job) -> Answer:
+    """Compiles for inputs of the job's lengths. Dynamo finds that code again for the real ones."""
+    prepared[job["id"]] = job
+    if "compiled" in job["modes"]:
+        inductor.runs = False
+        with suppress(Compiled):
+            build(job, [torch.empty(size, device=DEVICE) for size in job["lens"]], "compiled")()
+    return {"done": None}
+
+
+def check(work: Work, expected: Job) -> None:
     found = work().flatten()[expected["at"]].double().cpu()
     error = (found - torch.tensor(expected["values"], dtype=torch.float64)).abs().max().item()
     if not error <= expected["tolerance"]:
-        sys.exit(f"PyTorch's {job['operation']} is off by {error}, beyond {expected['tolerance']}")
+        raise ValueError(f"it is off by {error}, beyond {expected['tolerance']}")
 
-    rough = device_micros(capture(work, 2)) / 2
+
+def sample(work: Work, rough: float, effort: Job) -> list[float]:
     count = max(1, min(int(effort["sample_us"] / rough), effort["most_launches"]))
     replay = capture(work, count)
-    times = [device_micros(replay) / count for _ in range(WARM_UP + effort["samples"])]
-    return {"done": times[WARM_UP:]}
+    warm = time.perf_counter() + effort["warm_up_ms"] / 1e3
+    while time.perf_counter() < warm:
+        device_micros(replay)
+    return [device_micros(replay) / count for _ in range(effort["samples"])]
 
 
-def whisper(job: dict[str, Any]) -> dict[str, object]:
-    """Saves a seeded model, a clip and its encoding, and returns its tokens and its times."""
+def measure(step: Job) -> Answer:
+    """Checks a prepared job in each of its modes, and answers for each with samples of its time."""
+    job, inputs, roughs = prepared[step["id"]], [], []
+    for place in range(len(job["lens"])):
+        data = bytearray((step["folder"] / f"{place}.f32").read_bytes())
+        inputs.append(torch.frombuffer(data, dtype=torch.float32).to(DEVICE, copy=True))
+    inductor.runs = True
+
+    def in_mode(mode: str) -> Answer:
+        work = build(job, inputs, mode)
+        check(work, step["expected"])
+        rough = device_micros(capture(work, 2)) / 2
+        roughs.append(rough)
+        # Only a long launch is timed well enough by two runs.
+        if rough > max(HOPELESS * min(roughs), step["effort"]["sample_us"]):
+            return {"done": [rough]}
+        return {"done": sample(work, rough, step["effort"])}
+
+    # Eager broadcasts can be slow enough to be worth skipping, so that mode comes last.
+    return {"done": {mode: attempt(partial(in_mode, mode)) for mode in sorted(job["modes"])}}
+
+
+def seed_whisper(step: Job) -> Answer:
+    """Saves a seeded model, and loads the libraries, which takes long and needs no GPU."""
+    try:
+        import transformers
+
+        import whisper_reference
+    except ImportError as error:
+        return {"skipped": str(error)}
+
+    transformers.logging.disable_progress_bar()
+    whisper_reference.seed_model(step["folder"])
+    return {"done": None}
+
+
+def whisper(job: Job) -> Answer:
+    """Saves a clip and the seeded model's encoding of it, and returns its tokens and its times."""
     try:
         import numpy as np
         import transformers
@@ -150,9 +184,7 @@ def whisper(job: dict[str, Any]) -> dict[str, object]:
     except ImportError as error:
         return {"skipped": f"it needs `transformers` ({error})"}
 
-    transformers.logging.disable_progress_bar()
-    folder = Path(job["folder"])
-    reference.seed_model(folder)
+    folder = job["folder"]
     [clip] = reference.chirp(folder)
     model: Any = transformers.WhisperForConditionalGeneration.from_pretrained(folder)
     model.float().cuda()
@@ -184,11 +216,15 @@ def whisper(job: dict[str, Any]) -> dict[str, object]:
     return {"done": result}
 
 
-def main() -> None:
-    # Whatever a library prints must not come between the answers.
-    answers, sys.stdout = sys.stdout, sys.stderr
+STEPS = {step.__name__: step for step in (prepare, measure, seed_whisper, whisper)}
 
-    def answer(value: dict[str, object]) -> None:
+
+def main() -> None:
+    # Whatever a library or a compiler prints must not come between the answers.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+
+    def answer(value: Answer) -> None:
         print(json.dumps(value), file=answers, flush=True)
 
     if not torch.cuda.is_available():
@@ -198,12 +234,17 @@ def main() -> None:
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
     torch.set_grad_enabled(False)
+    # The convolutions share their code, and each shape is a compilation of it.
+    torch._dynamo.config.recompile_limit = 64
     # A CUDA context holds the device's clocks up, which must be so for both sides' first case.
-    torch.zeros(1).cuda()
+    torch.zeros(1, device=DEVICE)
     cudnn, device = torch.backends.cudnn.version(), torch.cuda.get_device_name()
     answer({"done": f"PyTorch {torch.__version__} with cuDNN {cudnn} on {device}"})
-    for job in map(json.loads, sys.stdin):
-        answer(whisper(job) if job["operation"] == "whisper" else kernel(job))
+    for step in map(json.loads, sys.stdin):
+        outcome = attempt(partial(STEPS[step["step"]], {**step, "folder": Path(sys.argv[1])}))
+        # The other processes need the memory.
+        torch.cuda.empty_cache()
+        answer(outcome)
 
 
 if __name__ == "__main__":

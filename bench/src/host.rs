@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cera_kernels::kernels::{MelProject, MelProjectParams};
 use cera_runtime::{Buffer, Gpu};
 
@@ -10,22 +10,23 @@ use crate::plain::Plain;
 use crate::reference::{self, Expected};
 use crate::report::HostRow;
 use crate::timing::{Effort, Timing, micros};
-use crate::work::Work;
+use crate::work::{Operation, Work};
 
 pub fn measure(gpu: &Gpu, effort: Effort) -> Result<HostRow> {
     let params = MelProjectParams { n_mel: 4, n_frames: 4, n_bins: 4, eps: 1e-10 };
-    let work = Work::Mel(params);
+    let sizes = [("n_mel", params.n_mel), ("n_frames", params.n_frames), ("n_bins", params.n_bins)];
+    let work = Work::new(Operation::Mel, &sizes).with_float("eps", params.eps);
     let inputs = reference::inputs(&work)?;
     let expected = Expected::new(&work, &inputs)?;
     let (power, filters) = (&gpu.upload(&inputs[0])?, &gpu.upload(&inputs[1])?);
     let (mut ours, theirs): (_, Buffer<f32>) = (gpu.zeros(16)?, gpu.zeros(16)?);
-    let plain = Plain::new(gpu, &work, &[power.raw(), filters.raw(), theirs.raw()]);
+    let plain = Plain::new(gpu, &work, &[power.raw(), filters.raw(), theirs.raw()])?;
     let group = plain.bind();
 
     gpu.warm(|| gpu.launch(MelProject { power, filters, mel: &mut ours, params }))?;
-    expected.check("the launcher", &gpu.download(&ours)?)?;
+    expected.check(&gpu.download(&ours)?).context("the launcher")?;
     plain.submit(Some(&group), 1);
-    expected.check("plain wgpu", &gpu.download(&theirs)?)?;
+    expected.check(&gpu.download(&theirs)?).context("plain wgpu")?;
 
     let count = effort.most_launches;
     let time = |batch: &mut dyn FnMut() -> Result<()>| -> Result<f64> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use cera_runtime::wgpu::util::{BufferInitDescriptor, DeviceExt};
 use cera_runtime::wgpu::{self, BufferUsages};
-use cera_runtime::{Gpu, bytemuck};
+use cera_runtime::{Gpu, contract::Plan};
 
 use crate::work::Work;
 
@@ -15,13 +15,13 @@ pub struct Plain {
     pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
     buffers: Vec<wgpu::Buffer>,
-    words: Vec<u32>,
-    workgroups: u32,
+    params: Vec<u8>,
+    workgroups: [u32; 3],
 }
 
 impl Plain {
     /// `buffers` are in the order of the bindings, and the params follow them.
-    pub fn new(gpu: &Gpu, work: &Work, buffers: &[&wgpu::Buffer]) -> Self {
+    pub fn new(gpu: &Gpu, work: &Work, buffers: &[&wgpu::Buffer]) -> Result<Self> {
         let device = gpu.device().clone();
         let source = wgpu::ShaderSource::Wgsl(work.kernel().program().plain.clone());
         let module =
@@ -34,23 +34,23 @@ impl Plain {
             compilation_options: Default::default(),
             cache: None,
         });
-        let (words, workgroups) = work.by_hand();
-        Self {
+        let Plan { params, dispatch: workgroups, .. } = work.plan()?;
+        Ok(Self {
             layout: pipeline.get_bind_group_layout(0),
             buffers: buffers.iter().copied().cloned().collect(),
             queue: gpu.queue().clone(),
             device,
             pipeline,
-            words,
+            params,
             workgroups,
-        }
+        })
     }
 
     /// A new params buffer, and a new bind group.
     pub fn bind(&self) -> wgpu::BindGroup {
         let params = self.device.create_buffer_init(&BufferInitDescriptor {
             label: None,
-            contents: bytemuck::cast_slice(&self.words),
+            contents: &self.params,
             usage: BufferUsages::STORAGE | BufferUsages::UNIFORM,
         });
         let entries = (0..).zip(self.buffers.iter().chain([&params])).map(|(binding, buffer)| {
@@ -79,7 +79,8 @@ impl Plain {
                 Some(group) => pass.set_bind_group(0, group, &[]),
                 None => pass.set_bind_group(0, &self.bind(), &[]),
             }
-            pass.dispatch_workgroups(self.workgroups, 1, 1);
+            let [x, y, z] = self.workgroups;
+            pass.dispatch_workgroups(x, y, z);
         }
         drop(pass);
         encoder

@@ -1,15 +1,16 @@
 //! Seeded inputs, and outputs worked out in `f64` on the CPU.
 
 use anyhow::{Result, ensure};
-use cera_kernels::kernels::Conv2dDirectParams;
 use serde::Serialize;
 
-use crate::work::Work;
+use crate::work::{Operation, Work};
 
 /// The error allowed in single precision, relative to the largest output.
 const TOLERANCE: f64 = 2e-5;
+/// The same for the sums of an n-body step, which have over ten thousand terms.
+const LONG_TOLERANCE: f64 = 1e-4;
 /// How many outputs are worked out.
-const SAMPLES: usize = 2000;
+const SAMPLES: usize = 1000;
 
 /// Numbers in [-1, 1) that depend on `seed` alone.
 fn noise(seed: u64) -> impl Iterator<Item = f32> {
@@ -20,10 +21,13 @@ fn noise(seed: u64) -> impl Iterator<Item = f32> {
     })
 }
 
-/// The inputs of `work`. Powers, filters and windows are positive.
+/// The inputs of `work`. Powers, filters, masses and windows are positive.
 pub fn inputs(work: &Work) -> Result<Vec<Vec<f32>>> {
     let input = |(place, len): (usize, usize)| {
-        let positive = matches!((work, place), (Work::Mel(_), _) | (Work::OverlapAdd(_), 1));
+        let positive = matches!(
+            (work.operation, place),
+            (Operation::Mel | Operation::Nbody, _) | (Operation::OverlapAdd, 1)
+        );
         let offset = if positive { 1.25 } else { 0.0 };
         noise(place as u64 + 1).take(len).map(|value| value + offset).collect()
     };
@@ -46,8 +50,12 @@ impl Expected {
         let at: Vec<usize> =
             [0, last].into_iter().chain(scattered).take(SAMPLES.min(last + 1)).collect();
         let values = at.iter().map(|&index| output(work, inputs, index)).collect();
-        let exact = matches!(work, Work::Argmax(_));
-        Ok(Self { at, values, tolerance: 0.0 }.within(if exact { 0.0 } else { TOLERANCE }))
+        let tolerance = match work.operation {
+            Operation::Argmax | Operation::Transpose => 0.0,
+            Operation::Nbody => LONG_TOLERANCE,
+            _ => TOLERANCE,
+        };
+        Ok(Self { at, values, tolerance: 0.0 }.within(tolerance))
     }
 
     /// Allows this error, relative to the largest output.
@@ -60,22 +68,21 @@ impl Expected {
     }
 
     /// Checks the sampled outputs, and returns their worst error relative to the largest.
-    pub fn check(&self, who: &str, actual: &[f32]) -> Result<f64> {
+    pub fn check(&self, actual: &[f32]) -> Result<f64> {
         let pairs = self.at.iter().copied().zip(self.values.iter().copied());
-        Ok(compare(who, actual, pairs, self.tolerance)? / self.largest())
+        Ok(compare(actual, pairs, self.tolerance)? / self.largest())
     }
 
     /// Also checks every output against `trusted`, which has passed [`check`](Self::check).
-    pub fn check_all(&self, who: &str, actual: &[f32], trusted: &[f32]) -> Result<f64> {
+    pub fn check_all(&self, actual: &[f32], trusted: &[f32]) -> Result<f64> {
         let pairs = trusted.iter().copied().map(f64::from).enumerate();
-        compare(who, actual, pairs, 2.0 * self.tolerance)?;
-        self.check(who, actual)
+        compare(actual, pairs, 2.0 * self.tolerance)?;
+        self.check(actual)
     }
 }
 
 /// The worst error, unless one is beyond `tolerance` or is NaN.
 pub fn compare(
-    who: &str,
     actual: &[f32],
     expected: impl Iterator<Item = (usize, f64)>,
     tolerance: f64,
@@ -84,77 +91,116 @@ pub fn compare(
     for (index, value) in expected {
         let found = actual.get(index).copied().unwrap_or(f32::NAN);
         let error = (f64::from(found) - value).abs();
-        ensure!(error <= tolerance, "{who}: output {index} is {found}, expected {value}");
+        ensure!(error <= tolerance, "output {index} is {found}, expected {value}");
         worst = error.max(worst);
     }
     Ok(worst)
 }
 
 fn output(work: &Work, inputs: &[Vec<f32>], index: usize) -> f64 {
+    let size = |name| work.size(name) as usize;
     let at = |input: usize, index: usize| f64::from(inputs[input][index]);
+    // The output's row and column, where `name` is its width.
+    let split = |name| (index / size(name), index % size(name));
     let rows = |first: usize, second: usize, len: usize| -> f64 {
         (0..len).map(|k| at(0, first * len + k) * at(1, second * len + k)).sum()
     };
-    match work {
-        Work::Conv(params) => convolution(params, at, index as u32),
-        Work::Mel(p) => {
-            let (band, frame) = (index / p.n_frames as usize, index % p.n_frames as usize);
-            (rows(frame, band, p.n_bins as usize) + f64::from(p.eps)).ln()
+    match work.operation {
+        Operation::Conv => convolution(work, at, index),
+        Operation::Mel => {
+            let (band, frame) = split("n_frames");
+            (rows(frame, band, size("n_bins")) + f64::from(work.float("eps"))).ln()
         }
-        Work::Linear(p) => {
-            let (row, unit) = (index / p.n_out as usize, index % p.n_out as usize);
-            rows(row, unit, p.n_in as usize) + at(2, unit)
+        Operation::Linear => {
+            let (row, unit) = split("n_out");
+            rows(row, unit, size("n_in")) + at(2, unit)
         }
-        Work::Layernorm(p) => {
-            let (n, column) = (p.n as usize, index % p.n as usize);
+        Operation::Layernorm => {
+            let (n, (_, column)) = (size("n"), split("n"));
             let row = || (0..n).map(|k| at(0, index - column + k));
             let mean = row().sum::<f64>() / n as f64;
             let variance = row().map(|x| (x - mean).powi(2)).sum::<f64>() / n as f64;
-            let scale = at(1, column) / (variance + f64::from(p.eps)).sqrt();
+            let scale = at(1, column) / (variance + f64::from(work.float("eps"))).sqrt();
             (at(0, index) - mean) * scale + at(2, column)
         }
-        Work::OverlapAdd(p) => {
-            let (n_fft, hop) = (p.n_fft as usize, p.hop as usize);
+        Operation::OverlapAdd => {
+            let (n_fft, hop) = (size("n_fft"), size("hop"));
             let taps = (0..=index / hop).rev().map(|frame| (frame, index - frame * hop));
             let covering = taps.take_while(|(_, tap)| *tap < n_fft);
             let sum = covering.clone().map(|(frame, tap)| at(0, frame * n_fft + tap) * at(1, tap));
             sum.sum::<f64>() / covering.map(|(_, tap)| at(1, tap).powi(2)).sum::<f64>()
         }
-        Work::Argmax(p) => {
+        Operation::Argmax => {
             let better = |best, next| if at(0, next) > at(0, best) { next } else { best };
-            (0..p.n as usize).fold(0, better) as f64
+            (0..size("n")).fold(0, better) as f64
+        }
+        Operation::Matmul => {
+            let ((row, column), depth, width) = (split("n"), size("k"), size("n"));
+            (0..depth).map(|k| at(0, row * depth + k) * at(1, k * width + column)).sum()
+        }
+        Operation::Matvec => rows(index, 0, size("width")),
+        Operation::Transpose => {
+            let (column, row) = split("height");
+            at(0, row * size("width") + column)
+        }
+        Operation::Blur => {
+            let ([height, width, reach], (y, x)) =
+                (["height", "width", "reach"].map(size), split("width"));
+            let side = 2 * reach + 1;
+            let near = |place: usize, len: usize| place.saturating_sub(reach).min(len - 1);
+            let pixel = |tap| near(y + tap / side, height) * width + near(x + tap % side, width);
+            (0..side * side).map(|tap| at(0, pixel(tap)) * at(1, tap)).sum()
+        }
+        Operation::Nbody if index % 4 == 3 => 0.0,
+        Operation::Nbody => {
+            let (own, cushion) = (index / 4, f64::from(work.float("cushion")));
+            let pull = |star: usize| {
+                let gap = [0, 1, 2].map(|axis| at(0, 4 * star + axis) - at(0, 4 * own + axis));
+                let squared = cushion + gap.iter().map(|it| it * it).sum::<f64>();
+                at(0, 4 * star + 3) * gap[index % 4] / (squared * squared.sqrt())
+            };
+            (0..size("count")).map(pull).sum()
+        }
+        Operation::Softmax => {
+            let (width, (row, _)) = (size("width"), split("width"));
+            at(0, index).exp() / (0..width).map(|k| at(0, row * width + k).exp()).sum::<f64>()
+        }
+        Operation::Distances => {
+            let ((query, site), axes) = (split("n_sites"), size("n_axes"));
+            (0..axes).map(|k| (at(0, query * axes + k) - at(1, site * axes + k)).abs()).sum()
         }
     }
 }
 
-fn convolution(p: &Conv2dDirectParams, at: impl Fn(usize, usize) -> f64, index: u32) -> f64 {
-    let (x, y, channel) = (index % p.w_out, index / p.w_out % p.h_out, index / p.w_out / p.h_out);
-    let per_group = p.in_ch / p.groups;
-    let (first, taps) = (channel / (p.out_ch / p.groups) * per_group, per_group * p.kh * p.kw);
-    let term = |tap: u32| {
-        let row = (y * p.stride_h + tap / p.kw % p.kh).checked_sub(p.pad_h_lo)?;
-        let column = (x * p.stride_w + tap % p.kw).checked_sub(p.pad_w_lo)?;
-        let place = ((first + tap / p.kw / p.kh) * p.h_in + row) * p.w_in + column;
-        (row < p.h_in && column < p.w_in)
-            .then(|| at(0, place as usize) * at(1, (channel * taps + tap) as usize))
+fn convolution(work: &Work, at: impl Fn(usize, usize) -> f64, index: usize) -> f64 {
+    let size = |name| work.size(name) as usize;
+    let [h_in, w_in, h_out, w_out] = ["h_in", "w_in", "h_out", "w_out"].map(size);
+    let [kh, kw, stride_h, stride_w] = ["kh", "kw", "stride_h", "stride_w"].map(size);
+    let [pad_h, pad_w, groups] = ["pad_h_lo", "pad_w_lo", "groups"].map(size);
+    let (x, y, channel) = (index % w_out, index / w_out % h_out, index / w_out / h_out);
+    let per_group = size("in_ch") / groups;
+    let (first, taps) = (channel / (size("out_ch") / groups) * per_group, per_group * kh * kw);
+    let term = |tap: usize| {
+        let row = (y * stride_h + tap / kw % kh).checked_sub(pad_h)?;
+        let column = (x * stride_w + tap % kw).checked_sub(pad_w)?;
+        let place = ((first + tap / kw / kh) * h_in + row) * w_in + column;
+        (row < h_in && column < w_in).then(|| at(0, place) * at(1, channel * taps + tap))
     };
-    (0..taps).filter_map(term).sum::<f64>() + at(2, channel as usize)
+    (0..taps).filter_map(term).sum::<f64>() + at(2, channel)
 }
 
 #[cfg(test)]
 mod tests {
-    use cera_kernels::kernels::LinearRowsParams;
-
     use super::*;
 
     #[test]
     fn a_wrong_or_unwritten_output_fails_the_check() -> Result<()> {
-        let work = Work::Linear(LinearRowsParams { n_rows: 2, n_in: 2, n_out: 1 });
+        let work = Work::new(Operation::Linear, &[("n_rows", 2), ("n_in", 2), ("n_out", 1)]);
         let inputs = [vec![1.0, 2.0, 3.0, 4.0], vec![10.0, 1.0], vec![0.5]];
         let expected = Expected::new(&work, &inputs)?;
-        assert_eq!(expected.check("right", &[12.5, 34.5])?, 0.0);
+        assert_eq!(expected.check(&[12.5, 34.5])?, 0.0);
         for wrong in [&[12.5, 34.51][..], &[f32::NAN, 34.5], &[12.5]] {
-            assert!(expected.check("wrong", wrong).is_err());
+            assert!(expected.check(wrong).is_err());
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Everything that one run measured. `--json` prints it.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -9,46 +10,63 @@ use serde::{Deserialize, Serialize};
 use crate::cases::Set;
 use crate::timing::Timing;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub struct Report {
     format: u32,
     pub adapter: String,
     pub pytorch: Option<String>,
-    pub limits: Limits,
     pub kernels: Vec<KernelRow>,
     pub half: Option<HalfRow>,
     pub host: Option<HostRow>,
     pub whisper: Option<WhisperRow>,
     /// What was skipped, and why.
     pub notes: Vec<String>,
+    /// What failed, other than a way of a kernel's row.
+    pub problems: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Limits {
-    /// Read plus written.
-    pub bytes_per_us: f64,
-    pub flops_per_us: f64,
-}
-
+/// A way that failed has no time, and a line in `problems`.
 #[derive(Serialize, Deserialize)]
 pub struct KernelRow {
     pub set: Set,
     pub name: String,
     pub shape: String,
-    /// Each input read once, and the output written once.
-    pub bytes: f64,
-    pub flops: f64,
-    pub plain: Timing,
-    /// The core kernel through its launcher.
-    pub launcher: Timing,
-    /// `ops::launch`.
-    pub untuned: Timing,
-    /// `ops::tune`, which chose `implementation`.
-    pub tuned: Timing,
-    pub implementation: String,
-    pub pytorch: Option<Timing>,
+    pub plain: Option<Timing>,
+    /// The launcher with schedules off.
+    pub specialised: Option<Timing>,
+    /// The launcher as it comes, and the schedule that it chose.
+    pub scheduled: Option<Named>,
+    pub search: Option<Search>,
+    /// The schedule that the cost model ranks first.
+    pub guess: Option<Named>,
+    /// The fastest hand-written kernel.
+    pub tuned: Option<Named>,
+    /// The faster of `eager` and `compiled`.
+    pub pytorch: Option<Named>,
+    pub problems: Vec<String>,
+}
+
+/// The time of one of several alternatives.
+#[derive(Serialize, Deserialize)]
+pub struct Named {
+    pub name: String,
+    #[serde(flatten)]
+    pub time: Timing,
+}
+
+/// How the launcher came to its schedule.
+#[derive(Serialize, Deserialize)]
+pub struct Search {
+    /// Whether all of the scheduled output has plain wgpu's bits.
+    pub same_bits: bool,
+    /// From the first launch until `warm` returns.
+    pub cold_s: f64,
+    /// How many schedules were compiled.
+    pub candidates: usize,
+    /// What the runtime logged of them.
+    pub log: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,6 +77,7 @@ pub struct HalfRow {
     pub error: f64,
     pub tolerance: f64,
     pub single: Timing,
+    pub cublas_single: Option<Timing>,
     pub half: Timing,
     pub cublas: Option<Timing>,
 }
@@ -89,18 +108,18 @@ pub struct WhisperRow {
 }
 
 impl Report {
-    pub fn new(gpu: &Gpu, limits: Limits) -> Self {
+    pub fn new(gpu: &Gpu) -> Self {
         let info = gpu.adapter_info();
         Self {
             format: FORMAT,
             adapter: format!("{} ({:?}, driver {})", info.name, info.backend, info.driver_info),
             pytorch: None,
-            limits,
             kernels: Vec::new(),
             half: None,
             host: None,
             whisper: None,
             notes: Vec::new(),
+            problems: Vec::new(),
         }
     }
 
@@ -117,4 +136,24 @@ impl Report {
     pub fn rows(&self, set: Set) -> impl Iterator<Item = &KernelRow> {
         self.kernels.iter().filter(move |row| row.set == set)
     }
+
+    pub fn failures(&self) -> usize {
+        self.problems.len() + self.kernels.iter().map(|row| row.problems.len()).sum::<usize>()
+    }
+}
+
+/// What `work` gives. Its error or its panic, which is how wgpu reports one, joins `problems`.
+pub fn attempt<T>(
+    problems: &mut Vec<String>,
+    what: &str,
+    work: impl FnOnce() -> Result<T>,
+) -> Option<T> {
+    let cause = match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(value)) => return Some(value),
+        Ok(Err(error)) => format!("{error:#}"),
+        Err(_) => "it panicked".into(),
+    };
+    eprintln!("{what} failed: {cause}");
+    problems.push(format!("{what} failed: {}", cause.lines().next().unwrap_or_default()));
+    None
 }

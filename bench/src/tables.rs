@@ -1,89 +1,112 @@
 //! A report as Markdown.
 
 use crate::cases::Set;
-use crate::report::{KernelRow, Limits, Report};
+use crate::report::{KernelRow, Named, Report};
+use crate::summary::{self, Figure};
 use crate::timing::Timing;
 
-const SETS: [(Set, &str); 3] =
-    [(Set::Main, "Main shapes"), (Set::Odd, "Odd shapes"), (Set::Matmul, "A large product")];
 /// What stands for a figure that was not measured.
 const ABSENT: &str = "–";
+const HEADS: [&str; 11] = [
+    "case",
+    "shape",
+    "plain wgpu",
+    "specialised",
+    "scheduled",
+    "PyTorch",
+    "against PyTorch",
+    "tuned",
+    "first guess",
+    "cold",
+    "schedule",
+];
 
 pub fn render(report: &Report) -> String {
-    let Limits { bytes_per_us, flops_per_us } = report.limits;
     let peer = report.pytorch.as_ref().map(|version| format!(" The peer is {version}."));
     let mut parts = vec![format!(
-        "Measured on {}, where a shader copies {:.2} TB/s and computes {:.1} TFLOP/s.{}\n\
-         Times are medians in µs; ± is half the distance from the 10th to the 90th percentile.\n",
+        "Measured on {}.{}\nTimes are medians in µs; ± is half the distance from the 10th to the \
+         90th percentile, where that is 2% or more.\n",
         report.adapter,
-        bytes_per_us / 1e6,
-        flops_per_us / 1e6,
         peer.unwrap_or_default(),
     )];
-    parts.push(table("Summary", &["what", "against", "result"], summary(report)));
-    let heads = [
-        "case",
-        "shape",
-        "plain wgpu",
-        "launcher",
-        "default",
-        "tuned",
-        "PyTorch",
-        "launcher against plain",
-        "tuned against PyTorch",
-        "choice",
-        "share of limit",
-    ];
-    for (set, title) in SETS {
-        let rows = report.rows(set).map(|row| kernel_cells(row, &report.limits));
-        parts.push(table(title, &heads, rows.collect()));
+    parts.push(table("Summary", &["the sixteen", "main shapes", "odd shapes"], sixteen(report)));
+    parts.push(table("Other measures", &["what", "against", "result"], others(report)));
+    for (set, title) in [(Set::Main, "Main shapes"), (Set::Odd, "Odd shapes")] {
+        parts.push(table(title, &HEADS, report.rows(set).map(cells).collect()));
     }
-    parts.extend(report.notes.iter().map(|note| format!("{note}\n")));
+    parts.extend(report.notes.iter().chain(&report.problems).map(|note| format!("{note}\n")));
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }
 
-fn kernel_cells(row: &KernelRow, limits: &Limits) -> Vec<String> {
-    let (moving, computing) = (row.bytes / limits.bytes_per_us, row.flops / limits.flops_per_us);
-    let limit = if moving >= computing { "bandwidth" } else { "FLOP" };
-    vec![
-        row.name.clone(),
-        row.shape.clone(),
-        time(row.plain),
-        time(row.launcher),
-        time(row.untuned),
-        time(row.tuned),
-        row.pytorch.map_or(ABSENT.into(), time),
-        format!("{:.2}×", row.launcher.speedup(row.plain)),
-        row.pytorch.map_or(ABSENT.into(), |peer| format!("{:.2}×", row.tuned.speedup(peer))),
-        format!("`{}`", row.implementation),
-        format!("{:.0}% {limit}", 100.0 * moving.max(computing) / row.tuned.median_us),
-    ]
+pub fn cells(row: &KernelRow) -> Vec<String> {
+    let tuned = |tuned: &Named| {
+        let ratio = summary::against_tuned(row).map(|ratio| format!(" ({ratio:.2}×)"));
+        format!("{} `{}`{}", time(tuned.time), tuned.name, ratio.unwrap_or_default())
+    };
+    let mut remarks = Vec::from_iter(row.scheduled.as_ref().map(|it| format!("`{}`", it.name)));
+    if row.search.as_ref().is_some_and(|search| !search.same_bits) {
+        remarks.push("**other bits**".into());
+    }
+    remarks.extend(row.problems.iter().map(|problem| problem.replace('|', "\\|")));
+    let figures = [
+        row.plain.map(time),
+        row.specialised.map(time),
+        row.scheduled.as_ref().map(|it| format!("**{}**", time(it.time))),
+        row.pytorch.as_ref().map(|it| format!("{} {}", time(it.time), it.name)),
+        summary::against_pytorch(row).map(|ratio| format!("{ratio:.2}×")),
+        row.tuned.as_ref().map(tuned),
+        summary::guess_over_best(row).map(|ratio| format!("{ratio:.2}×")),
+        row.search.as_ref().map(|it| format!("{:.1} s, {}", it.cold_s, it.candidates)),
+    ];
+    let figures = figures.into_iter().map(|cell| cell.unwrap_or_else(|| ABSENT.into()));
+    let names = [row.name.clone(), row.shape.clone()];
+    names.into_iter().chain(figures).chain([remarks.join("; ")]).collect()
 }
 
-fn summary(report: &Report) -> Vec<Vec<String>> {
-    type Speedup = fn(&KernelRow) -> Option<f64>;
-    let comparisons: [(&str, &str, Speedup); 3] = [
-        ("core kernels, launcher", "plain wgpu", |row| Some(row.launcher.speedup(row.plain))),
-        ("tuned kernels, default", "PyTorch fp32", |row| Some(row.untuned.speedup(row.pytorch?))),
-        ("tuned kernels, measured", "PyTorch fp32", |row| Some(row.tuned.speedup(row.pytorch?))),
-    ];
+fn sixteen(report: &Report) -> Vec<Vec<String>> {
     let mut rows = Vec::new();
-    for (what, against, speedup) in comparisons {
-        for (set, title) in &SETS[..2] {
-            let speedups: Vec<f64> = report.rows(*set).filter_map(speedup).collect();
-            if let Some(worst) = speedups.iter().copied().reduce(f64::min) {
-                let mean = geometric_mean(&speedups);
-                let result = format!("**{mean:.2}×** (geometric mean), at worst {worst:.2}×");
-                rows.push(vec![
-                    format!("{what}: {}", title.to_lowercase()),
-                    against.into(),
-                    result,
-                ]);
-            }
+    let mut add = |what: &str, cell: &dyn Fn(Set) -> Option<String>| {
+        let cells = [Set::Main, Set::Odd].map(cell);
+        if cells.iter().any(Option::is_some) {
+            let cells = cells.map(|cell| cell.unwrap_or_else(|| ABSENT.into()));
+            rows.push([&[what.to_owned()], &cells[..]].concat());
         }
+    };
+    for Figure { what, of, unit, more_is_better } in summary::FIGURES {
+        add(what, &|set| {
+            let spread = summary::spread(report.rows(set), of)?;
+            let (name, worst) = if more_is_better { spread.least } else { spread.most };
+            let (mean, count) = (spread.mean, spread.count);
+            let is_partial = count < report.rows(set).count();
+            let share = if is_partial { format!(" over {count} cases") } else { String::new() };
+            Some(format!("**{mean:.2}{unit}**{share}, at worst {worst:.2}{unit} ({name})"))
+        });
     }
+    let searches = |set| report.rows(set).filter_map(|row| row.search.as_ref());
+    add("candidates compiled", &|set| {
+        searches(set).map(|it| it.candidates).max().map(|most| format!("at most {most}"))
+    });
+    add("outputs with plain wgpu's bits", &|set| {
+        let (same, all) =
+            (searches(set).filter(|it| it.same_bits).count(), report.rows(set).count());
+        (all > 0).then(|| format!("{same} of {all}"))
+    });
+    for (against, of) in [
+        ("PyTorch", summary::against_pytorch as summary::Measure),
+        ("plain wgpu", summary::against_plain),
+    ] {
+        add(&format!("share of the main shapes' ratio against {against}"), &|set| {
+            let mean = |set| Some(summary::spread(report.rows(set), of)?.mean);
+            let share = 100.0 * mean(Set::Odd)? / mean(Set::Main)?;
+            (set == Set::Odd).then(|| format!("**{share:.0}%**"))
+        });
+    }
+    rows
+}
 
+fn others(report: &Report) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
     let mut pair = |what: &str, ours: Timing, against: &str, theirs: Timing| {
         let (ratio, ours, theirs) = (ours.speedup(theirs), time(ours), time(theirs));
         let result = format!("**{ratio:.2}×**: {ours} against {theirs}");
@@ -96,6 +119,9 @@ fn summary(report: &Report) -> Vec<Vec<String>> {
         );
         pair(&what, row.half, "our fp32", row.single);
         row.cublas.into_iter().for_each(|cublas| pair("the same", row.half, "cuBLAS f16", cublas));
+        if let Some(cublas) = row.cublas_single {
+            pair("that product in fp32, tuned", row.single, "cuBLAS fp32", cublas);
+        }
     }
     if let Some(row) = &report.host {
         pair("host time of a repeated launch", row.launcher, "hand-cached wgpu", row.cached);
@@ -117,14 +143,15 @@ fn summary(report: &Report) -> Vec<Vec<String>> {
     rows
 }
 
-fn geometric_mean(values: &[f64]) -> f64 {
-    (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp()
+/// Three figures, or all that come before the point.
+pub fn micros(median: f64) -> String {
+    let decimals = usize::from(median < 100.0) + usize::from(median < 10.0);
+    format!("{median:.decimals$}")
 }
 
 fn time(timing: Timing) -> String {
-    let median = timing.median_us;
-    let decimals = usize::from(median < 100.0) + usize::from(median < 10.0);
-    format!("{median:.decimals$} ±{:.0}%", 50.0 * timing.spread())
+    let (median, percent) = (micros(timing.median_us), 50.0 * timing.spread());
+    if percent < 2.0 { median } else { format!("{median} ±{percent:.0}%") }
 }
 
 /// Nothing, if there are no rows.
@@ -134,12 +161,4 @@ fn table(title: &str, heads: &[&str], rows: Vec<Vec<String>>) -> String {
     }
     let body: String = rows.iter().map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
     format!("### {title}\n\n| {} |\n{}|\n{body}", heads.join(" | "), "|---".repeat(heads.len()))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_gain_and_an_equal_loss_cancel() {
-        assert!((super::geometric_mean(&[4.0, 0.25, 8.0]) - 2.0).abs() < 1e-12);
-    }
 }

@@ -19,7 +19,7 @@ pub struct Effort {
 
 impl Effort {
     pub const FULL: Self =
-        Self { samples: 21, sample_us: 3000.0, most_launches: 200, warm_up_ms: 250 };
+        Self { samples: 21, sample_us: 2000.0, most_launches: 200, warm_up_ms: 100 };
     pub const QUICK: Self = Self { samples: 3, sample_us: 100.0, most_launches: 2, warm_up_ms: 0 };
 
     /// The time of one launch, from `batch`, which times that many in a row.
@@ -30,7 +30,7 @@ impl Effort {
         let count = ((self.sample_us / rough) as u32).clamp(1, self.most_launches);
         let start = Instant::now();
         while start.elapsed() < Duration::from_millis(self.warm_up_ms) {
-            each(10 * count)?;
+            each(4 * count)?;
         }
         let samples = (0..self.samples).map(|_| each(count)).collect::<Result<Vec<_>>>()?;
         Ok(Timing::of(&samples))

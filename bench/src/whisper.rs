@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use cera_audio::Clip;
 use cera_audio::whisper::Whisper;
 use cera_kernels::Runner;
@@ -10,11 +10,12 @@ use cera_runtime::{GpuOptions, bytemuck};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::peer::Peer;
+use crate::peer::{Job, Peers};
 use crate::reference::compare;
 use crate::report::WhisperRow;
 use crate::timing::{Effort, Timing, micros};
 
+const ID: &str = "whisper";
 /// The absolute error allowed in the encoder's output.
 const TOLERANCE: f64 = 1e-3;
 /// The most floats that whisper-tiny must hold at once: the keys and values of four layers, for
@@ -35,11 +36,15 @@ struct Theirs {
     decoder_us: Vec<f64>,
 }
 
+pub fn job() -> Job {
+    Job { id: ID.into(), preparation: json!({ "step": "seed_whisper" }) }
+}
+
 /// The inner error says why the peer cannot take part.
-pub fn measure(effort: Effort, peer: &mut Peer) -> Result<Result<WhisperRow, String>> {
-    let folder = peer.folder().to_owned();
-    let job = json!({ "operation": "whisper", "folder": folder, "samples": effort.samples });
-    let theirs: Theirs = match peer.ask(&job)? {
+pub fn measure(effort: Effort, peers: &mut Peers) -> Result<Result<WhisperRow, String>> {
+    let folder = peers.folder().to_owned();
+    let question = json!({ "step": "whisper", "samples": effort.samples });
+    let theirs: Theirs = match peers.ask(ID, question)? {
         Ok(theirs) => theirs,
         Err(reason) => return Ok(Err(reason)),
     };
@@ -57,7 +62,8 @@ pub fn measure(effort: Effort, peer: &mut Peer) -> Result<Result<WhisperRow, Str
     }
     let peak_bytes = gpu.memory().peak;
     let ours = gpu.download(&whisper.encode(&run, &samples)?)?;
-    compare("the encoder", &ours, encoded.into_iter().map(f64::from).enumerate(), TOLERANCE)?;
+    compare(&ours, encoded.into_iter().map(f64::from).enumerate(), TOLERANCE)
+        .context("the encoder")?;
 
     let [mut on_device, mut encoder, mut decoder] = [const { Vec::new() }; 3];
     for _ in 0..effort.samples {

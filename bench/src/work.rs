@@ -1,197 +1,146 @@
-//! One operation on one shape: its sizes, and its launches.
+//! One kernel at one shape. Its contract gives the lengths, the packing and the dispatch.
 
-use cera_kernels::kernels::*;
-use cera_kernels::ops::{self, Argmax, Op};
-use cera_runtime::{Buffer, Gpu, Kernel, Result, wgpu};
+use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Work {
-    Conv(Conv2dDirectParams),
-    Mel(MelProjectParams),
-    Layernorm(LayernormBatchParams),
-    OverlapAdd(OverlapAddParams),
-    Argmax(ArgmaxF32Params),
-    Linear(LinearRowsParams),
+use anyhow::{Context, Result};
+use cera_kernels::kernels::{
+    ArgmaxF32, Conv2dDirect, LayernormBatch, LinearRows, MelProject, OverlapAdd,
+};
+use cera_runtime::contract::{Plan, Scalar, Scope, Type};
+use cera_runtime::{Kernel, kernel};
+use serde::Serialize;
+
+#[kernel("matmul.wgsl")]
+struct Matmul;
+#[kernel("matvec.comp")]
+struct Matvec;
+#[kernel("transpose.slang")]
+struct Transpose;
+#[kernel("blur.wgsl")]
+struct Blur;
+#[kernel("nbody.wgsl")]
+struct Nbody;
+#[kernel("softmax.wgsl")]
+struct Softmax;
+#[kernel("distances.slang")]
+struct Distances;
+
+/// What is computed. The peer's script has a function of each name.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Operation {
+    Conv,
+    Mel,
+    Layernorm,
+    OverlapAdd,
+    Argmax,
+    Linear,
+    Matmul,
+    Matvec,
+    Transpose,
+    Blur,
+    Nbody,
+    Softmax,
+    Distances,
+}
+
+impl Operation {
+    /// The plainly written kernel.
+    pub fn kernel(self) -> &'static Kernel {
+        match self {
+            Self::Conv => Conv2dDirect::kernel(),
+            Self::Mel => MelProject::kernel(),
+            Self::Layernorm => LayernormBatch::kernel(),
+            Self::OverlapAdd => OverlapAdd::kernel(),
+            Self::Argmax => ArgmaxF32::kernel(),
+            Self::Linear => LinearRows::kernel(),
+            Self::Matmul => Matmul::kernel(),
+            Self::Matvec => Matvec::kernel(),
+            Self::Transpose => Transpose::kernel(),
+            Self::Blur => Blur::kernel(),
+            Self::Nbody => Nbody::kernel(),
+            Self::Softmax => Softmax::kernel(),
+            Self::Distances => Distances::kernel(),
+        }
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Work {
+    pub operation: Operation,
+    /// The kernel's arguments, by their names in its header.
+    sizes: BTreeMap<&'static str, u32>,
+    floats: BTreeMap<&'static str, f32>,
+    /// For the tables.
+    #[serde(skip)]
+    pub shape: String,
 }
 
 impl Work {
-    /// The operation's name in the peer's script.
-    pub fn operation(&self) -> &'static str {
-        match self {
-            Self::Conv(_) => "conv",
-            Self::Mel(_) => "mel",
-            Self::Layernorm(_) => "layernorm",
-            Self::OverlapAdd(_) => "overlap_add",
-            Self::Argmax(_) => "argmax",
-            Self::Linear(_) => "linear",
-        }
+    /// Its shape reads as its `sizes`, in their order.
+    pub fn new(operation: Operation, sizes: &[(&'static str, u32)]) -> Self {
+        let shape = sizes.iter().map(|(_, size)| size.to_string()).collect::<Vec<_>>().join("×");
+        Self { operation, sizes: sizes.iter().copied().collect(), floats: BTreeMap::new(), shape }
     }
 
-    pub fn describe(&self) -> String {
-        match self {
-            Self::Conv(p) => format!(
-                "{}→{}, {}×{}, filter {}×{}, stride {}",
-                p.in_ch, p.out_ch, p.h_in, p.w_in, p.kh, p.kw, p.stride_w
-            ),
-            Self::Mel(p) => format!("{} bands, {} frames, {} bins", p.n_mel, p.n_frames, p.n_bins),
-            Self::Layernorm(p) => format!("{}×{}", p.N, p.n),
-            Self::OverlapAdd(p) => format!("{} frames of {}, hop {}", p.n_frames, p.n_fft, p.hop),
-            Self::Argmax(p) => p.n.to_string(),
-            Self::Linear(p) => format!("{}×{}×{}", p.n_rows, p.n_in, p.n_out),
-        }
+    pub fn with_float(mut self, name: &'static str, value: f32) -> Self {
+        self.floats.insert(name, value);
+        self
     }
 
-    /// The core kernel.
+    pub fn described(self, shape: String) -> Self {
+        Self { shape, ..self }
+    }
+
+    pub fn size(&self, name: &str) -> u32 {
+        self.sizes[name]
+    }
+
+    pub fn float(&self, name: &str) -> f32 {
+        self.floats[name]
+    }
+
     pub fn kernel(&self) -> &'static Kernel {
-        match self {
-            Self::Conv(_) => Conv2dDirect::kernel(),
-            Self::Mel(_) => MelProject::kernel(),
-            Self::Layernorm(_) => LayernormBatch::kernel(),
-            Self::OverlapAdd(_) => OverlapAdd::kernel(),
-            Self::Argmax(_) => ArgmaxF32::kernel(),
-            Self::Linear(_) => LinearRows::kernel(),
-        }
+        self.operation.kernel()
     }
 
-    /// The core kernel's params and workgroups, as a person would copy them from its header.
-    pub fn by_hand(&self) -> (Vec<u32>, u32) {
-        let spread = |words, outputs: u32| (words, outputs.div_ceil(256));
-        match *self {
-            Self::Conv(p) => {
-                let sizes = [p.in_ch, p.out_ch, p.h_in, p.w_in, p.kh, p.kw, p.stride_h, p.stride_w];
-                let rest = [p.pad_h_lo, p.pad_w_lo, p.h_out, p.w_out, p.groups, 0, 0, 0];
-                spread([sizes, rest].concat(), p.out_ch * p.h_out * p.w_out)
-            }
-            Self::Mel(p) => {
-                spread(vec![p.n_mel, p.n_frames, p.n_bins, p.eps.to_bits()], p.n_mel * p.n_frames)
-            }
-            Self::Layernorm(p) => (vec![p.n, p.eps.to_bits(), p.src_stride, p.dst_stride], p.N),
-            Self::OverlapAdd(p) => spread(vec![p.n_frames, p.n_fft, p.hop, 0], p.n_frames * p.hop),
-            Self::Argmax(p) => (vec![p.n, 0], 1),
-            Self::Linear(p) => spread(vec![p.n_rows, p.n_in, p.n_out, 0], p.n_rows * p.n_out),
+    /// The argument block of an untyped launch.
+    pub fn arguments(&self) -> Result<Vec<u8>> {
+        let contract = self.kernel().contract();
+        let mut block = vec![0; contract.arguments_size()];
+        for field in contract.arguments().into_iter().map(|argument| argument.field) {
+            let word = match field.ty {
+                Type::Scalar(Scalar::F32) => self.floats.get(&*field.name).map(|it| it.to_bits()),
+                _ => self.sizes.get(&*field.name).copied(),
+            };
+            let word = word.with_context(|| format!("`{}` has no value", field.name))?;
+            block[field.offset as usize..][..4].copy_from_slice(&word.to_le_bytes());
         }
+        Ok(block)
+    }
+
+    /// The place of the one output among the bindings.
+    pub fn output_place(&self) -> usize {
+        let bindings = &self.kernel().contract().bindings;
+        bindings.iter().position(|it| it.access.writes()).expect("each kernel has an output")
     }
 
     /// The lengths of the inputs, in the order of their bindings, and of the output.
     pub fn lens(&self) -> Result<(Vec<usize>, usize)> {
-        Ok(match self {
-            Self::Conv(p) => (vec![p.input_len()?, p.weight_len()?, p.bias_len()?], p.out_len()?),
-            Self::Mel(p) => (vec![p.power_len()?, p.filters_len()?], p.mel_len()?),
-            Self::Layernorm(p) => {
-                (vec![p.src_len()?, p.weight_len()?, p.bias_len()?], p.dst_len()?)
-            }
-            Self::OverlapAdd(p) => (vec![p.time_domain_len()?, p.hann_len()?], p.out_len()?),
-            Self::Argmax(p) => (vec![p.x_len()?], 1),
-            Self::Linear(p) => (vec![p.x_len()?, p.weight_len()?, p.bias_len()?], p.out_len()?),
-        })
-    }
-
-    /// The multiply-adds that one output needs.
-    pub fn terms(&self) -> u32 {
-        match self {
-            Self::Conv(p) => p.in_ch / p.groups * p.kh * p.kw,
-            Self::Mel(p) => p.n_bins,
-            Self::Layernorm(_) => 3,
-            Self::OverlapAdd(p) => p.n_fft.div_ceil(p.hop),
-            Self::Argmax(p) => p.n / 2,
-            Self::Linear(p) => p.n_in,
+        let (contract, arguments) = (self.kernel().contract(), self.arguments()?);
+        let (scope, mut lens) = (Scope::new(contract, &arguments, &[]), Vec::new());
+        for binding in &contract.bindings {
+            lens.push(scope.needed_len(&binding.name)?.context("a buffer has no shape")? as usize);
         }
-    }
-}
-
-/// How a launch is made.
-#[derive(Clone, Copy)]
-pub enum Way {
-    /// The core kernel, through its launcher.
-    Core,
-    /// [`ops::launch`].
-    Default,
-    /// [`ops::tune`].
-    Tuned,
-}
-
-/// A [`Work`] with its buffers.
-pub struct Loaded {
-    work: Work,
-    inputs: Vec<Buffer<f32>>,
-    out: Buffer<f32>,
-    index: Buffer<u32>,
-    scratch: Buffer<u32>,
-}
-
-impl Loaded {
-    pub fn new(gpu: &Gpu, work: Work, inputs: &[Vec<f32>]) -> Result<Self> {
-        Ok(Self {
-            work,
-            inputs: inputs.iter().map(|values| gpu.upload(values)).collect::<Result<_>>()?,
-            out: gpu.zeros(work.lens()?.1)?,
-            index: gpu.zeros(1)?,
-            scratch: gpu.zeros(Argmax::SCRATCH_LEN)?,
-        })
+        let output = lens.remove(self.output_place());
+        Ok((lens, output))
     }
 
-    /// Queues the operation, and names the implementation if one was measured.
-    pub fn launch(&mut self, gpu: &Gpu, way: Way) -> Result<&'static str> {
-        let (first, rest, out) = (&self.inputs[0], &self.inputs[1..], &mut self.out);
-        match self.work {
-            Work::Conv(params) => {
-                let (weight, bias) = (&rest[0], &rest[1]);
-                way.launch(gpu, Conv2dDirect { input: first, weight, bias, out, params })
-            }
-            Work::Mel(params) => {
-                way.launch(gpu, MelProject { power: first, filters: &rest[0], mel: out, params })
-            }
-            Work::Layernorm(params) => {
-                let (weight, bias) = (&rest[0], &rest[1]);
-                way.launch(gpu, LayernormBatch { src: first, dst: out, weight, bias, params })
-            }
-            Work::OverlapAdd(params) => {
-                way.launch(gpu, OverlapAdd { time_domain: first, hann: &rest[0], out, params })
-            }
-            Work::Argmax(params) => {
-                let (out, scratch) = (&mut self.index, &mut self.scratch);
-                way.launch(gpu, Argmax { x: first, out, scratch, params })
-            }
-            Work::Linear(params) => {
-                let (weight, bias) = (&rest[0], &rest[1]);
-                way.launch(gpu, LinearRows { x: first, weight, bias, out, params })
-            }
-        }
-    }
-
-    /// The core kernel's buffers, in the order of its bindings.
-    pub fn raw(&self) -> Vec<&wgpu::Buffer> {
-        let mut buffers: Vec<_> = self.inputs.iter().map(Buffer::raw).collect();
-        match self.work {
-            Work::Argmax(_) => buffers.push(self.index.raw()),
-            Work::Layernorm(_) => buffers.insert(1, self.out.raw()),
-            _ => buffers.push(self.out.raw()),
-        }
-        buffers
-    }
-
-    /// Fills the output with what no check accepts.
-    pub fn poison(&mut self, gpu: &Gpu) -> Result<()> {
-        let poison = vec![f32::NAN; self.out.len()];
-        gpu.write(&mut self.out, &poison)?;
-        gpu.write(&mut self.index, &[u32::MAX])?;
-        gpu.flush()
-    }
-
-    pub fn result(&self, gpu: &Gpu) -> Result<Vec<f32>> {
-        match self.work {
-            Work::Argmax(_) => Ok(vec![gpu.download(&self.index)?[0] as f32]),
-            _ => gpu.download(&self.out),
-        }
-    }
-}
-
-impl Way {
-    fn launch(self, gpu: &Gpu, mut op: impl Op) -> Result<&'static str> {
-        match self {
-            Self::Core => op.launch_as(gpu, ops::CORE).map(|_| ops::CORE),
-            Self::Default => ops::launch(gpu, op).map(|()| "default"),
-            Self::Tuned => ops::tune(gpu, op),
-        }
+    /// The params and the workgroups, for host code that does without a launcher.
+    pub fn plan(&self) -> Result<Plan> {
+        let (mut lens, output) = self.lens()?;
+        lens.insert(self.output_place(), output);
+        let lens: Vec<u64> = lens.into_iter().map(|len| len as u64).collect();
+        Ok(Scope::new(self.kernel().contract(), &self.arguments()?, &lens).plan()?)
     }
 }
