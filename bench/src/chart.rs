@@ -69,7 +69,7 @@ pub fn render(report: &Report) -> String {
         svg.text([end, TOP - 10.0], "end", colour, BOLD, name);
     }
     svg.text([COLUMNS[2], TOP - 28.0], "end", PLAIN, "", "µs for one launch");
-    for ((name, colour), start) in ways.into_iter().zip([AXIS[0], AXIS[0] + 100.0]) {
+    for ((name, colour), start) in ways.into_iter().zip([AXIS[0], AXIS[0] + 116.0]) {
         svg.dot([start, TOP - 32.0], colour);
         svg.text([start + 11.0, TOP - 28.0], "start", colour, BOLD, name);
     }
@@ -90,7 +90,7 @@ pub fn render(report: &Report) -> String {
     for (place, line) in lines.iter().enumerate() {
         let y = TOP + ROW * (place as f64 + 0.5);
         svg.text([MARGIN, y + 4.5], "start", INK, "", line.name);
-        svg.arrow(line.speeds().map(x), y, &format!("{:.1}×", line.speeds()[1]));
+        svg.arrow(line.speeds().map(x), x(1.0), y, &format!("{:.1}×", line.speeds()[1]));
         let times = [(Some(line.plain), ""), (Some(line.scheduled), BOLD), (line.pytorch, "")];
         for ((time, style), end) in times.into_iter().zip(COLUMNS) {
             svg.text([end, y + 4.5], "end", INK, style, &time.map_or("–".into(), micros));
@@ -98,7 +98,7 @@ pub fn render(report: &Report) -> String {
     }
     if !lines.is_empty() {
         svg.text([MARGIN, mean_y + 4.5], "start", INK, BOLD, "geometric mean");
-        svg.arrow(means.map(x), mean_y, &format!("{:.2}×", means[1]));
+        svg.arrow(means.map(x), x(1.0), mean_y, &format!("{:.2}×", means[1]));
         let gain = format!("{:.1}× as fast as plain wgpu", means[1] / means[0]);
         svg.text([COLUMNS[2], mean_y + 4.5], "end", SCHEDULED, BOLD, &gain);
     }
@@ -123,13 +123,12 @@ impl Svg {
         ));
     }
 
-    fn arrow(&mut self, [from, to]: [f64; 2], y: f64, label: &str) {
+    /// Its label keeps clear of the line at `base`.
+    fn arrow(&mut self, [from, to]: [f64; 2], base: f64, y: f64, label: &str) {
         self.line([from, y], [to, y], "#9ec3f5", 4.0);
         self.dot([from, y], PLAIN);
         self.dot([to, y], SCHEDULED);
-        // The halo keeps it legible where it crosses a line.
-        let style = format!(r#"{BOLD} stroke="white" stroke-width="3" paint-order="stroke""#);
-        self.text([from.max(to) + 10.0, y + 4.5], "start", SCHEDULED, &style, label);
+        self.text([from.max(to).max(base) + 10.0, y + 4.5], "start", SCHEDULED, BOLD, label);
     }
 
     fn dot(&mut self, [x, y]: [f64; 2], fill: &str) {
