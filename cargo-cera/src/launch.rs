@@ -19,7 +19,7 @@ use crate::{assumed, schedules, transfer};
 #[group(skip)]
 pub struct Args {
     #[command(flatten)]
-    selection: KernelArgs,
+    pub selection: KernelArgs,
     /// A buffer's contents: a `.npy` or `.npz` file, `FILE.npz:ARRAY`, or a file of raw bytes.
     #[arg(long = "in", value_name = "NAME=FILE", value_parser = assignment::<PathBuf>)]
     inputs: Vec<(String, PathBuf)>,

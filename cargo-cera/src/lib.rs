@@ -9,6 +9,8 @@ mod arrays;
 mod assumed;
 mod commands;
 #[cfg(feature = "gpu")]
+mod emit;
+#[cfg(feature = "gpu")]
 mod launch;
 #[cfg(feature = "gpu")]
 mod prints;

@@ -56,7 +56,8 @@ pub fn program(kernel: &CheckedKernel, arguments: &Arguments, name: &str) -> Res
     Ok(Program { plain, folded: None, specialisable: None, located: None, ..program })
 }
 
-fn ask<T: Send>(
+/// Puts a `question` on its schedules to the kernel. An error says why it has none.
+pub fn ask<T: Send>(
     kernel: &CheckedKernel,
     arguments: &Arguments,
     question: impl Fn(&Kernel) -> Result<T, Error> + Sync,

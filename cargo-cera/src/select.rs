@@ -17,7 +17,7 @@ pub struct Compile {
     pub variant: Option<String>,
     /// Defines a preprocessor name, as 1 if no value is given.
     #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = define)]
-    defines: Vec<(String, String)>,
+    pub defines: Vec<(String, String)>,
     /// Adds a folder to look for includes and imports in.
     #[arg(short = 'I', value_name = "DIR", allow_hyphen_values = true)]
     include_dirs: Vec<PathBuf>,

@@ -15,7 +15,7 @@ use crate::kernel::CheckedKernel;
 use crate::prove::record;
 use crate::source::SourceFile;
 use crate::stack::guarded;
-use crate::{Diagnostic, Diagnostics, back, hazards, header, passes};
+use crate::{Diagnostic, Diagnostics, back, emitted, hazards, header, passes};
 
 /// Selects one kernel of a file.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -47,7 +47,7 @@ pub fn compile(file: &Arc<SourceFile>, selection: &Selection) -> Result<Launchab
     // hazards: it has no barrier and no dispatch that is plainly wrong.
     let kernel = shader.kernel(shader.entry(selection.entry.as_deref())?)?;
     // emit: the passes make each form, and the back end writes it.
-    let program = program(&kernel)?;
+    let program = Program { schedules: emitted::schedules(&kernel), ..program(&kernel)? };
     // termination: when the driver's guards on loops can be left out.
     let loops_end_if = loops_end_if(&kernel);
     Ok(Launchable { kernel, program, loops_end_if })
@@ -186,7 +186,8 @@ impl Shader {
         diagnostics.extend(found.warnings.into_iter().filter(|it| !silenced.covers(it)));
         found.needed.into_iter().for_each(|at| allowances[at].lifts_error = true);
         let proof_paths = record::paths(&unit.file, &self.variants, entry);
-        let proofs = proof_paths.iter().filter(|path| record::exists(path));
+        let schedule_paths = emitted::paths(&unit.file, &self.variants, entry);
+        let stored = proof_paths.iter().chain(&schedule_paths).filter(|path| record::exists(path));
         let kernel = CheckedKernel {
             unit: Arc::clone(unit),
             entry: entry.clone(),
@@ -197,8 +198,9 @@ impl Shader {
             warnings: diagnostics,
             lowered,
             wgsl: Default::default(),
-            dependencies: unit.dependencies.iter().chain(proofs).cloned().collect(),
+            dependencies: unit.dependencies.iter().chain(stored).cloned().collect(),
             proof_paths,
+            schedule_paths,
         };
         Ok((kernel, found.errors))
     }
@@ -282,6 +284,14 @@ pub fn relowered(kernel: &CheckedKernel) -> Result<String, Diagnostic> {
 /// The WGSL of a `module` that was made from the kernel.
 pub fn wgsl(kernel: &CheckedKernel, module: &naga::Module) -> Result<String, Diagnostic> {
     kernel.guarded(|| back::wgsl::write(module))
+}
+
+/// Whether the standard's rules let a browser accept each barrier of `wgsl`, a text of the kernel.
+pub fn is_uniform(kernel: &CheckedKernel, wgsl: &str) -> Result<bool, Diagnostic> {
+    kernel.guarded(|| {
+        let module = naga::front::wgsl::parse_str(wgsl);
+        Ok(hazards::is_uniform(&module.map_err(|error| Diagnostic::error(error.to_string()))?))
+    })
 }
 
 /// Runs `work` as a stage is run: with room to recurse through the kernel, and with a panic as an error.

@@ -27,6 +27,7 @@ pub struct CheckedKernel {
     pub(crate) wgsl: OnceLock<Result<String, Diagnostic>>,
     pub(crate) dependencies: Vec<PathBuf>,
     pub(crate) proof_paths: Vec<PathBuf>,
+    pub(crate) schedule_paths: Vec<PathBuf>,
 }
 
 impl CheckedKernel {
@@ -86,6 +87,11 @@ impl CheckedKernel {
     /// Where a stored proof is looked for, whether or not one is there.
     pub fn proof_paths(&self) -> &[PathBuf] {
         &self.proof_paths
+    }
+
+    /// Where stored schedules are looked for, whether or not any are there.
+    pub fn schedule_paths(&self) -> &[PathBuf] {
+        &self.schedule_paths
     }
 
     /// As [`guarded`]. An error that knows no source points at the entry point.

@@ -17,6 +17,7 @@ mod check;
 mod config;
 mod diagnostic;
 mod driver;
+mod emitted;
 #[cfg(feature = "fetch")]
 mod fetch;
 mod front;
@@ -53,8 +54,8 @@ pub fn program(
     selection: &Selection,
 ) -> Result<cera_contract::Program, Diagnostics> {
     let kernel = driver::open(path, selection)?;
-    let located = Some(driver::located(&kernel)?);
-    Ok(cera_contract::Program { located, ..driver::program(&kernel)? })
+    let (located, schedules) = (Some(driver::located(&kernel)?), emitted::schedules(&kernel));
+    Ok(cera_contract::Program { located, schedules, ..driver::program(&kernel)? })
 }
 
 /// What the macro, the command line, the runtime's `reload` and the tests share. It is no promise.

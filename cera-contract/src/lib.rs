@@ -53,7 +53,7 @@ pub use error::{Error, Violation};
 pub use expr::{Env, EvalError, Expr, Op, ParseError};
 pub use located::{Located, SourceLine, SourceMap};
 pub use plan::Plan;
-pub use program::{Folded, MatrixUse, Printing, Program, Specialisable, Steering, Word};
+pub use program::{Emitted, Folded, MatrixUse, Printing, Program, Specialisable, Steering, Word};
 pub use sanitized::{Sanitized, Shadow, Site, state};
 pub use scalars::{Leaf, Step};
 pub use scope::Scope;

@@ -34,6 +34,22 @@ pub struct Program {
     /// The kernel with its prints and asserts, if it has any. The texts above have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub printing: Option<Box<Printing>>,
+    /// What `cargo cera tune --emit` has stored for exactly this code and contract.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub schedules: Vec<Emitted>,
+}
+
+/// A kernel under a schedule, which is right for one shape only. It keeps within WebGPU's limits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Emitted {
+    /// The schedule's name.
+    pub name: String,
+    /// The shape, as the runtime spells it.
+    pub shape: String,
+    /// The workgroups to dispatch.
+    pub grid: [u32; 3],
+    /// The text.
+    pub wgsl: String,
 }
 
 /// A kernel that records what it prints, and the asserts that fail.

@@ -70,7 +70,7 @@ impl Compiled {
             serde_json::to_string(&sanitized).map_err(|error| error.to_string())
         });
         let dependencies = kernel.dependencies().to_vec();
-        let seen = dependencies.iter().chain(kernel.proof_paths());
+        let seen = dependencies.iter().chain(kernel.proof_paths()).chain(kernel.schedule_paths());
         Compiled {
             program,
             prose: kernel.prose().to_owned(),

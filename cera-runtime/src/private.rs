@@ -27,6 +27,8 @@ pub struct Source {
     pub specialisable: Option<(&'static str, &'static [Word])>,
     /// [`Program::printing`], as JSON.
     pub printing: Option<&'static str>,
+    /// [`Program::schedules`], as JSON.
+    pub schedules: &'static str,
     /// With the feature `sanitize`: the instrumented kernel as JSON, or why there is none.
     pub sanitized: Option<Result<&'static str, &'static str>>,
     /// With the feature `cpu`: [`Program::located`], as JSON.
@@ -70,6 +72,7 @@ impl Embedded {
             contract: serde_json::from_str(contract).expect(LOCKSTEP),
             workgroup_memory: workgroup_memory.parse().expect(LOCKSTEP),
             printing: self.source.printing.map(|json| serde_json::from_str(json).expect(LOCKSTEP)),
+            schedules: serde_json::from_str(self.source.schedules).expect(LOCKSTEP),
             plain: Cow::Borrowed(plain),
             folded: folded.map(|(wgsl, index)| Folded { wgsl: wgsl.into(), index }),
             specialisable: specialisable

@@ -109,6 +109,7 @@ pub(crate) fn program(
         steering,
         workgroup_memory,
         printing: printing.transpose()?,
+        schedules: Vec::new(),
     })
 }
 

@@ -47,6 +47,8 @@ pub(super) struct Changes {
     pub remove: Vec<PathBuf>,
     /// Left by a build that was killed.
     pub partial: Vec<PathBuf>,
+    /// Schedules of no kernel, which stay.
+    pub orphans: Vec<PathBuf>,
 }
 
 impl Changes {

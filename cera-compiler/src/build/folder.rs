@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::Options;
 use super::disk::{Changes, name, read};
 use super::manifest::{History, MANIFEST, Manifest};
 use super::source::Outcome;
 use super::tree::{self, Listing};
+use super::{Options, schedules};
 use crate::Diagnostic;
 use crate::back::Target;
 use crate::store::{self, FORMAT, sha256};
@@ -57,7 +57,9 @@ impl<'a> Folder<'a> {
                     .help("rename one of the files, variants or entry points"));
                 }
                 manifest.files.extend(file.listed.then(|| (name(&file.path), sha256(&file.bytes))));
-                changes.want(&file.path, &file.bytes);
+                if !schedules::is_file(&file.path) {
+                    changes.want(&file.path, &file.bytes);
+                }
             }
         }
 
@@ -72,6 +74,8 @@ impl<'a> Folder<'a> {
             } else if name.match_indices(['.', '@']).any(|(end, _)| failed.contains(&name[..end])) {
                 let sum = self.listed_digest(&path).or_else(|| self.history.digests(&name).pop());
                 manifest.files.extend(sum.map(|sum| (name.clone(), sum.clone())));
+            } else if schedules::is_file(&path) {
+                changes.orphans.push(path);
             } else if self.is_ours(&path) {
                 changes.remove.push(path);
             }

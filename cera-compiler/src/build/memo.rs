@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::proof::Standing;
 use super::source::{File, Job, Outcome};
 use super::tree::{self, Listing};
-use super::{Options, disk};
+use super::{Options, disk, schedules};
 use crate::store::sha256;
 use crate::{fetch, front};
 
@@ -74,8 +74,9 @@ impl Memo {
         let slangc = front::slang::SLANGC.find().and_then(stamp);
         let z3 = std::env::var_os("Z3").map(|named| (stamp(PathBuf::from(&named)), named));
         let proving = (options.no_prove, options.budget, z3);
-        // A new file can hide an include that was found in a later folder.
-        let names: Vec<_> = tree.iter().map(|it| (&it.sources, &it.others)).collect();
+        // A new file can hide an include that was found in a later folder, or hold schedules.
+        let names: Vec<_> =
+            tree.iter().map(|it| (&it.sources, &it.others, schedules::files(&it.dir))).collect();
         let includes: Vec<_> =
             options.include_dirs.iter().map(|dir| (dir, tree::entries(dir).ok())).collect();
         let key =

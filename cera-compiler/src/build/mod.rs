@@ -8,6 +8,7 @@ mod folder;
 mod manifest;
 mod memo;
 mod proof;
+mod schedules;
 mod script;
 mod source;
 mod tree;
@@ -17,6 +18,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use self::folder::Folder;
 use self::memo::Memo;
+pub use self::schedules::emit;
 pub use self::script::script;
 use self::source::{Job, Outcome};
 pub use crate::back::Target;
@@ -164,6 +166,7 @@ fn run(
     for folder in &folders {
         let outcomes = rest.split_off(..folder.sources.len()).unwrap_or_default();
         let changes = folder.changes(outcomes)?;
+        report.diagnostics.extend(changes.orphans.iter().map(|it| schedules::orphan(it, options)));
         if options.check {
             report.diagnostics.extend(changes.drift());
         } else {

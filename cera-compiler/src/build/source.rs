@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Options;
 use super::proof::{self, Standing};
+use super::{Options, schedules};
 use crate::back::{self, Target};
 use crate::driver::{self, Shader};
 use crate::front::stored::{self, Miss};
@@ -130,6 +130,7 @@ impl Job<'_> {
             let (proof, standing) =
                 proof::record(&path(record::KIND), &kernel, name, self.options, findings)?;
             outcome.kernels.push(standing);
+            outcome.files.extend(schedules::file(&kernel, name, self.options, findings)?);
             let proof = proof.map(|bytes| (record::KIND, bytes));
             for (kind, bytes) in self.kernel_files(&kernel)?.into_iter().chain(proof) {
                 outcome.files.push(File { path: path(kind), bytes, listed: true });

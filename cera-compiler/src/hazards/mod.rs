@@ -67,3 +67,8 @@ impl Subject<'_> {
         (0..self.allowances.len()).filter(covers).collect()
     }
 }
+
+/// Whether `module` passes WGSL's own uniformity analysis.
+pub(crate) fn is_uniform(module: &naga::Module) -> bool {
+    standard::refusals(module).is_empty()
+}

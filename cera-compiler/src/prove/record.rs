@@ -92,7 +92,7 @@ pub(crate) struct Record {
 }
 
 /// The text by which a proof knows `kernel`, or `None` if it cannot be written.
-fn fingerprint(kernel: &CheckedKernel) -> Option<String> {
+pub(crate) fn fingerprint(kernel: &CheckedKernel) -> Option<String> {
     let text = || {
         back::wgsl::fingerprint(&kernel.lowered.module).map_or_else(|| back::lowered(kernel), Ok)
     };

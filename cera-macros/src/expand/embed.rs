@@ -33,6 +33,7 @@ impl Context<'_> {
             let json = text(&serde_json::json!(printing).to_string());
             quote!(#json)
         }));
+        let schedules = text(&serde_json::json!(program.schedules).to_string());
         let sanitized =
             option(self.valid.compiled.sanitized.as_ref().map(|sanitized| match sanitized {
                 Ok(json) => {
@@ -72,6 +73,7 @@ impl Context<'_> {
                         folded: #folded,
                         specialisable: #specialisable,
                         printing: #printing,
+                        schedules: #schedules,
                         sanitized: #sanitized,
                         located: #located,
                         origin: #origin,

@@ -170,6 +170,14 @@ impl GpuOptions {
         self
     }
 
+    /// Whether a launch runs the schedule that `cargo cera tune --emit` has stored for its shape, at
+    /// once and with no trial on this device. By default it does only in a browser, unless
+    /// [`schedule`](Self::schedule) is off. It needs no feature.
+    pub fn emitted_schedules(mut self, on: bool) -> Self {
+        self.switches.emitted_schedules = Some(on);
+        self
+    }
+
     /// Has every launch run the schedule `name`, untimed and untried, or be refused.
     #[doc(hidden)]
     pub fn force_schedule(mut self, name: impl Into<String>) -> Self {

@@ -18,6 +18,7 @@ pub(super) struct Switches {
     pub reload: Option<bool>,
     pub specialise: Option<bool>,
     pub schedule: Option<bool>,
+    pub emitted_schedules: Option<bool>,
     pub forced_schedule: Option<String>,
     pub autotune: Option<bool>,
     pub profile: Option<bool>,
@@ -40,6 +41,7 @@ pub(super) struct Settings {
     pub specialise: bool,
     /// By default it depends on the adapter.
     pub schedule: Option<bool>,
+    pub emitted_schedules: bool,
     pub forced_schedule: Option<String>,
     pub autotune: bool,
     pub profile: bool,
@@ -54,6 +56,7 @@ impl Settings {
         let is_allowed = Policy::AVAILABLE && self.specialise && !self.sanitize && !self.print;
         Policy {
             searches: is_allowed && self.schedule.unwrap_or(!device.is_software),
+            emitted: self.emitted_schedules && !self.cpu && !self.sanitize && !self.print,
             forced: self.forced_schedule.clone(),
             fast_path: self.fast_path,
             cache: self.cache.clone(),
@@ -96,6 +99,8 @@ impl Switches {
             reload: on(self.reload, "CERA_RELOAD", false),
             specialise: NATIVE && on(self.specialise, "CERA_SPECIALISE", true),
             schedule: self.schedule.or_else(|| switch("CERA_SCHEDULE")),
+            emitted_schedules: (self.emitted_schedules)
+                .unwrap_or(!NATIVE && self.schedule != Some(false)),
             forced_schedule: self.forced_schedule,
             autotune: on(self.autotune, "CERA_AUTOTUNE", true),
             profile,

@@ -6,6 +6,9 @@ use cera_runtime::{Buffer, Gpu, kernel, wgpu};
 #[kernel("add.wgsl")]
 struct Add;
 
+#[kernel("../../fixtures/schedules-1/gaps.wgsl")]
+struct Gaps;
+
 pub fn add(x: &mut Buffer<u32>, amount: u32) -> impl cera_runtime::Launch {
     Add { params: AddParams { n: x.len() as u32, amount }, x }
 }
@@ -93,5 +96,20 @@ pub async fn a_launch_joins_the_callers_pass() -> Result<()> {
     gpu.flush()?;
     let refused = gpu.encode(&mut pass, add(&mut x, 1));
     ensure!(refused.is_err_and(|error| error.to_string().contains("`add` has overtaken")));
+    Ok(())
+}
+
+pub async fn an_emitted_schedule_runs_at_its_shape() -> Result<()> {
+    let gpu = Gpu::new_async().await?;
+    for (n, depth, is_emitted) in [(13, 9, true), (32, 4, true), (13, 8, false)] {
+        let x = gpu.upload(&Vec::from_iter((0..n * depth).map(|at| (at / depth) as f32)))?;
+        let (mut y, params) =
+            (gpu.zeros((n * n) as usize)?, GapsParams { n, depth, gain: 2.0, floor_gap: 1.0 });
+        let route = gpu.route(Gaps { x: &x, y: &mut y, params })?;
+        ensure!(route.schedule.is_some() == is_emitted);
+        gpu.launch(Gaps { x: &x, y: &mut y, params })?;
+        let gap = |at: u32| (2 * depth * (at / n).abs_diff(at % n) + 1) as f32;
+        ensure!(gpu.download_async(&y).await? == Vec::from_iter((0..n * n).map(gap)));
+    }
     Ok(())
 }

@@ -36,6 +36,7 @@ checks! {
     launches::a_large_dispatch_is_folded,
     launches::tuning_and_replay_do_not_block,
     launches::a_launch_joins_the_callers_pass,
+    launches::an_emitted_schedule_runs_at_its_shape,
     failures::a_refusal_leaves_the_gpu_usable,
     failures::a_rejected_shader_fails_every_download,
     failures::running_out_of_memory_is_an_error,

@@ -6,6 +6,7 @@
 
 mod cpu;
 mod devices;
+mod emitted;
 mod fast_path;
 mod hygiene;
 mod indirect;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
 use super::pin::{Pin, Pinned};
-use super::schedule::{Plan, Policy, Slot, Stock};
+use super::schedule::{Emitted, Plan, Policy, Shelf, Slot, Stock};
 use super::{Eager, Signature, Special, Specialiser, Template};
 use crate::device::{Cache, Device, Stream, lock};
 use crate::error::Result;
@@ -19,6 +19,8 @@ pub(crate) struct Ready {
     pub(super) pin: Pin,
     /// Absent if it never has a schedule.
     pub(super) slot: Option<Slot>,
+    /// The schedule that its program holds for its shape. With one, it has no signature or slot.
+    emitted: Option<Arc<Emitted>>,
 }
 
 impl Ready {
@@ -47,12 +49,14 @@ pub(crate) struct Templates {
     specialise: bool,
     policy: Arc<Policy>,
     sources: Mutex<Cache<Sources>>,
+    shelf: Shelf,
 }
 
 impl Templates {
     /// Unless `specialise`, there are no templates.
     pub fn new(specialise: bool, policy: Policy) -> Self {
-        Templates { specialise, policy: Arc::new(policy), sources: Mutex::default() }
+        let (sources, shelf) = Default::default();
+        Templates { specialise, policy: Arc::new(policy), sources, shelf }
     }
 
     /// Gives a launch of `kernel` its signature, if it can be specialised, and its place in scheduling.
@@ -62,6 +66,12 @@ impl Templates {
         kernel: &Kernel,
         prepared: Prepared,
     ) -> Result<Arc<Ready>> {
+        if let Some(dispatch) = prepared.dispatch.as_ref().filter(|_| self.policy.emitted)
+            && let emitted @ Some(_) = self.shelf.get(device, kernel.program(), dispatch)?
+        {
+            let pin = Pin::default();
+            return Ok(Arc::new(Ready { prepared, signature: None, pin, slot: None, emitted }));
+        }
         let schedules = self.policy.searches || self.policy.forced.is_some();
         let ready = self.assemble(device, kernel, prepared, schedules)?;
         if let Some(name) = &self.policy.forced {
@@ -108,7 +118,7 @@ impl Templates {
             signature = template.and_then(|template| template.signature(dispatch.params()));
             slot = stock.filter(|_| schedules && !dispatch.is_indirect()).map(Slot::new);
         }
-        Ok(Arc::new(Ready { prepared, signature, pin: Pin::default(), slot }))
+        Ok(Arc::new(Ready { prepared, signature, pin: Pin::default(), slot, emitted: None }))
     }
 }
 
@@ -116,7 +126,8 @@ impl Templates {
 #[derive(Default)]
 pub(crate) struct Choice<'a> {
     special: Option<Cow<'a, Arc<Special>>>,
-    plan: Option<&'a Plan>,
+    /// A schedule.
+    plan: Option<Substitute<'a>>,
     pinned: Option<&'a Pinned>,
 }
 
@@ -124,17 +135,10 @@ impl Choice<'_> {
     /// The best of them. With `None`, the general pipeline runs.
     #[inline]
     pub fn substitute(&self) -> Option<Substitute<'_>> {
-        self.pinned.map(Pinned::substitute).or_else(|| self.plan.map(Plan::substitute)).or_else(
-            || {
-                let special = self.special.as_ref()?;
-                Some(Substitute {
-                    id: special.id,
-                    pipeline: special.raw()?,
-                    groups: None,
-                    grid: None,
-                })
-            },
-        )
+        self.pinned.map(Pinned::substitute).or(self.plan).or_else(|| {
+            let special = self.special.as_ref()?;
+            Some(Substitute { id: special.id, pipeline: special.raw()?, groups: None, grid: None })
+        })
     }
 }
 
@@ -173,7 +177,9 @@ impl Specialiser {
         eager: Eager,
     ) -> Result<Choice<'a>> {
         let search = self.search(device, ready, eager);
-        let mut choice = Choice { plan: ready.plan(), ..Choice::default() };
+        let emitted = || ready.emitted.as_deref().map(Emitted::substitute);
+        let plan = ready.plan().map(Plan::substitute).or_else(emitted);
+        let mut choice = Choice { plan, ..Choice::default() };
         if let Some(signature) = ready.signature.as_ref().filter(|_| choice.plan.is_none()) {
             choice.special = self.special(device, signature, eager);
             choice.pinned = ready.pinned(device, self, eager);
@@ -191,6 +197,9 @@ impl Specialiser {
     pub fn route(&mut self, ready: &Ready) -> Route {
         let route =
             ready.prepared.dispatch.as_ref().map(|it| it.pipeline.route).unwrap_or_default();
+        if let Some(emitted) = &ready.emitted {
+            return emitted.route(route);
+        }
         self.find_search(ready);
         if let Some((slot, plan)) = ready.slot.as_ref().zip(ready.plan()) {
             let (fixed_words, pinned, schedule) =

@@ -95,6 +95,12 @@ impl crate::launch::Kernel {
         self.with_scheduler(arguments, |scheduler| scheduler.apply(name))
     }
 
+    /// The shape of that launch, as an emitted schedule states it.
+    pub fn shape(&self, arguments: &[u8]) -> Result<String> {
+        let shape = super::Outline::of(self.program()).foreseen(self.program(), arguments);
+        shape.map(|it| it.text()).map_err(|reason| no_schedule(&self.contract().name, reason))
+    }
+
     fn with_scheduler<T>(
         &self,
         arguments: &[u8],

@@ -11,6 +11,7 @@
 
 mod by_hand;
 mod contest;
+mod emitted;
 #[cfg_attr(not(all(feature = "schedule", not(target_family = "wasm"))), path = "absent.rs")]
 mod scheduler;
 mod shape;
@@ -26,6 +27,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use cera_contract::Program;
 use contest::Contest;
 pub use contest::Tried;
+pub(super) use emitted::{Emitted, Shelf};
 use scheduler::Scheduled;
 use shape::{Outline, Shape};
 pub(super) use stopwatch::Stopwatch;
@@ -47,6 +49,8 @@ const PLAIN: &str = "plain";
 pub(crate) struct Policy {
     /// Whether they are looked for unasked.
     pub searches: bool,
+    /// Whether those that a program holds are run.
+    pub emitted: bool,
     /// The one that every launch must run.
     pub forced: Option<String>,
     /// Whether their loops run without wgpu's counters.

@@ -19,6 +19,19 @@ pub(super) struct Shape {
     pub sizes: Vec<((u32, u32), u64)>,
 }
 
+impl Shape {
+    /// What an emitted schedule is found by. Users have this in `generated/`, so it must not change.
+    pub fn text(&self) -> String {
+        let words = self.words.iter().map(|(offset, bits)| format!(", params+{offset}={bits}"));
+        let overrides = self.overrides.iter().map(|(id, value)| format!(", @{id}={value}"));
+        let sizes =
+            self.sizes.iter().map(|((group, at), bytes)| format!(", {group}.{at}={bytes}B"));
+        let ([x, y, z], [width, height, depth]) = (self.dispatch, self.workgroup_size);
+        let rest: String = words.chain(overrides).chain(sizes).collect();
+        format!("{x}x{y}x{z} of {width}x{height}x{depth}{rest}")
+    }
+}
+
 /// A kernel's text, and where its launches have their shapes.
 pub(super) struct Outline {
     pub wgsl: Cow<'static, str>,

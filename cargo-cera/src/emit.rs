@@ -1,0 +1,65 @@
+//! Stores a kernel's schedule in `generated/`, for the shape that `--set` gives.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use cera_compiler::internal::{CheckedKernel, driver};
+use cera_compiler::{Diagnostic, build};
+use cera_contract::{Emitted, Scope};
+
+use crate::schedules::{PLAIN, ask};
+use crate::select::KernelArgs;
+use crate::set::Arguments;
+
+/// A kernel at one shape.
+pub struct Emitter<'a> {
+    selection: &'a KernelArgs,
+    pub kernel: CheckedKernel,
+    arguments: Arguments,
+    shape: String,
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(selection: &'a KernelArgs) -> Result<Self> {
+        ensure!(
+            selection.compile.defines.is_empty(),
+            "`#[kernel]` would not find a schedule that was made with -D; put the defines on a \
+             `Variant:` line, and use --variant"
+        );
+        let kernel = selection.kernel()?;
+        let (contract, arguments) =
+            (kernel.contract(), Arguments::new(kernel.contract(), &selection.set)?);
+        let shape = ask(&kernel, &arguments, |it| it.shape(&arguments.bytes))
+            .with_context(|| format!("cannot schedule {}", contract.name))?;
+        let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
+        let scope = Scope::partial(contract, &arguments.bytes, &[], &unset);
+        if let Some(error) = scope.unmet_requirement() {
+            bail!(Diagnostic::error(error.to_string()));
+        }
+        Ok(Emitter { selection, kernel, arguments, shape })
+    }
+
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.kernel.warnings().iter().chain(&self.arguments.unused).cloned().collect()
+    }
+
+    /// Stores the schedule `name`, and returns the file.
+    pub fn emit(&self, name: &str) -> Result<PathBuf> {
+        let schedule = (name != PLAIN).then(|| self.write(name)).transpose()?;
+        let KernelArgs { compile, set, .. } = self.selection;
+        let set = set.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        Ok(build::emit(&self.kernel, compile.variant.as_deref(), set, &self.shape, schedule)?)
+    }
+
+    fn write(&self, name: &str) -> Result<Emitted> {
+        let Emitter { kernel, arguments, shape, .. } = self;
+        let scheduled = ask(kernel, arguments, |it| it.scheduled(&arguments.bytes, name))
+            .with_context(|| format!("cannot schedule {}", kernel.contract().name))?;
+        let wgsl = driver::wgsl(kernel, &scheduled.module)?;
+        ensure!(
+            driver::is_uniform(kernel, &wgsl)?,
+            "a browser would refuse a barrier of {name}; name another with --schedule"
+        );
+        Ok(Emitted { name: name.to_owned(), shape: shape.clone(), grid: scheduled.grid, wgsl })
+    }
+}
