@@ -4,6 +4,17 @@ use cera_contract::Property;
 
 use crate::source::Span;
 
+/// The positions of those among `allowances` that excuse `property` at one of `places`.
+pub(crate) fn excuses(
+    allowances: &[Allowance],
+    property: Property,
+    places: &[Option<Span>],
+) -> Vec<usize> {
+    let covers =
+        |&at: &usize| places.iter().flatten().any(|it| allowances[at].covers(property, it));
+    (0..allowances.len()).filter(covers).collect()
+}
+
 /// One property that a `cera: allow` comment names.
 #[derive(Clone, Debug)]
 pub struct Allowance {

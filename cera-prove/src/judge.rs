@@ -57,14 +57,14 @@ pub fn judge(subject: &Subject, goal: Goal, refutes: bool, solver: &mut Solver) 
             break;
         }
         let ceiling = ceiling.without_wrapping(contract).sparing_cases(subject, solver);
-        let held = properties.iter().copied().filter(|it| verdict(it) < Verdict::Unknown);
+        let held = properties.iter().copied().filter(|&it| judged.report.holds(it));
         let (held, is_new): (Vec<Property>, _) = (held.collect(), ceiling != chosen);
         let (task, again) =
             (Task { ceiling: &ceiling, sought: &sought, ..task }, [&held[..], &sought].concat());
         let Some(tighter) = is_new.then(|| attempt(task, &again, false, solver)).flatten() else {
             continue;
         };
-        let holds = |it: &Property| tighter.report.verdict_on(*it) < Verdict::Unknown;
+        let holds = |it: &Property| tighter.report.holds(*it);
         if held.iter().all(holds) && sought.iter().any(holds) {
             let findings = &mut judged.report.findings;
             findings.retain(|it| !(again.contains(&it.property) && holds(&it.property)));
@@ -118,16 +118,10 @@ fn attempt(
     }
     drop(analysis);
 
-    for is_idle in [false, true] {
-        let coverage = Property::Coverage;
-        if properties.contains(&coverage) && judged.report.verdict_on(coverage) < Verdict::Unknown {
-            let _span = tracing::debug_span!("dispatch", is_idle).entered();
-            let mut analysis = if is_idle {
-                joint::idle_launch(task, solver)
-            } else {
-                joint::short_dispatch(task, solver)
-            };
-            judged.conclude(subject, &mut analysis, coverage, refutes);
+    let coverage = Property::Coverage;
+    for stage in [joint::short_dispatch, joint::idle_launch] {
+        if properties.contains(&coverage) && judged.report.holds(coverage) {
+            judged.conclude(subject, &mut stage(task, solver), coverage, refutes);
         }
     }
     Some(judged)

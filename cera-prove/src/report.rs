@@ -124,6 +124,11 @@ impl Report {
         findings.map(Finding::verdict).max().unwrap_or(Verdict::Proved)
     }
 
+    /// Whether `property` is proved, but for what comments allow.
+    pub(crate) fn holds(&self, property: Property) -> bool {
+        self.verdict_on(property) < Verdict::Unknown
+    }
+
     /// The first counterexample.
     pub fn counterexample(&self) -> Option<&Counterexample> {
         self.findings.iter().find_map(|finding| finding.counterexample.as_ref())

@@ -119,6 +119,12 @@ impl<'a> Subject<'a> {
         bindings.find(|(_, binding)| (binding.group, binding.index) == (slot.group, slot.binding))
     }
 
+    /// The variables that are bound to this one of the contract's bindings.
+    pub fn globals_of(&self, binding: usize) -> impl Iterator<Item = Handle<GlobalVariable>> {
+        let globals = self.module.global_variables.iter().map(|it| it.0);
+        globals.filter(move |&global| self.binding(global).is_some_and(|it| it.0 == binding))
+    }
+
     /// The header's name for `global`, or else the code's.
     pub fn global_name(&self, global: Handle<GlobalVariable>) -> &str {
         match self.binding(global) {

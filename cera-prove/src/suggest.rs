@@ -3,7 +3,7 @@
 //! Candidates are the usual omissions. The interpreter weeds out those that leave a fault which is
 //! easy to find, and the few that remain are proved like any header.
 
-use cera_contract::{ArgumentKind, Assumption, Contract, Expr, Op, Property, Scope, Verdict};
+use cera_contract::{ArgumentKind, Assumption, Contract, Expr, Op, Property, Scope};
 use cera_interp::{Random, Site, Trial};
 
 use crate::judge::{Goal, Judged, judge};
@@ -63,11 +63,9 @@ pub fn suggest(
                 && is_possible(tried, limits)
             {
                 let after = judge(&other()?, goal, false, solver).report;
-                let holds = |it: &Property| after.verdict_on(*it) < Verdict::Unknown;
-                let (held, open): (Vec<Property>, Vec<Property>) = goal
-                    .properties
-                    .iter()
-                    .partition(|&&it| judged.report.verdict_on(it) < Verdict::Unknown);
+                let holds = |it: &Property| after.holds(*it);
+                let (held, open): (Vec<Property>, Vec<Property>) =
+                    goal.properties.iter().partition(|&&it| judged.report.holds(it));
                 if holds(&property) && held.iter().all(holds) {
                     return Some((line, open.into_iter().filter(holds).collect()));
                 }

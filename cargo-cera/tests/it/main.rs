@@ -19,6 +19,8 @@ mod prove;
 #[cfg(feature = "gpu")]
 mod run;
 #[cfg(feature = "gpu")]
+mod scheduled_proofs;
+#[cfg(feature = "gpu")]
 mod schedules;
 mod support;
 mod watch;

@@ -11,7 +11,7 @@ use super::launches::{Launch, Launches};
 use super::run::{Runner, Trace};
 use super::standard::{self, Refusal, Source};
 use super::{Hazards, Subject};
-use crate::{Diagnostic, Warning};
+use crate::{Diagnostic, Warning, allowance};
 
 /// The most invocations of a workgroup that any device runs, and so that are tried.
 const MOST_INVOCATIONS: u32 = 1024;
@@ -30,7 +30,8 @@ pub(super) fn find(subject: Subject<'_>, hazards: &mut Hazards) {
     if refusals.is_empty() {
         return;
     }
-    let excuses = |span| subject.excuses(Property::Barriers, subject.locate(span).as_ref());
+    let excuses =
+        |span| allowance::excuses(subject.allowances, Property::Barriers, &[subject.locate(span)]);
     if let Ok(nest) = subject.lowered.nest()
         && let Some(first) = search(subject, nest, &|_| true)
     {

@@ -60,12 +60,6 @@ impl Subject<'_> {
     fn locate(&self, span: naga::Span) -> Option<Span> {
         self.unit.line_map.locate(span)
     }
-
-    /// The positions of the allowances that excuse `property` at `place`.
-    fn excuses(&self, property: Property, place: Option<&Span>) -> Vec<usize> {
-        let covers = |&at: &usize| place.is_some_and(|it| self.allowances[at].covers(property, it));
-        (0..self.allowances.len()).filter(covers).collect()
-    }
 }
 
 /// Whether `module` passes WGSL's own uniformity analysis.

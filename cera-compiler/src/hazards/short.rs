@@ -17,8 +17,8 @@ use super::guards::{self, Guard};
 use super::launches::{Launch, Launches};
 use super::run::{self, Runner, Store};
 use super::{Hazards, Subject};
-use crate::Diagnostic;
 use crate::check::{AXIS_LIMIT, size_text};
+use crate::{Diagnostic, allowance};
 
 /// An element that a launch leaves out.
 struct Gap<'a> {
@@ -52,10 +52,9 @@ pub(super) fn find(subject: Subject<'_>, hazards: &mut Hazards) {
         }
     }
 
-    let places = [gap.guard.op, gap.store.op].map(|op| subject.locate(nest[op].span));
-    let lines = places.iter().map(Option::as_ref).chain([Some(line)]);
-    let excuses: Vec<usize> =
-        lines.flat_map(|it| subject.excuses(Property::Coverage, it)).collect();
+    let [guard, store] = [gap.guard.op, gap.store.op].map(|op| subject.locate(nest[op].span));
+    let places = [guard.clone(), store, Some(line.clone())];
+    let excuses = allowance::excuses(subject.allowances, Property::Coverage, &places);
     if !excuses.is_empty() {
         return hazards.needed.extend(excuses);
     }
@@ -64,7 +63,6 @@ pub(super) fn find(subject: Subject<'_>, hazards: &mut Hazards) {
         true => format!("{} workgroups of {size}, folded to 2-D", counts[0]),
         false => format!("{} workgroups of {size}", size_text(&counts)),
     };
-    let [guard, _] = places;
     let along = ["x", "y", "z"][gap.guard.axis];
     let error =
         Diagnostic::error(format!("the dispatch falls short of the code's guard: {}", gap.story))

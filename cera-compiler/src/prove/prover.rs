@@ -5,7 +5,7 @@ use cera_prove::{Code, Error, Finding, Property, Report, Request, SolverProgram}
 use super::z3;
 use crate::source::Span;
 use crate::stack::guarded;
-use crate::{CheckedKernel, Diagnostic, ir};
+use crate::{CheckedKernel, Diagnostic, allowance, ir};
 
 /// Proves or refutes the properties of `kernel` that `request` names.
 ///
@@ -75,19 +75,12 @@ fn placed(diagnostic: Diagnostic, kernel: &CheckedKernel, finding: &Finding) -> 
     diagnostic.label(place, "").label(other, label)
 }
 
-/// The positions of the allowances that cover either place of `finding`.
-fn excuses(kernel: &CheckedKernel, finding: &Finding) -> Vec<usize> {
-    let (places, all) = (locate(kernel, finding), kernel.allowances());
-    let covers =
-        |&at: &usize| places.iter().flatten().any(|it| all[at].covers(finding.property, it));
-    (0..all.len()).filter(covers).collect()
-}
-
 /// The positions of the allowances of `kernel` that name a judged property, and excuse nothing.
 pub fn spare_allowances(kernel: &CheckedKernel, report: &Report) -> Vec<usize> {
     let findings = report.findings.iter().filter(|it| it.is_allowed).chain(&report.warnings);
-    let used: Vec<usize> = findings.flat_map(|finding| excuses(kernel, finding)).collect();
     let all = kernel.allowances();
+    let used = findings.flat_map(|it| allowance::excuses(all, it.property, &locate(kernel, it)));
+    let used: Vec<usize> = used.collect();
     let is_spare =
         |at: &usize| report.properties.contains(&all[*at].property) && !used.contains(at);
     (0..all.len()).filter(is_spare).collect()

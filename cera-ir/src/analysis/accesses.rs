@@ -16,8 +16,8 @@ use std::collections::HashMap;
 use naga::{AddressSpace, Barrier};
 
 use super::phases::Phases;
-use super::symbolic::{Symbolic, range_of};
-use crate::index::{Atom, Cond, Poly, Terms};
+use super::symbolic::Symbolic;
+use crate::index::{Atom, Cond, Poly, Terms, range_of};
 use crate::{Kind, Nest, OpId, RegionId, Target, Value, VariableId};
 
 /// Every use of memory, in the order of the code.

@@ -7,19 +7,11 @@
 use std::collections::HashMap;
 
 use naga::{
-    BinaryOperator as Op, BuiltIn, Literal, MathFunction, Scalar, ScalarKind, TypeInner,
-    UnaryOperator,
+    BinaryOperator as Op, BuiltIn, Literal, MathFunction, Scalar, TypeInner, UnaryOperator,
 };
 
-use crate::index::{Atom, Cond, Poly, Range, Source, Terms};
+use crate::index::{Atom, Cond, Poly, Range, Source, Terms, range_of};
 use crate::{Def, Kind, Nest, OpId, Operator, Value, VariableId};
-
-/// The values of an integer type.
-pub(super) fn range_of(ty: Scalar) -> Range {
-    let size = 1i128 << (8 * ty.width);
-    let least = if ty.kind == ScalarKind::Sint { -size / 2 } else { 0 };
-    Range::new(least, least + size - 1)
-}
 
 pub(super) struct Symbolic<'a> {
     nest: &'a Nest,

@@ -11,6 +11,6 @@ mod substitution;
 mod terms;
 
 pub use poly::{Atom, Monomial, Poly, gcd, without};
-pub use range::Range;
+pub use range::{Range, range_of};
 pub use substitution::Substitution;
 pub use terms::{Cond, Definition, Node, Source, Support, Terms};

@@ -1,5 +1,7 @@
 //! Interval arithmetic that always rounds outwards.
 
+use naga::{Scalar, ScalarKind};
+
 use super::{Atom, Poly};
 
 /// Stands for "no bound".
@@ -14,6 +16,13 @@ pub struct Range {
     pub lo: i128,
     /// The greatest.
     pub hi: i128,
+}
+
+/// The values of an integer type.
+pub fn range_of(ty: Scalar) -> Range {
+    let size = 1i128 << (8 * ty.width);
+    let least = if ty.kind == ScalarKind::Sint { -size / 2 } else { 0 };
+    Range::new(least, least + size - 1)
 }
 
 impl Range {

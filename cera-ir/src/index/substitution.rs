@@ -28,7 +28,13 @@ impl<'a> Substitution<'a> {
         Substitution { atoms, nodes, is_renamed: Box::new(is_renamed), keeps_ranges: true }
     }
 
-    /// The same, but for the atoms of `values`, which may also be defined ones.
+    /// Puts `values` in the place of their atoms, as [`assigning`](Self::assigning) does, and keeps
+    /// every other free atom.
+    pub fn of(values: impl IntoIterator<Item = (Atom, Poly)>) -> Self {
+        Substitution::renaming(|_| false).assigning(values)
+    }
+
+    /// The same renaming, but for the atoms of `values`, which may also be defined ones.
     ///
     /// Terms were simplified by their atoms' ranges and definitions. So an image means what its
     /// original did only where the values meet those.

@@ -21,7 +21,7 @@ pub fn chain_divisions(terms: &mut Terms, accesses: &mut [Access]) {
         let stores = accesses.iter().filter(|it| it.mode.writes()).flat_map(Access::indices);
         let atoms: BTreeSet<Atom> = stores.flat_map(|index| terms.poly_support(index)).collect();
         let Some(values) = next_link(terms, &atoms) else { return };
-        let mut chained = Substitution::renaming(|_| false).assigning(values);
+        let mut chained = Substitution::of(values);
         for access in accesses.iter_mut() {
             for step in &mut access.steps {
                 if let Step::Element(index, _) | Step::Lane(index, _) = step {

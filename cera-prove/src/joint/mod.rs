@@ -13,6 +13,7 @@ mod digits;
 mod equations;
 mod intervals;
 mod races;
+mod stamps;
 
 use cera_contract::Property;
 use cera_ir::index::{Cond, Poly, Substitution, Terms};

@@ -13,6 +13,9 @@
 //! if x < n { y[row*n + x] = …; }     x = x' and row = row', as both x are below n;
 //!                                    with row = g and x = l, that is one invocation
 //! ```
+//!
+//! The pairs grow with the square of the outputs that an invocation has. So where the dispatch is a
+//! constant, a buffer is first tried whole, by its [stamps](super::stamps).
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -21,10 +24,14 @@ use cera_interp::Site;
 use cera_ir::index::{Atom, Cond, Definition, Poly, Range, Substitution, Terms};
 
 use super::intervals::{Overlap, across_back_edges, free_loops, in_one_segment};
+use super::stamps::MOST_POINTS;
 use super::{Joint, both, differ, digits, equations};
 use crate::logic::{Context, Effort};
 use crate::symbolic::trace::{Access, Memory, Mode, Origin, Step};
 use crate::symbolic::{Doubt, MOST_FAILURES, Obligation};
+
+/// How many points of a census take about as long as the solver may over a pair.
+const POINTS_PER_PAIR: i128 = 1 << 14;
 
 /// Which atoms the second invocation has copies of.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -112,6 +119,9 @@ impl<'a> Joint<'a, '_> {
         let (mut races, mut unfenced) = (Vec::<Obligation>::new(), Vec::new());
         let mut twins = HashMap::new();
         for accesses in variables.values().filter(|all| all.iter().any(|it| it.mode.writes())) {
+            if self.is_shared_out(accesses) == Some(true) {
+                continue;
+            }
             let rows = self.rows(accesses);
             let pairs = (0..rows.len()).flat_map(|b| (0..=b).map(move |a| (a, b)));
             for (a, b) in pairs.map(|(a, b)| (&rows[a], &rows[b])) {
@@ -132,6 +142,24 @@ impl<'a> Joint<'a, '_> {
             }
         }
         (races, unfenced)
+    }
+
+    /// Whether each element of a buffer is used by one invocation alone, if its
+    /// [stamps](super::stamps) tell that for less than the pairs of `accesses` would cost.
+    fn is_shared_out(&mut self, accesses: &[&Access]) -> Option<bool> {
+        let (grid, mut uses, mut cells) = (self.grid()?, Vec::new(), 0);
+        for &access in accesses {
+            let is_plain = access.memory == Memory::Storage && !access.is_collective;
+            (is_plain && access.global == accesses[0].global).then_some(())?;
+            let ((index, extent), counts) =
+                (first_index(access)?, self.counts(access, MOST_POINTS));
+            cells = cells.max(self.logic.range(&Context::default(), extent).hi);
+            uses.push(grid.use_of(&mut self.logic.terms, index.clone(), &[access], counts)?);
+        }
+        let pairs = accesses.len() * (accesses.len() + 1) / 2;
+        let census =
+            grid.census(&self.logic.terms, uses, cells, pairs as i128 * POINTS_PER_PAIR)?;
+        Some(!census.is_shared)
     }
 
     fn rows(&mut self, accesses: &[&'a Access]) -> Vec<Row<'a>> {

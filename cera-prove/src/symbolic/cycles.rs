@@ -49,7 +49,7 @@ impl Executor<'_, '_> {
         while cycle.len() < MOST_PERIOD {
             cycle.push(values[0].clone());
             let now = group.iter().map(|it| it.atom).zip(values);
-            let mut now = Substitution::renaming(|_| false).assigning(now);
+            let mut now = Substitution::of(now);
             let next = group.iter().map(|member| match &member.next {
                 Sym::Int(int) => {
                     let poly = now.poly(&mut self.logic.terms, &int.poly);

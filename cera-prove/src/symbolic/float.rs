@@ -11,12 +11,12 @@
 //! Rounding is monotone, so it never takes a result past a bound that is itself a float. `min`,
 //! `max` and `clamp` are taken to pass over a NaN, as WGSL defines them.
 
-use cera_ir::index::{Poly, Range, Source};
+use cera_ir::index::{Poly, Range, Source, range_of};
 use cera_ir::{Def, Nest, Operator, Value};
 use naga::{BinaryOperator, Expression, Literal, MathFunction, Scalar, ScalarKind, UnaryOperator};
 
 use super::Executor;
-use super::value::{Int, Sym, range_of};
+use super::value::{Int, Sym};
 
 /// How many ops deep a float is followed.
 const DEPTH: u32 = 8;

@@ -1,12 +1,12 @@
 //! Integer operations, with WGSL's wrap-around.
 
 use cera_interp::Property;
-use cera_ir::index::{Cond, Definition, Poly, Range, Source};
+use cera_ir::index::{Cond, Definition, Poly, Range, Source, range_of};
 use naga::{BinaryOperator as Op, Scalar, ScalarKind, Span};
 
 use super::Executor;
 use super::obligation::Obligation;
-use super::value::{Int, Sym, modulus, range_of};
+use super::value::{Int, Sym, modulus};
 use crate::logic::Effort;
 
 impl Executor<'_, '_> {

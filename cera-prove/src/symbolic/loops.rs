@@ -20,12 +20,12 @@
 
 use std::collections::BTreeSet;
 
-use cera_ir::index::{Atom, Cond, Poly, Range, Source};
+use cera_ir::index::{Atom, Cond, Poly, Range, Source, range_of};
 use cera_ir::termination::MOST_UNROLLED;
 use cera_ir::{Kind, OpId, RegionId, Target};
 
 use super::control::Fork;
-use super::value::{Int, State, Sym, modulus, range_of};
+use super::value::{Int, State, Sym, modulus};
 use super::{Executor, MOST_STEPS};
 
 pub(super) struct Loop {

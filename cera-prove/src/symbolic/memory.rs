@@ -1,7 +1,7 @@
 //! Indices, loads and stores.
 
 use cera_contract::{BufferLayout, Expr, Property};
-use cera_ir::index::{Cond, Definition, Poly, Range, Source, Substitution};
+use cera_ir::index::{Cond, Definition, Poly, Range, Source, Substitution, range_of};
 use cera_ir::{Place, Value};
 use naga::{AddressSpace, ArraySize, GlobalVariable, Handle, Scalar, ScalarKind, Span, TypeInner};
 
@@ -9,7 +9,7 @@ use super::Executor;
 use super::obligation::{Doubt, Obligation};
 use super::record::Spot;
 use super::trace::{Memory, Mode, Step};
-use super::value::{Int, Sym, range_of};
+use super::value::{Int, Sym};
 use crate::logic::Effort;
 
 /// An index that has been compared with its extent.
@@ -290,8 +290,7 @@ impl<'a> Executor<'a, '_> {
         let value = terms.define(definition, range_of(scalar), |_, _| Cond::TRUE);
         for assumption in assumed {
             let values = [(assumption.element, value.clone())];
-            let fact =
-                Substitution::renaming(|_| false).assigning(values).cond(terms, assumption.holds);
+            let fact = Substitution::of(values).cond(terms, assumption.holds);
             if !self.state.context.facts.contains(&fact) {
                 self.state.context.facts.push(fact);
             }

@@ -18,6 +18,7 @@
 //! that are in the same iteration of each loop. The run notes what each atom is computed from, and
 //! [`Trace::finish`] finds those that no invocation's own id or unknown data leads to.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
@@ -182,6 +183,8 @@ pub struct Trace {
     varying: HashSet<Atom>,
     /// The free atoms that are not the same throughout the launch.
     moving: HashSet<Atom>,
+    /// What [`is_fixed`](Self::is_fixed) has answered.
+    fixed: RefCell<HashMap<Atom, bool>>,
 }
 
 impl Trace {
@@ -229,6 +232,7 @@ impl Trace {
 
     /// Whether `atom`, free or defined, is the same throughout the launch.
     pub fn is_fixed(&self, terms: &Terms, atom: Atom) -> bool {
-        !terms.poly_support(&atom.into()).into_iter().any(|atom| self.moves(atom))
+        let find = || !terms.poly_support(&atom.into()).into_iter().any(|atom| self.moves(atom));
+        *self.fixed.borrow_mut().entry(atom).or_insert_with(find)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use cera_ir::index::{Atom, Cond, Poly, Range, Source, Terms};
+use cera_ir::index::{Atom, Cond, Poly, Range, Source, Terms, range_of};
 use naga::{ArraySize, Module, Scalar, ScalarKind, TypeInner};
 
 use super::trace::Origins;
@@ -25,15 +25,6 @@ pub struct Int {
 impl Int {
     pub fn exact(poly: impl Into<Poly>, ty: Scalar) -> Self {
         Int { poly: poly.into(), ty, exact: true }
-    }
-}
-
-/// The values of an integer type.
-pub fn range_of(ty: Scalar) -> Range {
-    let count = modulus(ty);
-    match ty.kind {
-        ScalarKind::Uint => Range::new(0, count - 1),
-        _ => Range::new(-count / 2, count / 2 - 1),
     }
 }
 

@@ -165,3 +165,23 @@ fn main(@builtin(global_invocation_id) id: vec3u) {{
     assert_eq!(verdicts("[h][w]", &copy("id.yx", "id.xy")), [Refuted, Proved, Proved]);
     assert_eq!(verdicts("[h][w]", &copy("id.xy", "id.xy / 2u")), [Proved, Refuted, Proved]);
 }
+
+#[test]
+fn an_allow_on_the_declaration_excuses_an_empty_dispatch() {
+    let text = case("// Requires: n == 1\n// Dispatch: k workgroups\nif i == 0u { y[0] = 1.0; }");
+    let allowed = "y: array<f32>; // cera: allow(coverage) with no work, it is never read";
+    let report = report(&text.replace("y: array<f32>;", allowed), &Request::default());
+    assert_eq!(report.verdict_on(Property::Coverage), Verdict::Allowed);
+}
+
+#[test]
+fn tiles_of_vectors_with_an_arm_for_the_interior() {
+    let text = include_str!("cases/flip_quads.wgsl");
+    assert_eq!(report(text, &Request::default()).verdict(), Verdict::Proved);
+    let verdict = |old: &str, new: &str, property| {
+        let request = Request { properties: vec![property], ..Request::default() };
+        report(&text.replace(old, new), &request).verdict_on(property)
+    };
+    assert_ne!(verdict("Dispatch: 1260", "Dispatch: 1259", Property::Coverage), Verdict::Proved);
+    assert_ne!(verdict("start.x <= 269u", "start.x <= 288u", Property::Races), Verdict::Proved);
+}

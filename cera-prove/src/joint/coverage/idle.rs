@@ -1,15 +1,16 @@
 //! Shows that a launch with no workgroup has no element to write.
 
-use cera_contract::{Access, Property};
-use cera_interp::Site;
+use cera_contract::Access;
 use cera_ir::index::{Cond, Terms};
 
+use super::unwritten_in;
 use crate::launch::Launch;
 use crate::logic::{Context, Effort, Logic, Solver};
 use crate::symbolic::{Analysis, Obligation, Task};
 
 /// Leaves open each `write` buffer that may have elements although the dispatch is empty.
 pub fn idle_launch<'s>(task: Task, solver: &'s mut Solver) -> Analysis<'s> {
+    let _span = tracing::debug_span!("idle").entered();
     let (subject, nest, mut terms) = (task.subject, task.nest, Terms::new());
     let (launch, axioms) = Launch::idle(subject, task.ceiling, &mut terms);
     let (mut logic, mut open) = (Logic::new(terms, axioms, solver), Vec::new());
@@ -24,25 +25,17 @@ pub fn idle_launch<'s>(task: Task, solver: &'s mut Solver) -> Analysis<'s> {
         if is_proved {
             continue;
         }
-        let mut sites = Vec::new();
+        let mut stores = Vec::new();
         nest.walk(nest.body, &mut |op| {
             let place = nest[op].kind.place().filter(|_| nest[op].kind.writes());
             if place
                 .and_then(|it| subject.binding(nest[it.root].global?))
                 .is_some_and(|it| it.0 == index)
             {
-                sites.push(Site { property: Property::Coverage, span: nest[op].span });
+                stores.push(nest[op].span);
             }
         });
-        let allowed = sites.iter().find(|&&site| subject.allows(site));
-        let span = allowed.or(sites.first()).map_or(naga::Span::UNDEFINED, |site| site.span);
-        let (binding, is_allowed) = (Some(index), allowed.is_some());
-        open.push(Obligation {
-            context,
-            binding,
-            is_allowed,
-            ..Obligation::new(Property::Coverage, span, goal)
-        });
+        open.push(Obligation { context, ..unwritten_in(subject, index, stores, goal) });
     }
     Analysis { logic, launch, trace: Default::default(), open, stop: None, is_cut_short: false }
 }

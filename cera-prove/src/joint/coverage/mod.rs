@@ -15,7 +15,11 @@
 //!
 //! Several stores may share the work in two ways. They [fill a tile](tile) between them, or each has
 //! a stretch of its own, and then step 3 asks that one of them succeeds.
+//!
+//! Where the dispatch is a constant, no index need be inverted: the workgroups can be [gone
+//! through](fixed) one by one.
 
+mod fixed;
 mod idle;
 mod short;
 mod tile;
@@ -24,12 +28,14 @@ mod witness;
 use cera_contract::{Access as Declared, Property};
 use cera_interp::Site;
 use cera_ir::index::{Atom, Cond, Poly, Range, Source};
-use naga::{ArraySize, GlobalVariable, Handle, TypeInner};
+use naga::{ArraySize, GlobalVariable, Handle, Span, TypeInner};
 
 pub use self::idle::idle_launch;
 pub use self::short::short_dispatch;
+use super::stamps::Counts;
 use super::{Joint, digits};
 use crate::logic::{Context, Effort};
+use crate::subject::Subject;
 use crate::symbolic::trace::{Access, Step};
 use crate::symbolic::{Doubt, Obligation};
 
@@ -54,6 +60,24 @@ struct Target {
 /// What could not be shown, for some element.
 type Gap = (Context, Cond);
 
+/// That `goal` is not shown of the `write` buffer `binding`. It stands at the first of `stores` and
+/// the buffer's declarations that a comment excuses, or else at the first of all.
+fn unwritten_in(
+    subject: &Subject,
+    binding: usize,
+    stores: impl IntoIterator<Item = Span>,
+    goal: Cond,
+) -> Obligation {
+    let declarations =
+        subject.globals_of(binding).map(|it| subject.module.global_variables.get_span(it));
+    let spans: Vec<Span> = stores.into_iter().chain(declarations).collect();
+    let allowed =
+        spans.iter().find(|&&span| subject.allows(Site { property: Property::Coverage, span }));
+    let span = allowed.or(spans.first()).copied().unwrap_or(Span::UNDEFINED);
+    let (binding, is_allowed) = (Some(binding), allowed.is_some());
+    Obligation { binding, is_allowed, ..Obligation::new(Property::Coverage, span, goal) }
+}
+
 impl<'a> Joint<'a, '_> {
     /// An obligation for each `write` buffer that is not shown to be written whole.
     pub(super) fn unwritten(&mut self) -> Vec<Obligation> {
@@ -66,21 +90,14 @@ impl<'a> Joint<'a, '_> {
             let stores =
                 self.trace.accesses.iter().filter(|it| it.mode.writes() && is_bound(it.global));
             let stores: Vec<&Access> = stores.collect();
-            let mut globals = subject.module.global_variables.iter().map(|it| it.0);
-            let global =
-                stores.first().map(|it| it.global).or_else(|| globals.find(|&it| is_bound(it)));
+            let global = stores.first().map(|it| it.global).or(subject.globals_of(index).next());
             let (context, goal) = match global.map(|global| self.cover(global, index, &stores)) {
                 Some(Ok(())) => continue,
                 Some(Err(gap)) => gap,
                 None => (Context::default(), Cond::FALSE),
             };
 
-            let declaration = global.map(|it| subject.module.global_variables.get_span(it));
-            let spans = stores.iter().map(|it| it.span).chain(declaration);
-            let sites: Vec<Site> =
-                spans.map(|span| Site { property: Property::Coverage, span }).collect();
-            let allowed = sites.iter().find(|&&site| subject.allows(site));
-            let span = allowed.or(sites.first()).map_or(naga::Span::UNDEFINED, |site| site.span);
+            let gap = unwritten_in(subject, index, stores.iter().map(|it| it.span), goal);
             let terms = &self.logic.terms;
             let mut indices = stores.iter().flat_map(|it| it.indices());
             let doubt = match self.launch.stated_lens[index] {
@@ -89,13 +106,7 @@ impl<'a> Joint<'a, '_> {
                     indices.any(|it| terms.has_data(&terms.poly_support(it))).then_some(Doubt::Data)
                 }
             };
-            open.push(Obligation {
-                context,
-                doubt,
-                binding: Some(index),
-                is_allowed: allowed.is_some(),
-                ..Obligation::new(Property::Coverage, span, goal)
-            });
+            open.push(Obligation { context, doubt, ..gap });
         }
         open
     }
@@ -235,13 +246,24 @@ impl<'a> Joint<'a, '_> {
             target.context.path.push(terms.lt(digit, extent));
             target.digits.push(digit.into());
         }
-        if self.fill_tiles(&writers, &target, false) {
+        // One store is inverted at little cost, whatever the size. Several together are dear.
+        let is_single = writers.len() == 1;
+        if self.fill_tiles(&writers, &target) || !is_single && self.fill_grid(&writers, &target) {
             return Ok(());
         }
-        let is_fixed = self.launch.groups.iter().all(|count| count.constant().is_some());
-        self.join_stretches(&writers, &target).or_else(|gap| {
-            if is_fixed && self.fill_tiles(&writers, &target, true) { Ok(()) } else { Err(gap) }
-        })
+        match self.join_stretches(&writers, &target) {
+            Err(_) if is_single && self.fill_grid(&writers, &target) => Ok(()),
+            joined => joined,
+        }
+    }
+
+    /// The [`counts`](Self::counts) of `writer`, with its wildcards.
+    fn counts_of(&mut self, writer: &Writer, most: i128) -> Counts {
+        let mut counts = self.counts(writer.accesses[0], most);
+        counts.extend(
+            writer.wildcards.iter().map(|&it| (it, self.logic.terms.atom_range(it).hi + 1)),
+        );
+        counts
     }
 
     /// Shows that for each element, one of the writers' witnesses works.

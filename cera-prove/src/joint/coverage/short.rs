@@ -14,19 +14,21 @@
 //!                                               g = ceil(n / 256): reached, and open
 //! ```
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use cera_contract::{Access as Declared, Property};
 use cera_ir::index::{Atom, Cond, Definition, Poly, Substitution};
 use naga::{GlobalVariable, Handle};
 
+use super::witness::gets_as_far;
 use crate::joint::Joint;
 use crate::logic::{Context, Effort, Solver};
-use crate::symbolic::trace::{Access, Memory};
+use crate::symbolic::trace::{Access, Memory, Repetition};
 use crate::symbolic::{Analysis, Doubt, Obligation, Task};
 
 /// Makes the second run. It leaves open an access for each axis on which the dispatch may be short.
 pub fn short_dispatch<'s>(task: Task, solver: &'s mut Solver) -> Analysis<'s> {
+    let _span = tracing::debug_span!("short").entered();
     let mut beyond = Task { is_beyond: true, sought: &[], ..task }.run(solver);
     let (mut joint, mut touched) = (Joint::of(task.subject, &mut beyond), HashMap::new());
     beyond.open = (0..3).flat_map(|axis| joint.short_along(axis, &mut touched)).collect();
@@ -130,27 +132,35 @@ impl<'a> Joint<'a, '_> {
     }
 
     /// Whether the first workgroup makes `access` in the next iteration of a loop around it, on
-    /// the same conditions.
+    /// the same conditions, and leaves no loop before it gets there.
     fn is_made_later(&mut self, access: &Access, context: &Context, axis: usize) -> bool {
-        let (launch, trace) = (self.launch, self.trace);
+        let (launch, trace, path) = (self.launch, self.trace, access.known().path);
         let Some(id) = launch.group_id[axis].as_atom() else { return false };
-        let assigning =
-            |values: &[(Atom, Poly)]| Substitution::renaming(|_| false).assigning(values.to_vec());
-        access.loops.iter().any(|&repetition| {
-            let (terms, repetition) = (&mut self.logic.terms, &trace.loops[repetition]);
-            let count = repetition.count;
-            let mut extra = assigning(&[(id, launch.groups[axis].clone())]);
-            let mut first = assigning(&[(id, 0.into()), (count, Poly::from(count) + 1)]);
-            let mut goals = first.conds(terms, &access.known().path);
+        let loops = || access.loops.iter().map(|&it| &trace.loops[it]);
+        loops().any(|stride| {
+            let (terms, count) = (&mut self.logic.terms, stride.count);
+            let moved = [(id, 0.into()), (count, Poly::from(count) + 1)];
+            let mut extra = Substitution::of([(id, launch.groups[axis].clone())]);
+            let mut first = Substitution::of(moved.clone());
+            let mut goals = first.conds(terms, &path);
+            // Another loop that goes on under the same conditions for both gets as far in both.
+            let (alike, unlike): (Vec<&Repetition>, Vec<&Repetition>) = loops().partition(|it| {
+                it.count != count
+                    && extra.conds(terms, it.onward()) == first.conds(terms, it.onward())
+            });
+
             let mut values: Vec<&Poly> = access.indices().collect();
             // A variable with no formula keeps its atom. That is right if it starts the same, and
             // so cannot be for one of this loop.
             let mut atoms: BTreeSet<Atom> =
                 values.iter().flat_map(|it| terms.poly_support(it)).collect();
-            goals.iter().for_each(|&goal| atoms.extend(terms.support(goal).iter()));
+            let conds = goals.iter().chain(alike.iter().flat_map(|it| it.onward()));
+            conds.for_each(|&cond| atoms.extend(terms.support(cond).iter()));
+            let mut kept = BTreeMap::new();
             while let Some(atom) = atoms.pop_last() {
+                kept.extend(trace.moves(atom).then(|| (atom, Poly::from(atom))));
                 let Some(start) = trace.starts.get(&atom) else { continue };
-                if (repetition.atoms.start..count).contains(&atom) {
+                if (stride.atoms.start..count).contains(&atom) {
                     return false;
                 }
                 atoms.extend(terms.poly_support(start));
@@ -160,9 +170,13 @@ impl<'a> Joint<'a, '_> {
                 let (ours, theirs) = (extra.poly(terms, value), first.poly(terms, value));
                 goals.push(terms.eq(ours, theirs));
             }
-            let goal = terms.all(goals);
+            kept.extend(loops().map(|it| (it.count, it.count.into())).chain(moved));
+            let arrivals: Vec<Cond> =
+                unlike.iter().map(|it| gets_as_far(terms, trace, it, &kept)).collect();
+            let (goal, arrives) = (terms.all(goals), terms.all(arrivals));
             let context = context.with(extra.conds(terms, &context.path));
             self.logic.proves_each(&context, goal, Effort::Linear)
+                && self.logic.proves_each(&context, arrives, Effort::Nonlinear)
         })
     }
 }

@@ -19,6 +19,7 @@ use cera_ir::index::{Atom, Cond, Poly};
 
 use super::witness::Kept;
 use super::{Target, Writer};
+use crate::joint::stamps::{Counts, points, value_at};
 use crate::joint::{Joint, digits};
 use crate::logic::{Context, Effort};
 
@@ -31,24 +32,18 @@ const MOST_CELLS: i128 = 1 << 18;
 struct Piece<'w, 'a> {
     writer: &'w Writer<'a>,
     /// The atoms that are enumerated, each with its number of values.
-    counts: BTreeMap<Atom, i128>,
+    counts: Counts,
     offsets: Vec<Poly>,
     /// The conditions on its way that are about those atoms alone.
     guards: Vec<Cond>,
 }
 
 impl Joint<'_, '_> {
-    /// Whether the writers of some corner are shown to write `target`. If `is_whole`, the workgroups
-    /// are enumerated too, so that a small launch of a fixed size is one tile.
-    pub(super) fn fill_tiles(
-        &mut self,
-        writers: &[Writer],
-        target: &Target,
-        is_whole: bool,
-    ) -> bool {
+    /// Whether the writers of some corner are shown to write `target`.
+    pub(super) fn fill_tiles(&mut self, writers: &[Writer], target: &Target) -> bool {
         let mut corners: BTreeMap<Vec<Poly>, Vec<Piece>> = BTreeMap::new();
         for writer in writers {
-            let piece = self.piece(writer, is_whole);
+            let piece = self.piece(writer);
             let corner =
                 writer.digits.iter().zip(&piece.offsets).map(|(digit, offset)| digit - offset);
             corners.entry(corner.collect()).or_default().push(piece);
@@ -60,27 +55,14 @@ impl Joint<'_, '_> {
         })
     }
 
-    fn piece<'w, 'a>(&mut self, writer: &'w Writer<'a>, is_whole: bool) -> Piece<'w, 'a> {
-        let (launch, trace, first) = (self.launch, self.trace, writer.accesses[0]);
-        let mut counts = BTreeMap::new();
-        let groups = launch.group_id.iter().zip(&launch.groups).filter(|_| is_whole);
-        for (id, size) in launch.local_id.iter().zip(&launch.size).chain(groups) {
-            counts.extend(id.as_atom().zip(size.constant()));
-        }
-        for &atom in &writer.wildcards {
-            counts.insert(atom, self.logic.terms.atom_range(atom).hi + 1);
-        }
-        for count in first.loops.iter().map(|&id| trace.loops[id].count) {
-            let most = self.logic.range(&first.context, &count.into()).hi;
-            counts.extend((most < MOST_ITERATIONS).then_some((count, most + 1)));
-        }
-
+    fn piece<'w, 'a>(&mut self, writer: &'w Writer<'a>) -> Piece<'w, 'a> {
+        let (mut counts, first) = (self.counts_of(writer, MOST_ITERATIONS), writer.accesses[0]);
         // An atom that shares a term with one that is not enumerated belongs to the corner.
         let terms = &mut self.logic.terms;
         let all = writer.digits.iter().flat_map(Poly::terms);
         let supports: Vec<BTreeSet<Atom>> =
             all.map(|it| terms.poly_support(&Poly::term(&it.0, 1))).collect();
-        let is_known = |counts: &BTreeMap<Atom, i128>, support: &BTreeSet<Atom>| {
+        let is_known = |counts: &Counts, support: &BTreeSet<Atom>| {
             let is_free = |&&atom: &&Atom| terms.is_free(atom);
             support.iter().filter(is_free).all(|atom| counts.contains_key(atom))
         };
@@ -130,13 +112,10 @@ impl Joint<'_, '_> {
         let terms = &self.logic.terms;
         let mut is_filled = vec![false; sides.iter().product::<i128>() as usize];
         let needed = pieces.iter().filter(|piece| {
-            let points = piece.counts.values().fold(1i128, |all, &count| all.saturating_mul(count));
+            let points = points(&piece.counts);
             let mut is_needed = false;
             for point in 0..if points <= MOST_CELLS { points } else { 0 } {
-                let values = |atom: Atom| {
-                    let below: i128 = piece.counts.range(..atom).map(|it| it.1).product();
-                    Some(point / below % piece.counts.get(&atom)?)
-                };
+                let values = |atom| value_at(&piece.counts, point, atom);
                 let cell = piece.offsets.iter().zip(sides).try_fold(0, |cell, (offset, &side)| {
                     let offset =
                         terms.value(offset, &values).filter(|it| (0..side).contains(it))?;

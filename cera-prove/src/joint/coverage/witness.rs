@@ -18,7 +18,7 @@ use cera_ir::index::{Atom, Cond, Definition, Poly, Range, Source, Substitution, 
 
 use super::Writer;
 use crate::joint::{Joint, digits};
-use crate::symbolic::trace::Trace;
+use crate::symbolic::trace::{Repetition, Trace};
 
 pub(super) struct Witness {
     /// What defines the values. It can be met for every element.
@@ -64,7 +64,7 @@ impl Joint<'_, '_> {
         digits: &[Poly],
         kept: Option<Kept>,
     ) -> Option<Witness> {
-        let (launch, trace, choices) = (self.launch, self.trace, &self.choices(writer));
+        let (trace, choices) = (self.trace, &self.choices(writer));
         let (terms, (values, given, needed, equations)) =
             (&mut self.logic.terms, Default::default());
         let mut inversion = Inversion { terms, trace, choices, values, given, needed, equations };
@@ -73,13 +73,28 @@ impl Joint<'_, '_> {
             inversion.solve(index, digit, offset)?;
         }
         inversion.solve_divisions()?;
-        let Inversion { terms, mut values, given, mut needed, equations, .. } = inversion;
+        let Inversion { mut values, given, mut needed, equations, .. } = inversion;
+        for &atom in kept.iter().flat_map(|kept| kept.atoms) {
+            values.entry(atom).or_insert(atom.into());
+        }
+        needed.push(self.makes(writer, values, equations));
+        Some(Witness { given, goal: self.logic.terms.all(needed) })
+    }
 
-        for &atom in choices {
-            let is_kept = kept.as_ref().is_some_and(|kept| kept.atoms.contains(&atom));
-            let value = values.entry(atom).or_insert(if is_kept { atom.into() } else { 0.into() });
+    /// That `values` are ids and counts with which `writer` makes a store, and with which the
+    /// first of each of `equations` equals the second. A choice that has no value is 0.
+    pub(super) fn makes(
+        &mut self,
+        writer: &Writer,
+        mut values: BTreeMap<Atom, Poly>,
+        equations: Vec<(Poly, Poly)>,
+    ) -> Cond {
+        let (launch, trace, choices) = (self.launch, self.trace, self.choices(writer));
+        let (terms, mut needed) = (&mut self.logic.terms, Vec::new());
+        for atom in choices {
             // Terms were simplified by the atom's range.
-            needed.push(terms.within(value, terms.atom_range(atom)));
+            needed
+                .push(terms.within(values.entry(atom).or_insert(0.into()), terms.atom_range(atom)));
         }
         let ids = launch
             .group_id
@@ -90,9 +105,7 @@ impl Joint<'_, '_> {
             needed.extend(id.as_atom().map(|id| terms.lt(&values[&id], count)));
         }
 
-        // Whatever else moves is not ours to choose, so the goal must hold for all its values.
-        let assigning = |values| Substitution::renaming(|atom| trace.moves(atom)).assigning(values);
-        let mut chosen = assigning(values.clone());
+        let mut chosen = choosing(trace, values.clone());
         for (poly, target) in equations {
             let value = chosen.poly(terms, &poly);
             needed.push(terms.eq(value, target));
@@ -103,25 +116,35 @@ impl Joint<'_, '_> {
         });
         let ways: Vec<Cond> = ways.collect();
         needed.push(terms.any(ways));
-
-        // An iteration is reached if each one before it takes the back edge.
-        for repetition in writer.accesses[0].loops.iter().map(|&id| &trace.loops[id]) {
-            let earlier = Poly::from(terms.free(Source::Control, Range::NATURAL));
-            let is_earlier = terms.lt(&earlier, &values[&repetition.count]);
-            let mut outer = values.clone();
-            outer.retain(|&atom, _| {
-                terms
-                    .poly_support(&atom.into())
-                    .range(repetition.atoms.clone())
-                    .all(|&it| !trace.moves(it))
-            });
-            outer.insert(repetition.count, earlier);
-            let goes_on = assigning(outer).conds(terms, repetition.onward());
-            let goes_on = terms.all(goes_on);
-            needed.push(terms.implies(is_earlier, goes_on));
-        }
-        Some(Witness { given, goal: terms.all(needed) })
+        let loops = writer.accesses[0].loops.iter();
+        needed.extend(loops.map(|&id| gets_as_far(terms, trace, &trace.loops[id], &values)));
+        terms.all(needed)
     }
+}
+
+/// Whatever moves and is not among `values` is not ours to choose, so it becomes any value.
+fn choosing(trace: &Trace, values: BTreeMap<Atom, Poly>) -> Substitution<'_> {
+    Substitution::renaming(|atom| trace.moves(atom)).assigning(values)
+}
+
+/// That an invocation with `values` comes to the iteration of `repetition` that they name: each one
+/// before it takes the back edge.
+pub(super) fn gets_as_far(
+    terms: &mut Terms,
+    trace: &Trace,
+    repetition: &Repetition,
+    values: &BTreeMap<Atom, Poly>,
+) -> Cond {
+    let earlier = Poly::from(terms.free(Source::Control, Range::NATURAL));
+    let is_earlier = terms.lt(&earlier, &values[&repetition.count]);
+    let mut outer = values.clone();
+    outer.retain(|&atom, _| {
+        terms.poly_support(&atom.into()).range(repetition.atoms.clone()).all(|&it| !trace.moves(it))
+    });
+    outer.insert(repetition.count, earlier);
+    let goes_on = choosing(trace, outer).conds(terms, repetition.onward());
+    let goes_on = terms.all(goes_on);
+    terms.implies(is_earlier, goes_on)
 }
 
 impl Inversion<'_> {
