@@ -271,6 +271,13 @@ pub fn loops_end_if(kernel: &CheckedKernel) -> Vec<Vec<Expr>> {
     recognised.into_iter().chain(proved.map(|proof| proof.limits)).collect()
 }
 
+/// The outputs that a call need not clear: positions among the contract's bindings, each with
+/// conditions on the launch.
+pub fn overwrites(kernel: &CheckedKernel) -> Vec<(usize, Vec<Expr>)> {
+    let _span = info_span!("overwrites", kernel = kernel.contract.name).entered();
+    kernel.guarded(|| Ok(crate::overwrites::find(kernel))).unwrap_or_default()
+}
+
 /// The kernel's middle IR and its table of accesses, as text.
 pub fn middle_ir(kernel: &CheckedKernel) -> Result<String, Diagnostic> {
     kernel.guarded(|| Ok(cera_ir::report(kernel.lowered.nest()?, Some(&kernel.contract))))

@@ -25,6 +25,7 @@ mod hazards;
 mod header;
 mod ir;
 mod kernel;
+mod overwrites;
 mod passes;
 mod prove;
 mod source;

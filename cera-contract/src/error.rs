@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use crate::{EvalError, Expr};
+use crate::{EvalError, Expr, Mismatch};
 
 /// A launch that breaks its kernel's contract.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -31,6 +31,15 @@ pub enum Violation {
         at_least: bool,
         /// The shape worked out: `rows*cols = 3*4 = 12`.
         working: String,
+    },
+    /// A tensor has the wrong shape.
+    Shape {
+        /// The binding's name.
+        name: String,
+        /// Its extents.
+        shape: Vec<u64>,
+        /// What is wrong with them.
+        mismatch: Mismatch,
     },
     /// A `Requires:` condition is false.
     Requires {
@@ -80,6 +89,9 @@ impl fmt::Display for Violation {
                 let plural = if *has == 1 { "" } else { "s" };
                 let least = if *at_least { "at least " } else { "" };
                 write!(f, "{buffer} has {has} element{plural}, needs {least}{working}")
+            }
+            Self::Shape { name, shape, mismatch } => {
+                write!(f, "{name} is {shape:?}, but {mismatch}")
             }
             Self::Requires { condition, values } => {
                 write!(f, "requires {condition}")?;

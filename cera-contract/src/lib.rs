@@ -40,6 +40,7 @@ mod program;
 mod sanitized;
 mod scalars;
 mod scope;
+mod solve;
 mod types;
 mod verdict;
 
@@ -57,5 +58,6 @@ pub use program::{Emitted, Folded, MatrixUse, Printing, Program, Specialisable, 
 pub use sanitized::{Sanitized, Shadow, Site, state};
 pub use scalars::{Leaf, Step};
 pub use scope::Scope;
+pub use solve::{Given, Mismatch, Role, Signature, Solver};
 pub use types::{Field, Scalar, Struct, Type};
 pub use verdict::{Property, Verdict};

@@ -5,12 +5,13 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Ident, LitStr, Path, Result, Token, Type, Visibility};
 
-/// `"file", entry = "…", variant = "…", types(…), crate = …`
+/// `"file", entry = "…", variant = "…", types(…), call = …, crate = …`
 pub struct KernelAttribute {
     pub file: LitStr,
     pub entry: Option<LitStr>,
     pub variant: Option<LitStr>,
     pub types: Vec<Substitute>,
+    pub call: Option<Ident>,
     pub runtime: Option<Path>,
 }
 
@@ -50,8 +51,14 @@ impl Parse for KernelAttribute {
             return Err(Error::new(input.span(), "name the shader: `#[kernel(\"scale.wgsl\")]`"));
         }
         let file = input.parse()?;
-        let mut options =
-            KernelAttribute { file, entry: None, variant: None, types: Vec::new(), runtime: None };
+        let mut options = KernelAttribute {
+            file,
+            entry: None,
+            variant: None,
+            types: Vec::new(),
+            call: None,
+            runtime: None,
+        };
         while !input.is_empty() {
             input.parse::<Token![,]>()?;
             if input.is_empty() {
@@ -61,12 +68,13 @@ impl Parse for KernelAttribute {
             match key.to_string().as_str() {
                 "entry" => set(&mut options.entry, &key, input)?,
                 "variant" => set(&mut options.variant, &key, input)?,
+                "call" => set(&mut options.call, &key, input)?,
                 "crate" => set(&mut options.runtime, &key, input)?,
                 "types" => options.parse_types(input)?,
                 _ => {
                     let message = format!(
                         "unknown option `{key}`; there are `entry = \"…\"`, `variant = \"…\"`, \
-                         `types(Name = path)` and `crate = path`"
+                         `types(Name = path)`, `call = Name` and `crate = path`"
                     );
                     return Err(Error::new(key.span(), message));
                 }

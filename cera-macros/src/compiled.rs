@@ -22,6 +22,8 @@ pub struct Compiled {
     pub warnings: Vec<(String, String)>,
     /// See [`driver::loops_end_if`].
     pub loops_end_if: Vec<Vec<Expr>>,
+    /// See [`driver::overwrites`].
+    pub overwrites: Vec<(usize, Vec<Expr>)>,
     /// If it was asked for: the instrumented kernel as JSON, or why there is none. That fails a
     /// sanitized launch, not the build.
     pub sanitized: Option<Result<String, String>>,
@@ -76,6 +78,7 @@ impl Compiled {
             prose: kernel.prose().to_owned(),
             warnings: kernel.warnings().iter().map(warning).collect(),
             loops_end_if,
+            overwrites: driver::overwrites(&kernel),
             sanitized,
             seen: seen.map(|file| (file.clone(), contents(file))).collect(),
             dependencies,

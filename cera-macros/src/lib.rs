@@ -26,10 +26,14 @@ use proc_macro::TokenStream;
 /// | `entry = "name"` | the entry point, if the file has several |
 /// | `variant = "name"` | one of the header's `Variant:` lines |
 /// | `types(Name = path, …)` | your own type for a shader struct; its layout is asserted |
+/// | `call = Name` | another name for `<Name>Call`, with `NameOutputs` to go with it |
 /// | `crate = path` | where `cera_runtime` is, if you renamed it |
 ///
 /// The struct gets a field for each binding, and a `params` field of type `<Name>Params` if there
 /// is anything to set. Each shader struct becomes `<Name><Struct>`.
+///
+/// If the header has shapes, `<Name>Call` is the kernel as a function of tensors, for `Gpu::call`.
+/// Several `write` buffers come back as `<Name>Outputs`.
 ///
 /// The shader's warnings show as `deprecated` ones. `// cera: allow(name) reason` in the shader
 /// silences one.

@@ -55,12 +55,12 @@ pub use device::{KernelTime, Profile};
 pub use error::{Error, Fault, FaultKind, Misuse, Result};
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 pub use error::{Finding, FindingKind};
-pub use gpu::{Gpu, GpuOptions};
+pub use gpu::{Callable, Gpu, GpuOptions};
 pub use half::f16;
 pub use launch::{Bound, Call, Kernel, Launch, Route};
 pub use memory::{
     Buffer, Contents, Headed, Input, Memory, Output, Padded, Padding, SLICE_ALIGNMENT, Slice,
-    SliceMut,
+    SliceMut, Tensor,
 };
 pub use optimise::sequence::Sequence;
 #[doc(hidden)]

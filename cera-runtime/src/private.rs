@@ -8,6 +8,7 @@ use cera_contract::{Folded, Program, Scope, Specialisable};
 
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 pub use crate::debug::cpu::{Report, TracedLine};
+pub use crate::gpu::{Solved, solve};
 pub use crate::launch::{Run, put};
 use crate::{Kernel, Pod, Result};
 
@@ -29,6 +30,8 @@ pub struct Source {
     pub printing: Option<&'static str>,
     /// [`Program::schedules`], as JSON.
     pub schedules: &'static str,
+    /// The outputs that a call need not clear, as JSON.
+    pub overwrites: &'static str,
     /// With the feature `sanitize`: the instrumented kernel as JSON, or why there is none.
     pub sanitized: Option<Result<&'static str, &'static str>>,
     /// With the feature `cpu`: [`Program::located`], as JSON.
@@ -82,7 +85,8 @@ impl Embedded {
             |conditions: &&[&str]| conditions.iter().map(|text| text.parse().ok()).collect();
         let loops_end_if = self.loops_end_if.iter().filter_map(parse).collect();
         // SAFETY: the caller of `new` has vouched for these conditions and this program.
-        let kernel = unsafe { Kernel::with_ending_loops(program, loops_end_if) };
+        let mut kernel = unsafe { Kernel::with_ending_loops(program, loops_end_if) };
+        kernel.overwrites = serde_json::from_str(self.source.overwrites).expect(LOCKSTEP);
         #[cfg(all(feature = "reload", not(target_family = "wasm")))]
         let kernel = match self.source.origin {
             Some(json) => {

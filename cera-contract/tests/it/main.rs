@@ -3,3 +3,4 @@
 mod expr;
 mod plan;
 mod print;
+mod solve;

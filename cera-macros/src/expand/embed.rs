@@ -34,6 +34,7 @@ impl Context<'_> {
             quote!(#json)
         }));
         let schedules = text(&serde_json::json!(program.schedules).to_string());
+        let overwrites = text(&serde_json::json!(self.valid.compiled.overwrites).to_string());
         let sanitized =
             option(self.valid.compiled.sanitized.as_ref().map(|sanitized| match sanitized {
                 Ok(json) => {
@@ -74,6 +75,7 @@ impl Context<'_> {
                         specialisable: #specialisable,
                         printing: #printing,
                         schedules: #schedules,
+                        overwrites: #overwrites,
                         sanitized: #sanitized,
                         located: #located,
                         origin: #origin,

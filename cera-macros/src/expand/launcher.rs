@@ -21,7 +21,7 @@ impl Context<'_> {
             members.extend(quote!(#docs pub #field: #ty,));
             bound.push(quote!(#rt::Bound::#bind(self.#field)));
         }
-        let params = &self.params_name;
+        let params = &self.names.params;
         if has_params {
             members.extend(quote!(#[doc = " The values of this launch."] pub params: #params,));
         }
@@ -58,7 +58,7 @@ impl Context<'_> {
     }
 
     /// The type of a binding's field, and the constructor of `Bound` that takes it.
-    fn binding(&self, binding: &Binding) -> (TokenStream, TokenStream) {
+    pub(super) fn binding(&self, binding: &Binding) -> (TokenStream, TokenStream) {
         let rt = &self.rt;
         match &binding.resource {
             Resource::Buffer(layout) => {
@@ -94,7 +94,7 @@ impl Context<'_> {
     }
 }
 
-fn describe(binding: &Binding) -> String {
+pub(super) fn describe(binding: &Binding) -> String {
     let Binding { group, index, access, .. } = binding;
     let group = if *group == 0 { String::new() } else { format!(" of group {group}") };
     let shape = binding.any_shape().map(|shape| format!(", {}", code(shape))).unwrap_or_default();

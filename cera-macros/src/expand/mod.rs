@@ -1,8 +1,9 @@
-//! Writes the launcher, its params and its structs.
+//! Writes the launcher, its params, its call and its structs.
 //!
 //! The code names everything by its full path and declares no module, so it works in any scope.
 //! Whatever does not depend on types is a call into the runtime, which keeps it small.
 
+mod call;
 mod docs;
 mod embed;
 mod launcher;
@@ -17,7 +18,7 @@ mod warnings;
 use std::path::Path;
 
 use cera_contract::{Argument, Contract};
-use proc_macro2::{Ident, Literal, TokenStream};
+use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 
 use crate::ast::{Item, KernelAttribute};
@@ -51,23 +52,23 @@ struct Context<'a> {
     rt: TokenStream,
     /// What the caller sets.
     arguments: Vec<Argument>,
-    params_name: Ident,
-    /// The generated name of each of [`Valid::structs`].
-    struct_names: Vec<Ident>,
+    names: names::Types,
 }
 
 impl<'a> Context<'a> {
     fn new(item: &'a Item, options: &'a KernelAttribute, valid: &'a Valid) -> Self {
         let contract = &valid.compiled.program.contract;
-        let (params_name, struct_names) =
-            names::types(&item.name, valid.structs.iter().map(|item| item.name.as_str()));
+        let structs = valid.structs.iter().map(|item| item.name.as_str());
+        let names = names::Types::new(&item.name, options.call.as_ref(), structs);
         let rt = options.runtime.as_ref().map_or(quote!(::cera_runtime), ToTokens::to_token_stream);
         let arguments = contract.arguments();
-        Context { item, options, valid, contract, rt, arguments, params_name, struct_names }
+        Context { item, options, valid, contract, rt, arguments, names }
     }
 
     fn expand(&self) -> TokenStream {
-        [self.launcher(), self.params(), self.structs(), self.warnings()].into_iter().collect()
+        [self.launcher(), self.params(), self.call(), self.structs(), self.warnings()]
+            .into_iter()
+            .collect()
     }
 }
 

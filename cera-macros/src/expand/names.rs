@@ -39,12 +39,31 @@ pub fn distinct<S: AsRef<str>>(
     claims.into_iter().map(settle).collect()
 }
 
-/// `<Name>Params`, and `<Name><Struct>` for each of `structs`.
-pub fn types<'a>(kernel: &Ident, structs: impl Iterator<Item = &'a str>) -> (Ident, Vec<Ident>) {
-    let kernel = kernel.unraw().to_string();
-    let suffixes = std::iter::once("Params").chain(structs).map(str::to_upper_camel_case);
-    let mut names = distinct(&[&kernel], suffixes.map(|suffix| format!("{kernel}{suffix}")));
-    (names.remove(0), names)
+/// The names of the types beside a launcher.
+pub struct Types {
+    pub params: Ident,
+    /// `<Name><Struct>` for each of the shader's structs.
+    pub structs: Vec<Ident>,
+    pub call: Ident,
+    pub outputs: Ident,
+}
+
+impl Types {
+    /// `call` is the user's name for the call. A shader's struct `Call` keeps its name before ours.
+    pub fn new<'a>(
+        kernel: &Ident,
+        call: Option<&Ident>,
+        structs: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let (kernel, call) = (kernel.unraw().to_string(), call.map(|it| it.unraw().to_string()));
+        let suffixes = std::iter::once("Params").chain(structs).map(str::to_upper_camel_case);
+        let outputs = format!("{}Outputs", call.as_ref().unwrap_or(&kernel));
+        let ours = [call.unwrap_or_else(|| format!("{kernel}Call")), outputs];
+        let wanted = suffixes.map(|suffix| format!("{kernel}{suffix}")).chain(ours);
+        let mut names = distinct(&[&kernel], wanted);
+        let (outputs, call) = (names.remove(names.len() - 1), names.remove(names.len() - 1));
+        Types { params: names.remove(0), structs: names, call, outputs }
+    }
 }
 
 /// Lets `names` keep the shader's spelling. Most need nothing, and then a crate may forbid the lint.

@@ -12,7 +12,7 @@ impl Context<'_> {
         if self.arguments.is_empty() {
             return TokenStream::new();
         }
-        let (rt, vis, name) = (&self.rt, &self.item.vis, &self.params_name);
+        let (rt, vis, name) = (&self.rt, &self.item.vis, &self.names.params);
         let fields = self.field_names();
         let constants = self.arguments.iter().filter(|argument| default(argument).is_some());
         let (methods, constants) =
@@ -21,12 +21,11 @@ impl Context<'_> {
 
         let [mut members, mut items, mut defaults, mut puts] = std::array::from_fn(|_| quote!());
         for (argument, field) in self.arguments.iter().zip(&fields) {
-            let (ty, offset) = (self.ty(&argument.field.ty), number(argument.field.offset));
+            let ty = self.ty(&argument.field.ty);
             let docs = doc(describe(argument));
             members.extend(quote!(#docs pub #field: #ty,));
             let is_bool = argument.field.ty == Type::Scalar(Scalar::Bool);
-            let value = if is_bool { quote!(self.#field as u32) } else { quote!(self.#field) };
-            puts.extend(quote!(#rt::__private::put(&mut __block, #offset, #value);));
+            puts.extend(self.put(argument, field));
             defaults.extend(match default(argument) {
                 Some((scalar, value)) => {
                     let (constant, value) = (constants.next(), self.literal(scalar, value));
@@ -68,13 +67,20 @@ impl Context<'_> {
         }
     }
 
+    /// The statement that stores `self.field` in `__block`.
+    pub(super) fn put(&self, argument: &Argument, field: &Ident) -> TokenStream {
+        let (rt, offset) = (&self.rt, number(argument.field.offset));
+        let cast = (argument.field.ty == Type::Scalar(Scalar::Bool)).then(|| quote!(as u32));
+        quote!(#rt::__private::put(&mut __block, #offset, self.#field #cast);)
+    }
+
     /// The argument block, as an expression in which `params` are at hand.
     pub(super) fn block(&self, params: TokenStream) -> TokenStream {
         let size = self.block_size();
         if self.arguments.is_empty() { quote!(&[0; #size]) } else { quote!(&#params.__block()) }
     }
 
-    fn block_size(&self) -> Literal {
+    pub(super) fn block_size(&self) -> Literal {
         Literal::usize_unsuffixed(self.contract.arguments_size())
     }
 
@@ -163,7 +169,7 @@ fn default(argument: &Argument) -> Option<(Scalar, f64)> {
     }
 }
 
-fn describe(argument: &Argument) -> String {
+pub(super) fn describe(argument: &Argument) -> String {
     let Argument { field, kind } = argument;
     match (kind, default(argument)) {
         (ArgumentKind::Param, _) => format!("{} at byte {}.", code(&field.ty), field.offset),

@@ -11,7 +11,7 @@ use super::{Context, names, number, types};
 
 impl Context<'_> {
     pub(super) fn structs(&self) -> TokenStream {
-        let structs = self.valid.structs.iter().zip(&self.struct_names);
+        let structs = self.valid.structs.iter().zip(&self.names.structs);
         structs
             .map(|(item, name)| match self.substitute(item) {
                 Some(ty) => self.assert_layout(item, ty, true),

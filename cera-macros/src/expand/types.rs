@@ -59,7 +59,7 @@ impl Context<'_> {
     }
 
     fn struct_type(&self, item: &Struct) -> TokenStream {
-        let mut names = self.valid.structs.iter().zip(&self.struct_names);
+        let mut names = self.valid.structs.iter().zip(&self.names.structs);
         match self.substitute(item) {
             Some(ty) => ty.to_token_stream(),
             None => names.find(|(other, _)| *other == item).map(|(_, name)| name).to_token_stream(),

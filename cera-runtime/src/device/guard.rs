@@ -154,6 +154,7 @@ impl Device {
         size: u64,
         parts: &[&[u8]],
     ) -> Result<wgpu::Buffer> {
+        tracing::trace!(subject, size, "creating a buffer");
         let mapped_at_creation = size > 0 && !parts.is_empty();
         let descriptor = wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation };
         let buffer =

@@ -256,6 +256,16 @@ pub enum Misuse {
         /// The other side's.
         needs: usize,
     },
+    /// It has the wrong number of elements for a tensor's shape.
+    #[error("has {has} elements, but the shape {shape:?} has {needs}")]
+    Shape {
+        /// Its element count.
+        has: usize,
+        /// The extents.
+        shape: Vec<usize>,
+        /// Their product.
+        needs: usize,
+    },
     /// Its size does not suit this use.
     #[error("has {bytes} bytes, but {reason}")]
     Size {

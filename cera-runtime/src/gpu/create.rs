@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use wgpu::BufferUsages;
 
 use super::{Gpu, Layers};
-use crate::error::{Result, within_limit};
+use crate::error::{Place, Result, within_limit};
 use crate::memory::{
     Allocation, Buffer, Contents, Headed, Memory, Ownership, Region, Transfer, len_of,
 };
@@ -18,11 +18,13 @@ const USAGE: BufferUsages = BufferUsages::STORAGE
 
 /// What a new buffer holds.
 #[derive(Clone, Copy)]
-enum Fill<'a> {
+pub(super) enum Fill<'a> {
     /// These bytes, one part after another.
     Parts(&'a [&'a [u8]]),
     Zeros,
     Anything,
+    /// Zeros, but for a launch that is about to write all of it.
+    Overwritten,
 }
 
 impl Gpu {
@@ -83,11 +85,10 @@ impl Gpu {
     /// # Errors
     /// If it is not a whole number of elements, or is not a live buffer of this device.
     pub fn wrap<T: Contents>(&self, raw: wgpu::Buffer) -> Result<Buffer<T>> {
-        let size = raw.size();
-        let len = len_of::<T>(size, "wrap")?;
+        let (size, place) = (raw.size(), Place { subject: "wrap", name: "the buffer" });
+        let len = len_of::<T>(size, place)?;
         #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
         if raw.as_custom::<crate::device::cpu::Buffer>().is_some() && !self.layers.settings.cpu {
-            let place = crate::error::Place { subject: "wrap", name: "the buffer" };
             return place.refuse(crate::Misuse::OtherGpu);
         }
         // wgpu would otherwise find a foreign buffer at submission, and drop the whole batch.
@@ -130,7 +131,7 @@ impl Gpu {
         self.layers.pool.empty();
     }
 
-    fn allocate<T: Contents>(
+    pub(super) fn allocate<T: Contents>(
         &self,
         subject: &str,
         len: usize,
@@ -165,15 +166,20 @@ impl Gpu {
         {
             buffer.bytes().poison();
         }
-        if let Fill::Zeros = fill {
-            let words = Region { size: padded, ..allocation.whole() };
-            if is_dirty {
-                Transfer::Clear(words).queue(device, &mut self.lock()?.stream)?;
-                allocation.disown_work();
-            }
-            if recording::mode(device) == Mode::Record {
-                recording::keep(device, Step::Clear(words.hold()));
-            }
+        let (words, mode) =
+            (Region { size: padded, ..allocation.whole() }, recording::mode(device));
+        // A launch that is only recorded writes nothing yet, and a reloaded kernel may write less.
+        let (is_cleared, is_cleared_in_replays) = match fill {
+            Fill::Zeros => (true, true),
+            Fill::Overwritten => (mode != Mode::Live || settings.reload, settings.reload),
+            Fill::Parts(_) | Fill::Anything => (false, false),
+        };
+        if is_cleared && is_dirty {
+            Transfer::Clear(words).queue(device, &mut self.lock()?.stream)?;
+            allocation.disown_work();
+        }
+        if is_cleared_in_replays && mode == Mode::Record {
+            recording::keep(device, Step::Clear(words.hold()));
         }
         Ok(Buffer::new(allocation, len))
     }

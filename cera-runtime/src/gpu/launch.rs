@@ -21,7 +21,7 @@ use crate::optimise::sequence::{Mode, Step, recording};
 use crate::optimise::specialise::{Eager, Ready};
 
 /// The launch cache counts entries, so launches with very large params stay out of it.
-const LARGEST_KEY: usize = 2048;
+pub(super) const LARGEST_KEY: usize = 2048;
 
 impl Gpu {
     /// Validates a launch and queues it.

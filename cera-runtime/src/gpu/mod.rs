@@ -1,6 +1,7 @@
 //! The `Gpu`, which is the top of the runtime: it owns one of each layer, has the public methods, and
 //! hands each layer what it needs of the others. No layer knows it.
 
+mod call;
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 mod cpu;
 mod create;
@@ -29,6 +30,7 @@ use std::fmt;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Weak};
 
+pub use call::{Callable, Solved, solve};
 pub use open::GpuOptions;
 use queue::{Locked, Queue, QueueLock};
 use settings::Settings;
@@ -69,6 +71,7 @@ struct Layers {
     /// How many calls of [`Gpu::warm`] are under way.
     warming: AtomicU32,
     choices: Choices,
+    calls: call::Calls,
     #[cfg(all(feature = "reload", not(target_family = "wasm")))]
     watcher: Arc<crate::debug::reload::Watcher>,
     #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
@@ -95,6 +98,7 @@ impl Gpu {
             ),
             warming: AtomicU32::new(0),
             choices: Choices::default(),
+            calls: Default::default(),
             #[cfg(all(feature = "reload", not(target_family = "wasm")))]
             watcher: Arc::default(),
             #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]

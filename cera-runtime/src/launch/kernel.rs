@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use cera_contract::{Contract, Expr, Program};
+use cera_contract::{Contract, Expr, Program, Scope, Signature};
 
 /// A compiled and checked kernel. Each [`Gpu`](crate::Gpu) makes its pipelines on first use.
 ///
@@ -23,6 +23,9 @@ pub struct Kernel {
     pub(crate) sees_lengths: bool,
     /// Every loop of `program` ends in a launch that meets all the conditions of one of these lists.
     loops_end_if: Vec<Vec<Expr>>,
+    /// Bindings that are written in full and never read, in a launch that meets their conditions.
+    pub(crate) overwrites: Vec<(usize, Vec<Expr>)>,
+    signature: OnceLock<Signature>,
     /// The kernel of the program's `printing`.
     #[cfg(not(target_family = "wasm"))]
     recorder: Option<std::sync::Arc<Kernel>>,
@@ -64,6 +67,8 @@ impl Kernel {
             program,
             digest: OnceLock::new(),
             loops_end_if: Vec::new(),
+            overwrites: Vec::new(),
+            signature: OnceLock::new(),
             #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
             instrumented: None,
             #[cfg(all(feature = "reload", not(target_family = "wasm")))]
@@ -131,8 +136,17 @@ impl Kernel {
         })
     }
 
+    pub(crate) fn signature(&self) -> &Signature {
+        self.signature.get_or_init(|| Signature::new(self.contract()))
+    }
+
+    /// Whether the validated launch that `scope` describes leaves no trace of what `binding` held.
+    pub(crate) fn overwrites(&self, binding: usize, scope: &Scope<'_>) -> bool {
+        self.overwrites.iter().any(|(it, conditions)| *it == binding && scope.holds(conditions))
+    }
+
     /// Whether every loop is known to end in the validated launch that `scope` describes.
-    pub(super) fn loops_end(&self, scope: &cera_contract::Scope<'_>) -> bool {
+    pub(super) fn loops_end(&self, scope: &Scope<'_>) -> bool {
         self.loops_end_if.iter().any(|conditions| scope.holds(conditions))
     }
 }

@@ -197,6 +197,7 @@ impl Layout {
             Some(wgpu::BindGroupEntry { binding: slot.index, resource })
         };
         let groups = self.groups.iter().map(|group| {
+            tracing::trace!("creating a bind group");
             device.create_bind_group(&wgpu::BindGroupDescriptor {
                 label: Some(name),
                 layout: &group.raw,

@@ -131,6 +131,7 @@ pub struct Region<'a> {
 }
 
 /// A [`Region`] that keeps its allocation alive.
+#[derive(Clone)]
 pub(crate) struct Held {
     allocation: Arc<Allocation>,
     offset: u64,
@@ -138,6 +139,10 @@ pub(crate) struct Held {
 }
 
 impl Held {
+    pub(super) fn whole(allocation: Arc<Allocation>) -> Self {
+        Held { offset: 0, size: allocation.size, allocation }
+    }
+
     pub fn region(&self) -> Region<'_> {
         Region { allocation: &self.allocation, offset: self.offset, size: self.size }
     }

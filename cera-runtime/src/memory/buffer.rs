@@ -2,12 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
-use super::{Allocation, Contents, Region};
+use super::{Allocation, Contents, Held, Region};
 use crate::error::{Misuse, Place, Result};
 
 /// A slice that a kernel binds starts at a multiple of this many bytes, on every device.
@@ -47,9 +47,9 @@ mod sealed {
         fn region(&self) -> super::Region<'_>;
     }
 }
-use sealed::Sealed;
+pub(super) use sealed::Sealed;
 
-/// What a kernel can read: a [`Buffer`], a [`Slice`] or a [`SliceMut`].
+/// What a kernel can read: a [`Buffer`], a [`Tensor`](super::Tensor), a [`Slice`] or a [`SliceMut`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a GPU buffer of `{T}`",
     label = "needs a `Buffer<{T}>` or a slice of one"
@@ -64,7 +64,7 @@ pub trait Input<T>: Sealed + fmt::Debug + wgpu::WasmNotSendSync {
     }
 }
 
-/// What a kernel can write: a [`Buffer`] or a [`SliceMut`].
+/// What a kernel can write: a [`Buffer`], a [`Tensor`](super::Tensor) or a [`SliceMut`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a writable GPU buffer of `{T}`",
     label = "needs a `Buffer<{T}>` or a `slice_mut` of one"
@@ -74,6 +74,10 @@ pub trait Output<T>: Input<T> {}
 impl<T: Contents> Buffer<T> {
     pub(crate) fn new(allocation: Arc<Allocation>, len: usize) -> Self {
         Buffer { allocation, len, contents: PhantomData }
+    }
+
+    pub(crate) fn into_held(self) -> Held {
+        Held::whole(self.allocation)
     }
 
     /// The same bytes as elements of another type.
@@ -88,17 +92,17 @@ impl<T: Contents> Buffer<T> {
     /// # Errors
     /// If they are not a whole number of those.
     pub fn cast<U: Contents>(self) -> Result<Buffer<U>> {
-        let len = len_of::<U>(self.allocation.size, "cast")?;
+        let len = len_of::<U>(self.allocation.size, Place { subject: "cast", name: "the buffer" })?;
         Ok(Buffer::new(self.allocation, len))
     }
 }
 
 /// The number of elements in `bytes`.
-pub(crate) fn len_of<T: Contents>(bytes: u64, subject: &str) -> Result<usize> {
+pub(crate) fn len_of<T: Contents>(bytes: u64, place: Place<'_>) -> Result<usize> {
     let tail = bytes.checked_sub(T::HEAD).filter(|tail| tail.is_multiple_of(T::STRIDE));
     match tail.and_then(|tail| usize::try_from(tail / T::STRIDE).ok()) {
         Some(len) => Ok(len),
-        None => Place { subject, name: "the buffer" }.not_whole(bytes, T::HEAD, T::STRIDE),
+        None => place.not_whole(bytes, T::HEAD, T::STRIDE),
     }
 }
 
@@ -153,24 +157,34 @@ impl<'a, T: Pod> Slice<'a, T> {
     fn of(whole: Region<'a>, range: impl RangeBounds<usize>) -> Result<Self> {
         let stride = size_of::<T>() as u64;
         let len = (whole.size / stride) as usize;
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => len,
-        };
-        if start > end || end > len {
-            let place = Place { subject: "slice", name: "the buffer" };
-            return place.refuse(Misuse::OutOfRange { start, end, len });
-        }
+        let Range { start, end } =
+            within(range, len, Place { subject: "slice", name: "the buffer" })?;
         let (offset, len) = (whole.offset + start as u64 * stride, end - start);
         let region = Region { offset, size: len as u64 * stride, ..whole };
         Ok(Slice { region, len, contents: PhantomData })
     }
+}
+
+/// The ends of `range`, which must be inside `len` elements.
+pub(super) fn within(
+    range: impl RangeBounds<usize>,
+    len: usize,
+    place: Place<'_>,
+) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&start) => start.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&end) => end.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    if start > end || end > len {
+        return place.refuse(Misuse::OutOfRange { start, end, len });
+    }
+    Ok(start..end)
 }
 
 impl<T: Pod> dyn Input<T> + '_ {

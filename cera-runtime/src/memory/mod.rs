@@ -1,10 +1,11 @@
-//! Typed buffers, their slices, the transfers between them, and the pool that reuses their memory.
+//! Typed buffers, their slices, tensors, the transfers between them, and the pool that reuses their memory.
 
 mod allocation;
 mod buffer;
 mod contents;
 mod pool;
 mod retired;
+pub(crate) mod tensor;
 mod transfer;
 mod unwritten;
 
@@ -15,6 +16,7 @@ pub use contents::{Contents, Headed, Padded, Padding};
 pub use pool::Memory;
 pub(crate) use pool::{Pool, PoolUser};
 pub(crate) use retired::Retired;
+pub use tensor::Tensor;
 pub(crate) use transfer::Transfer;
 #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
 pub(crate) use unwritten::Gaps;

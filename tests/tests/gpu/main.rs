@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 #![deny(warnings, missing_docs)]
 
+mod calls;
 mod cpu;
 mod devices;
 mod emitted;
