@@ -22,7 +22,7 @@ pub struct Emitter<'a> {
 impl<'a> Emitter<'a> {
     pub fn new(selection: &'a KernelArgs) -> Result<Self> {
         ensure!(
-            selection.compile.defines.is_empty(),
+            selection.compile.preprocess.defines.is_empty(),
             "`#[kernel]` would not find a schedule that was made with -D; put the defines on a \
              `Variant:` line, and use --variant"
         );

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use cera_compiler::internal::overlay::Overlay;
 use cera_compiler::internal::source::SourceFile;
 use cera_compiler::internal::{Shader, config, front, header};
 use cera_compiler::{Diagnostics, build};
 
 /// Flags shared by every command that compiles shaders.
-#[derive(clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Compile {
     /// The entry point, in a file that has several.
     #[arg(long, value_name = "NAME")]
@@ -15,6 +16,15 @@ pub struct Compile {
     /// One of the header's `Variant:` lines.
     #[arg(long, value_name = "NAME")]
     pub variant: Option<String>,
+    #[command(flatten)]
+    pub preprocess: Preprocess,
+    #[arg(skip)]
+    pub overlay: Overlay,
+}
+
+/// The flags that hold for any shader.
+#[derive(Clone, Default, clap::Args)]
+pub struct Preprocess {
     /// Defines a preprocessor name, as 1 if no value is given.
     #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = define)]
     pub defines: Vec<(String, String)>,
@@ -26,10 +36,11 @@ pub struct Compile {
 impl Compile {
     /// How to compile the file at `path`.
     pub fn options(&self, path: &Path) -> Result<front::FrontOptions, Diagnostics> {
-        let mut include_dirs = self.include_dirs.clone();
+        let mut include_dirs = self.preprocess.include_dirs.clone();
         include_dirs.extend(config::include_dirs_for(path)?);
         Ok(front::FrontOptions {
-            defines: self.defines.clone(),
+            defines: self.preprocess.defines.clone(),
+            overlay: self.overlay.clone(),
             include_dirs,
             ..front::FrontOptions::default()
         })
@@ -62,7 +73,7 @@ impl Compile {
         all_variants: bool,
         mut visit: impl FnMut(&Shader, &front::Entry, Option<&str>),
     ) -> Result<(), Diagnostics> {
-        let (file, options) = (SourceFile::read(path)?, self.options(path)?);
+        let (file, options) = (self.overlay.read(path)?, self.options(path)?);
         let mut variants = vec![self.variant.clone()];
         if self.variant.is_none() && all_variants {
             variants.extend(header::variants(&file)?.into_iter().map(|variant| Some(variant.name)));

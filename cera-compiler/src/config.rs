@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::overlay::identity;
 use crate::source::SourceFile;
 use crate::{Diagnostic, store};
 
@@ -85,7 +86,10 @@ impl Config {
 /// may be a workspace member beside it. Outside any crate there are none.
 pub fn include_dirs_for(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     // A path that cannot be resolved gets its error when it is read.
-    let Ok(path) = path.canonicalize() else { return Ok(Vec::new()) };
+    let path = identity(path);
+    if path.is_relative() {
+        return Ok(Vec::new());
+    }
     let Some(dir) = manifest_dir_above(&path) else { return Ok(Vec::new()) };
     let own = Manifest::read(dir)?;
     let root = own.workspace_root()?;

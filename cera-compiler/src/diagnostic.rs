@@ -6,8 +6,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
-use crate::Warning;
 use crate::source::{ReadError, Span};
+use crate::{Fix, Warning};
 
 /// A place whose lines are longer is named but not shown.
 const MAX_SHOWN_BYTES: usize = 64 << 10;
@@ -43,6 +43,8 @@ pub struct Diagnostic {
     pub labels: Vec<Label>,
     /// What to do about it.
     pub help: Vec<String>,
+    /// The advice that an editor can carry out, the best first.
+    pub fixes: Vec<Fix>,
 }
 
 /// A place that a [`Diagnostic`] points at.
@@ -63,6 +65,7 @@ impl Diagnostic {
             message: message.into(),
             labels: Vec::new(),
             help: Vec::new(),
+            fixes: Vec::new(),
         }
     }
 
@@ -91,6 +94,22 @@ impl Diagnostic {
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help.push(help.into());
         self
+    }
+
+    /// Adds a way to follow the advice.
+    pub fn fix(mut self, fix: impl Into<Option<Fix>>) -> Self {
+        self.fixes.extend(fix.into());
+        self
+    }
+
+    /// Advises writing `text` in place of `span`.
+    pub(crate) fn write(self, span: &Span, text: impl fmt::Display) -> Self {
+        self.help(format!("write `{text}`")).fix(Fix::replace(span, text.to_string()))
+    }
+
+    /// Advises adding `line` to the comment that holds `place`.
+    pub(crate) fn add_line(self, place: &Span, line: &str) -> Self {
+        self.help(format!("add `{line}`")).fix(Fix::add_line(place, line))
     }
 
     /// The finding as a person reads it, with ANSI colours if `colour`.

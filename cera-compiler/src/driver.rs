@@ -6,7 +6,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use cera_contract::{Expr, Located, Program, Property, Sanitized, SourceMap};
+use cera_contract::{Emitted, Expr, Located, Program, Property, Sanitized, SourceMap};
 use tracing::{debug_span, info_span};
 
 use crate::check::{self, CheckResult};
@@ -154,6 +154,7 @@ impl Shader {
             mut diagnostics,
             silenced,
             dispatch,
+            ..
         } = info_span!("check", entry = entry.name).in_scope(|| check::check(unit, entry));
         let Some(mut contract) = contract.filter(|_| !diagnostics.has_errors()) else {
             return Err(diagnostics);
@@ -213,6 +214,11 @@ pub fn program(kernel: &CheckedKernel) -> Result<Program, Diagnostic> {
         let plain = back::plain(kernel)?;
         back::program(plain, passes::forms(&kernel.lowered, &kernel.contract)?, &kernel.contract)
     })
+}
+
+/// The schedules that `tune --emit` has stored for exactly this code and contract.
+pub fn stored_schedules(kernel: &CheckedKernel) -> Vec<Emitted> {
+    emitted::schedules(kernel)
 }
 
 /// The kernel with the sanitizer's checks compiled in.

@@ -20,11 +20,13 @@ mod driver;
 mod emitted;
 #[cfg(feature = "fetch")]
 mod fetch;
+mod fix;
 mod front;
 mod hazards;
 mod header;
 mod ir;
 mod kernel;
+mod overlay;
 mod overwrites;
 mod passes;
 mod prove;
@@ -35,6 +37,7 @@ mod warning;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};
 pub use driver::Selection;
+pub use fix::Fix;
 pub use front::FrontOptions;
 use kernel::CheckedKernel;
 pub use source::Span;
@@ -71,7 +74,7 @@ pub mod internal {
     macro_rules! share {
         ($($module:ident),*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
-    share!(source, config, front, header, check, back, prove, driver);
+    share!(source, overlay, config, front, header, check, back, prove, driver);
     #[cfg(feature = "fetch")]
     share!(fetch);
 }

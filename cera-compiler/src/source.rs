@@ -28,6 +28,12 @@ pub struct ReadError {
     cause: String,
 }
 
+impl ReadError {
+    fn new(path: &Path, cause: impl ToString) -> Self {
+        ReadError { path: path.to_owned(), cause: cause.to_string() }
+    }
+}
+
 impl SourceFile {
     /// The size of the largest file that is read.
     pub const MAX_BYTES: u64 = 4 << 20;
@@ -35,8 +41,13 @@ impl SourceFile {
     /// Reads the file at `path`: UTF-8, or UTF-16 with a byte-order mark. A stray byte in UTF-8
     /// becomes U+FFFD, which a comment can hold.
     pub fn read(path: &Path) -> Result<Arc<Self>, ReadError> {
-        let refuse = |cause: &str| ReadError { path: path.to_owned(), cause: cause.to_owned() };
-        let bytes = read_bytes(path).map_err(|error| refuse(&error.to_string()))?;
+        Self::decode(path, read_bytes(path).map_err(|error| ReadError::new(path, error))?)
+    }
+
+    /// As [`read`](Self::read), if the file held `bytes`.
+    pub(crate) fn decode(path: &Path, bytes: Vec<u8>) -> Result<Arc<Self>, ReadError> {
+        let refuse = |cause: &str| ReadError::new(path, cause);
+        within_limit(bytes.len() as u64).map_err(|error| ReadError::new(path, error))?;
         let (text, encoding, has_strays) = UTF_8.decode(&bytes);
         if text.contains('\0') {
             return Err(refuse(
@@ -95,11 +106,16 @@ fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     if !metadata.is_file() {
         return Err(io::Error::other("it is not a file"));
     }
-    if metadata.len() > SourceFile::MAX_BYTES {
+    within_limit(metadata.len())?;
+    std::fs::read(path)
+}
+
+fn within_limit(bytes: u64) -> io::Result<()> {
+    if bytes > SourceFile::MAX_BYTES {
         let limit = SourceFile::MAX_BYTES >> 20;
         return Err(io::Error::other(format!("it is larger than the limit of {limit} MiB")));
     }
-    std::fs::read(path)
+    Ok(())
 }
 
 /// A place in one of the user's files. It prints as `file:line:col`.

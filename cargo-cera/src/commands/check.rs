@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cera_compiler::Diagnostics;
-use cera_compiler::internal::{back, driver};
+use cera_compiler::internal::front::Entry;
+use cera_compiler::internal::{CheckedKernel, Shader, back, driver};
 
 use crate::report::{Reporter, count, progress};
 use crate::select::Compile;
@@ -50,14 +51,20 @@ fn check_file(
     let mut kernels = 0;
     compile.each_kernel(path, true, |shader, entry, _| {
         kernels += 1;
-        match shader.kernel(entry) {
-            Ok(kernel) => {
-                findings.extend(kernel.warnings().clone());
-                let program = driver::program(&kernel);
-                findings.extend(program.and_then(|it| back::rehearse(&kernel, &it)).err());
-            }
-            Err(errors) => findings.extend(errors),
-        }
+        check_entry(shader, entry, findings);
     })?;
     Ok(kernels)
+}
+
+/// Checks one entry point, and returns its kernel if it agrees with its header.
+pub(super) fn check_entry(
+    shader: &Shader,
+    entry: &Entry,
+    findings: &mut Diagnostics,
+) -> Option<CheckedKernel> {
+    let kernel = shader.kernel(entry).map_err(|errors| findings.extend(errors)).ok()?;
+    findings.extend(kernel.warnings().clone());
+    let program = driver::program(&kernel);
+    findings.extend(program.and_then(|it| back::rehearse(&kernel, &it)).err());
+    Some(kernel)
 }

@@ -67,13 +67,29 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     } else {
         let mut text = to_text(contract, &scope, &values)?;
         if let Some(kernel) = &kernel {
-            section(&mut text, "fast path", fast_path(kernel).into_iter().map(|line| vec![line]))?;
+            list(&mut text, "fast path", fast_path(kernel))?;
             let lines = schedules.unwrap_or_else(|reason| vec![format!("none: {reason}")]);
-            section(&mut text, "schedules", lines.into_iter().map(|line| vec![line]))?;
+            list(&mut text, "schedules", lines)?;
         }
         text
     };
     Ok(output(&text)?)
+}
+
+/// The contract with nothing set, and the fast path of a `kernel` that has passed its check.
+pub(super) fn describe(contract: &Contract, kernel: Option<&CheckedKernel>) -> Result<String> {
+    let arguments = Arguments::new(contract, &[])?;
+    let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
+    let scope = Scope::partial(contract, &arguments.bytes, &[], &unset);
+    let mut text = to_text(contract, &scope, &Values::new(contract, &scope))?;
+    list(&mut text, "fast path", kernel.into_iter().flat_map(fast_path))?;
+    Ok(text)
+}
+
+/// Whether nothing that `scope` knows would have a launch refused.
+#[cfg(feature = "gpu")]
+pub(super) fn is_launchable(contract: &Contract, scope: &Scope) -> bool {
+    Values::new(contract, scope).refusals.is_empty()
 }
 
 #[cfg(not(feature = "gpu"))]
@@ -280,6 +296,15 @@ fn triple([x, y, z]: &[Expr; 3], value: Option<[u32; 3]>) -> String {
         Some(value) if value != formula => format!("{formula} = {value}"),
         _ => formula,
     }
+}
+
+/// Appends `lines` under `title`, unless there are none.
+pub(super) fn list(
+    text: &mut String,
+    title: &str,
+    lines: impl IntoIterator<Item = String>,
+) -> std::fmt::Result {
+    section(text, title, lines.into_iter().map(|line| vec![line]))
 }
 
 /// Appends `rows` in aligned columns under `title`, unless there are none.

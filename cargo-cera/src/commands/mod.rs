@@ -9,6 +9,7 @@ mod completions;
 mod doctor;
 mod draft;
 mod explain;
+mod lsp;
 mod new;
 mod prove;
 #[cfg(feature = "gpu")]
@@ -44,6 +45,8 @@ pub enum Command {
     /// Shows the adapters, their features and the tools, and how to get what is missing.
     #[cfg(feature = "gpu")]
     Doctor(doctor::Args),
+    /// Serves an editor: findings as you type, proofs on save, contracts on hover, and quick fixes.
+    Lsp(lsp::Args),
     /// Prints a script that makes a shell complete these commands.
     Completions(completions::Args),
 }
@@ -65,6 +68,7 @@ impl Command {
             Command::Tune(args) => tune::run(&args, reporter),
             #[cfg(feature = "gpu")]
             Command::Doctor(args) => doctor::run(&args, reporter),
+            Command::Lsp(args) => lsp::run(&args),
             Command::Completions(args) => completions::run(&args),
         }
     }

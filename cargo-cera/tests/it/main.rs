@@ -12,6 +12,7 @@ mod cpu;
 mod doctor;
 mod faults;
 mod files;
+mod lsp;
 mod manual;
 mod new;
 mod output;

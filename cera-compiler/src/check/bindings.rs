@@ -12,7 +12,7 @@ use super::symbols::Symbols;
 use super::{Checker, Element, draft};
 use crate::header::{self, BindingLine, limits};
 use crate::source::Span;
-use crate::{Diagnostic, Warning};
+use crate::{Diagnostic, Fix, Warning};
 
 /// A binding that is being checked.
 pub(super) struct Subject<'a> {
@@ -138,6 +138,11 @@ impl<'a> Checker<'a> {
                             format!("the code's `{}` is {meant}", line.name),
                         )
                         .help(format!("write `{meant}`"))
+                        .fix(
+                            (!line.is_informal).then(|| {
+                                Fix::replace(&line.span, format!("{meant}: {}", line.name))
+                            }),
+                        )
                 }
                 None => finding.help("remove this line, or declare the binding"),
             });
@@ -158,7 +163,7 @@ impl<'a> Checker<'a> {
                 ))
                 .label(subject.declaration.clone(), "")
                 .label(last.span.clone(), "the header's list ends here")
-                .help(format!("add `{}`", line())),
+                .add_line(&last.span, &line()),
             );
         }
     }
@@ -179,7 +184,7 @@ impl<'a> Checker<'a> {
             ))
             .label(stated.span.clone(), "")
             .label(subject.declaration.clone(), "declared here")
-            .help(format!("write `{kind}`")),
+            .write(&stated.span, kind),
         );
     }
 
@@ -242,10 +247,8 @@ impl<'a> Checker<'a> {
             ),
             _ => return stated,
         };
-        let help = format!("write `{}`", draft::used_access(code, subject.global));
-        self.report(
-            finding.label(span, "").label(place.or(subject.declaration.clone()), label).help(help),
-        );
+        let finding = finding.write(&span, draft::used_access(code, subject.global));
+        self.report(finding.label(span, "").label(place.or(subject.declaration.clone()), label));
         stated
     }
 

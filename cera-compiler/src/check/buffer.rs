@@ -8,7 +8,7 @@ use super::layout::{self, Contents};
 use super::symbols::Symbols;
 use super::{Checker, Element};
 use crate::header::{BindingLine, StatedType};
-use crate::{Diagnostic, Warning};
+use crate::{Diagnostic, Fix, Warning};
 
 /// One way to divide a buffer into equal elements: their type and stride.
 pub(super) type View = (Type, u32);
@@ -118,7 +118,8 @@ impl Checker<'_> {
                             Diagnostic::error(format!("the header gives `{}` the shape `{stated}`, but `{contents}` has {len} elements", subject.name))
                                 .label(span.clone(), "")
                                 .label(subject.declaration.clone(), "declared here")
-                                .help(format!("write `[{len}]`, or leave the shape out")),
+                                .help(format!("write `[{len}]`, or leave the shape out"))
+.fix(Fix::replace(span, format!("[{len}]"))),
                         );
                     }
                 }
@@ -230,7 +231,7 @@ impl Checker<'_> {
         ))
         .label(stated.span.clone(), "")
         .label(subject.declaration.clone(), "declared here")
-        .help(format!("write `{ty}`"));
+        .write(&stated.span, ty);
         if ty.size() != *stride {
             finding = finding.help(format!("each `{ty}` takes {stride} bytes with its padding, so the shape must count whole ones"));
         }

@@ -5,7 +5,7 @@ use cera_contract::{Expr, Op};
 use super::symbols::{Symbols, narrow};
 use super::{Checker, constants, flow};
 use crate::header::{Dispatch, Grid, Size};
-use crate::{Diagnostic, Warning};
+use crate::{Diagnostic, Fix, Warning};
 
 /// The most workgroups along one axis on every device.
 pub(crate) const AXIS_LIMIT: u32 = 65535;
@@ -48,14 +48,16 @@ impl Checker<'_> {
                 && !self.header.dispatch_is_unreadable
                 && !self.header.is_unreadable
             {
-                let help = format!(
-                    "add a line such as `{}`, or `Dispatch: by the caller`",
-                    super::draft::example_dispatch(size)
-                );
+                let (example, other) =
+                    (super::draft::example_dispatch(size), "Dispatch: by the caller");
+                let help = format!("add a line such as `{example}`, or `{other}`");
+                let with_line = |line| self.header.with_line(&self.code.unit.file, line);
                 let finding = Diagnostic::warning(
                     "the header has no dispatch, so the caller gives the workgroup count",
                 )
-                .named(Warning::NoDispatch);
+                .named(Warning::NoDispatch)
+                .fix(with_line(&example))
+                .fix(with_line(other));
                 self.report(finding.label(self.code.entry.span.clone(), "").help(help));
             }
             return None;
@@ -142,7 +144,9 @@ impl Checker<'_> {
                     let finding = Diagnostic::error(format!(
                         "expected the number of workgroups, found `{name}`"
                     ))
-                    .label(dispatch.span.clone(), "");
+                    .label(dispatch.span.clone(), "")
+                    .fix(Fix::replace(&dispatch.span, format!("{name} workgroups")))
+                    .fix(Fix::replace(&dispatch.statement, "by the caller"));
                     self.report(finding.help(format!("write `Dispatch: {name} workgroups` if that is their number, or `Dispatch: by the caller`")));
                     return None;
                 }
@@ -195,7 +199,7 @@ impl Checker<'_> {
                     self.report(
                         finding
                             .label(narrow(span, name), "")
-                            .help(format!("add `Where: {name} = {actual}`")),
+                            .add_line(span, &format!("Where: {name} = {actual}")),
                     );
                     symbols.define(name, actual.clone());
                 }
@@ -207,13 +211,15 @@ impl Checker<'_> {
                 stated.iter().map(Expr::to_string).collect::<Vec<_>>().join(" × "),
                 super::draft::size_text(size),
             );
+            let is_numbers = !span.text().contains(|c: char| c.is_alphabetic() && c != 'x');
             self.report(
                 Diagnostic::error(format!(
                     "the header says workgroups of {stated}, but the code's have {actual} threads"
                 ))
                 .label(span.clone(), "")
                 .label(self.code.entry.workgroup_size.clone(), "set here")
-                .help(format!("write `workgroups of {actual}`, and check the count's divisor")),
+                .help(format!("write `workgroups of {actual}`, and check the count's divisor"))
+                .fix(is_numbers.then(|| Fix::replace(span, actual))),
             );
         }
     }

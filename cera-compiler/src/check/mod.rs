@@ -30,7 +30,7 @@ use symbols::Symbols;
 
 use crate::allowance::Allowance;
 use crate::front::{Entry, Unit};
-use crate::header::{Allowed, Doubt, Element, Header};
+use crate::header::{Allowed, Dispatch, Doubt, Element, Header};
 use crate::source::Span;
 use crate::stack::guarded;
 use crate::{Diagnostic, Diagnostics, Warning};
@@ -48,14 +48,16 @@ pub struct CheckResult {
     pub prose: String,
     /// The place of each of the contract's assumptions.
     pub assumption_spans: Vec<Span>,
+    /// The places of the header's directives.
+    pub directives: Vec<Span>,
     /// The properties that the shader's `cera: allow` comments excuse.
     pub allowances: Vec<Allowance>,
     /// All findings.
     pub diagnostics: Diagnostics,
     /// The warnings that the shader silences.
     pub(crate) silenced: Allowed,
-    /// The header's dispatch, and whether it says "folded".
-    pub(crate) dispatch: Option<(Span, bool)>,
+    /// The header's dispatch.
+    pub(crate) dispatch: Option<Dispatch>,
 }
 
 /// Checks one entry point of `unit` against its header.
@@ -84,9 +86,10 @@ fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> CheckResult {
         contract: checker.has_contract.then_some(contract),
         prose: header.prose.clone(),
         assumption_spans,
+        directives: header.places().cloned().collect(),
         allowances: std::mem::take(&mut allowed.properties),
         silenced: allowed,
-        dispatch: header.dispatch.as_ref().map(|it| (it.span.clone(), it.folded)),
+        dispatch: header.dispatch.clone(),
         diagnostics: findings.into_iter().collect(),
     }
 }

@@ -8,9 +8,9 @@ use super::layout::{self, Contents};
 use super::locals::Locals;
 use super::words::{self, Words};
 use super::{Checker, Element, flow};
-use crate::Diagnostic;
 use crate::header::{self, BindingLine, Header, Stated, Tuple, limits};
 use crate::source::Span;
+use crate::{Diagnostic, Fix};
 use cera_contract::Expr;
 
 /// The most bytes of params: the size of a uniform buffer on every device.
@@ -309,7 +309,8 @@ impl Checker<'_> {
                 ))
                 .label(stated.span.clone(), "")
                 .label(source.span.clone(), "declared here")
-                .help(format!("write `{}`, or leave the type out", source.contents)),
+                .help(format!("write `{}`, or leave the type out", source.contents))
+                .fix(Fix::replace(&stated.span, source.contents.to_string())),
             );
         }
     }

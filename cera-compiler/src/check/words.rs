@@ -11,7 +11,7 @@ use super::locals::Locals;
 use super::params::Source;
 use crate::header::{self, Tuple, Word, limits};
 use crate::source::Span;
-use crate::{Diagnostic, Warning};
+use crate::{Diagnostic, Fix, Warning};
 
 /// The code's side of the params.
 pub(super) struct Words<'a> {
@@ -204,7 +204,8 @@ impl Checker<'_> {
                 local.map(|local| local.span.clone()).or_else(|| self.code.locate(*first)),
                 "used here",
             )
-            .help(format!("replace `{}` with `{name}{suffix}`", word.span.text())),
+            .help(format!("replace `{}` with `{name}{suffix}`", word.span.text()))
+            .fix(Fix::replace(&word.span, format!("{name}{suffix}"))),
         );
     }
 
@@ -315,13 +316,21 @@ impl Checker<'_> {
                 words.scalars,
                 false,
             );
+            let global = &self.code.module.global_variables[words.source.global];
+            let line = super::code::slot(global).and_then(|slot| self.header.binding(slot));
+            let fix = line.map(|line| {
+                let end = line.span.range().end;
+                let (title, text) = (format!("Add `{tuple}`"), format!(" {tuple}"));
+                Fix { title, span: line.span.file().span(end..end), text }
+            });
             self.report(
                 Diagnostic::warning(
                     "the header does not list the params' words, so their names come from the code",
                 )
                 .named(Warning::UnlistedParams)
                 .label(words.source.span.clone(), "")
-                .help(format!("write `params {tuple}` on that binding's line")),
+                .help(format!("write `params {tuple}` on that binding's line"))
+                .fix(fix),
             );
         }
         fields

@@ -113,7 +113,8 @@ fn record(
     let own_name = file.path().file_name().unwrap_or_default().to_string_lossy();
     let (mut files, mut inputs) = (vec![Arc::clone(file)], vec![input(own_name.into(), file)]);
     for &name in &sorted {
-        let other = SourceFile::read(&find_include(name, file.path(), &options.include_dirs)?)?;
+        let other =
+            options.overlay.read(&find_include(name, file.path(), &options.include_dirs)?)?;
         inputs.push(input(name.clone(), &other));
         files.push(other);
     }

@@ -87,7 +87,7 @@ fn include(
         return Err(Diagnostic::error("there are too many includes"));
     }
     let from = from.parse().ok().and_then(|at: usize| files.get(at)).unwrap_or(&files[0]);
-    let file = SourceFile::read(&find_include(name, from.path(), &options.include_dirs)?)?;
+    let file = options.overlay.read(&find_include(name, from.path(), &options.include_dirs)?)?;
     // glslang knows no `#pragma once`.
     let is_once =
         file.text().lines().any(|line| line.split_whitespace().take(2).eq(["#pragma", "once"]));

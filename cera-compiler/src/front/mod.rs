@@ -32,6 +32,7 @@ pub(crate) use spirv::text::is_spirv;
 pub(crate) use unit::Contents;
 pub use unit::{BufferNotes, Declared, Entry, Local, Typing, Unit};
 
+use crate::overlay::Overlay;
 use crate::source::SourceFile;
 use crate::stack::guarded;
 use crate::{Diagnostic, Diagnostics};
@@ -97,6 +98,10 @@ pub struct FrontOptions {
     #[doc(hidden)]
     #[serde(skip)]
     pub keeps_locals: bool,
+    /// The texts that an editor has in place of some files.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub overlay: Overlay,
 }
 
 impl FrontOptions {

@@ -99,7 +99,7 @@ fn open_as(file: &Arc<SourceFile>, options: &FrontOptions, suffix: &str) -> Resu
             Ok(Arc::clone(file))
         } else {
             find_include(&input.path, file.path(), &options.include_dirs)
-                .and_then(|path| Ok(SourceFile::read(&path)?))
+                .and_then(|path| Ok(options.overlay.read(&path)?))
         };
         match current {
             Ok(current) if source_digest(&current) == input.sha256 => files.push(current),

@@ -24,6 +24,7 @@ use cera_contract::{Contract, Property};
 use crate::Diagnostic;
 use crate::allowance::Allowance;
 use crate::front::{Entry, Unit};
+use crate::header::Dispatch;
 use crate::passes::Lowered;
 use crate::source::Span;
 
@@ -35,8 +36,8 @@ pub(crate) struct Subject<'a> {
     pub contract: &'a Contract,
     pub lowered: &'a Lowered,
     pub allowances: &'a [Allowance],
-    /// The header's dispatch, and whether it says "folded".
-    pub dispatch: Option<&'a (Span, bool)>,
+    /// The header's dispatch.
+    pub dispatch: Option<&'a Dispatch>,
 }
 
 /// What was found.

@@ -18,7 +18,7 @@ use super::launches::{Launch, Launches};
 use super::run::{self, Runner, Store};
 use super::{Hazards, Subject};
 use crate::check::{AXIS_LIMIT, size_text};
-use crate::{Diagnostic, allowance};
+use crate::{Diagnostic, Fix, allowance};
 
 /// An element that a launch leaves out.
 struct Gap<'a> {
@@ -29,7 +29,8 @@ struct Gap<'a> {
 }
 
 pub(super) fn find(subject: Subject<'_>, hazards: &mut Hazards) {
-    let (contract, Some((line, is_folded))) = (subject.contract, subject.dispatch) else { return };
+    let (contract, Some(stated)) = (subject.contract, subject.dispatch) else { return };
+    let (line, is_folded) = (&stated.span, stated.folded);
     let has_output = contract.bindings.iter().any(|it| it.access.writes() && it.buffer().is_some());
     let Some(dispatch) = contract.dispatch.as_ref().filter(|_| has_output) else { return };
     let Ok(nest) = subject.lowered.nest() else { return };
@@ -44,7 +45,7 @@ pub(super) fn find(subject: Subject<'_>, hazards: &mut Hazards) {
     let mut guard = gap.guard;
     for round in 0.. {
         counts[guard.axis] = guard.count();
-        mended.dispatch = Some(if *is_folded { folded(&counts[0]) } else { counts.clone() });
+        mended.dispatch = Some(if is_folded { folded(&counts[0]) } else { counts.clone() });
         match search.gap(&mended, false) {
             Some(next) if round < guards.len() => guard = next.guard,
             Some(_) => return,
@@ -69,6 +70,7 @@ pub(super) fn find(subject: Subject<'_>, hazards: &mut Hazards) {
             .label(line.clone(), "")
             .label(guard, format!("this asks for {} workgroups along {along}", gap.guard.count()))
             .help(format!("write `Dispatch: {mend}`"))
+            .fix(Fix::replace(&stated.statement, mend))
             .help("or, if such sizes never occur, rule them out with a `Requires:` line");
     hazards.errors.push((Property::Coverage, error));
 }

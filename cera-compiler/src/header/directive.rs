@@ -11,7 +11,7 @@ use super::keyword::{Found, Keyword, Spelling};
 use super::remark::{Doubt, Remarks, Subject};
 use super::{Header, assumes, symbols};
 use crate::front::{Declared, Entry};
-use crate::{Diagnostic, Warning};
+use crate::{Diagnostic, Fix, Warning};
 
 /// Where a comment stands.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -74,6 +74,7 @@ impl Line<'_> {
         ))
         .label(self.body.span_since(self.start), "")
         .help(format!("write `{keyword}: {body}`, or reword the line if it is prose"))
+        .fix(Fix::replace(&self.start.span(), format!("{keyword}: {body}")))
     }
 }
 

@@ -54,7 +54,7 @@ pub(crate) use types::{Element, StatedType};
 
 use crate::front::Variant;
 use crate::source::{SourceFile, Span};
-use crate::{Diagnostic, Diagnostics, front};
+use crate::{Diagnostic, Diagnostics, Fix, front};
 
 /// The `Variant:` lines of `file`, which are needed before it can be compiled.
 ///
@@ -228,6 +228,29 @@ impl Header {
         shapes
             .filter(|shape| shape.certainty == Certainty::Firm)
             .flat_map(|shape| &shape.shape.axes)
+    }
+
+    /// The places of its directives: the bindings first, and the dispatch last.
+    pub fn places(&self) -> impl Iterator<Item = &Span> {
+        (self.bindings.iter().map(|line| &line.span))
+            .chain(self.params.iter().map(|tuple| &tuple.span))
+            .chain(self.host.iter().map(|item| &item.span))
+            .chain(self.definitions.iter().map(|item| &item.span))
+            .chain(self.requires.iter().map(|item| &item.span))
+            .chain(self.assumes.iter().map(|item| &item.condition.span))
+            .chain(self.dispatch.iter().map(|dispatch| &dispatch.statement))
+    }
+
+    /// Puts the directive `line` into the header of `shader`. A dispatch replaces the one before.
+    pub fn with_line(&self, shader: &Arc<SourceFile>, line: &str) -> Fix {
+        if let Some((old, new)) = self.dispatch.as_ref().zip(line.strip_prefix("Dispatch: ")) {
+            return Fix { title: format!("Write `{line}`"), ..Fix::replace(&old.statement, new) };
+        }
+        // An included file may serve other shaders too.
+        match self.places().filter(|place| place.file().path() == shader.path()).last() {
+            Some(place) => Fix::add_line(place, line),
+            None => Fix::add_comment(&shader.span(0..0), line),
+        }
     }
 
     /// The line for the binding at a group and index.

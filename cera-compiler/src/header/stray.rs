@@ -12,8 +12,8 @@ use super::remark::{Doubt, is_compound, unread};
 use super::shape::{Candidate, Counted, OTHER_UNITS};
 use super::types::{self, Element};
 use super::{access, symbols};
-use crate::Diagnostic;
 use crate::source::Span;
+use crate::{Diagnostic, Fix};
 
 const PUNCTUATION: &[&str] = &["-", "=", "→", "←", "<-", "//", "#", "\"", "'", "["];
 const SIZES: &[&str] = &["length", "len", "size", "total"];
@@ -231,6 +231,7 @@ impl<'a> Strays<'a> {
             Diagnostic::error("a binding's line cannot hold a condition or a definition")
                 .label(cursor.span_since(start), "")
                 .help(format!("write `{line}` on a line of its own"))
+                .fix(Fix::move_to_line(&cursor.span_since(start), &line))
         };
         self.found.push(Doubt { symbols, finding });
         true

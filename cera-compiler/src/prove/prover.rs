@@ -3,9 +3,10 @@
 use cera_prove::{Code, Error, Finding, Property, Report, Request, SolverProgram};
 
 use super::z3;
+use crate::header::Header;
 use crate::source::Span;
 use crate::stack::guarded;
-use crate::{CheckedKernel, Diagnostic, allowance, ir};
+use crate::{CheckedKernel, Diagnostic, Fix, allowance, ir};
 
 /// Proves or refutes the properties of `kernel` that `request` names.
 ///
@@ -53,7 +54,12 @@ pub fn diagnostic(kernel: &CheckedKernel, report: &Report, finding: &Finding) ->
     let message = format!("{}: {property} {}: {reason}", kernel.contract().name, finding.verdict());
     let diagnostic = placed(Diagnostic::warning(message), kernel, finding);
     match report.suggestion.as_ref().filter(|_| report.mended.contains(property)) {
-        Some(line) => diagnostic.help(format!("it is proved once the header has `{line}`")),
+        Some(line) => {
+            let header = Header::read(kernel.unit(), kernel.entry());
+            diagnostic
+                .help(format!("it is proved once the header has `{line}`"))
+                .fix(header.with_line(&kernel.unit().file, &line.to_string()))
+        }
         None => diagnostic,
     }
 }
@@ -62,8 +68,10 @@ pub fn diagnostic(kernel: &CheckedKernel, report: &Report, finding: &Finding) ->
 pub fn warnings(kernel: &CheckedKernel, report: &Report) -> Vec<Diagnostic> {
     let warning = |finding: &Finding| {
         let message = format!("{}: {}", kernel.contract().name, finding.reason);
-        let help = format!("if that is meant, add `// cera: allow({}) REASON`", finding.property);
-        placed(Diagnostic::warning(message), kernel, finding).help(help)
+        let line = format!("cera: allow({}) REASON", finding.property);
+        placed(Diagnostic::warning(message), kernel, finding)
+            .help(format!("if that is meant, add `// {line}`"))
+            .fix(kernel.locate(finding.span).map(|place| Fix::add_comment(&place, &line)))
     };
     report.warnings.iter().filter(|it| !it.is_allowed).map(warning).collect()
 }

@@ -5,7 +5,7 @@ use cera_contract::{Expr, Scalar, Type};
 use super::Symbols;
 use crate::check::constants;
 use crate::source::Span;
-use crate::{Diagnostic, Warning};
+use crate::{Diagnostic, Fix, Warning};
 
 impl Symbols<'_> {
     /// Finds what `name` is, and returns its definition if it has one.
@@ -96,7 +96,7 @@ impl Symbols<'_> {
                 .named(Warning::InferredSymbol)
                 .label(span.clone(), "")
                 .label(local.span.clone(), "")
-                .help(format!("add `Where: {name} = {value}`")),
+                .add_line(span, &format!("Where: {name} = {value}")),
             );
             return Some(self.resolve(&value, span));
         }
@@ -107,10 +107,11 @@ impl Symbols<'_> {
                 "the header does not define `{name}`, so it is a field that only the host uses"
             ))
             .named(Warning::InferredSymbol)
-            .help(format!("add `Host: {name}`"))
+            .add_line(span, &format!("Host: {name}"))
         } else {
             Diagnostic::error(format!("unknown symbol `{name}`"))
                 .help(format!("add it to `Host:`, or define it with `Where: {name} = …`"))
+                .fix(Fix::add_line(span, &format!("Host: {name}")))
         };
         if let Some(alike) = self.fields.iter().find(|field| field.name.eq_ignore_ascii_case(name))
         {

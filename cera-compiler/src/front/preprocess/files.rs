@@ -10,6 +10,7 @@ use super::macros::Budget;
 use crate::Diagnostic;
 use crate::front::lex::{Kind, Token, lex};
 use crate::front::{Language, limits};
+use crate::overlay::Overlay;
 use crate::source::{SourceFile, Span};
 
 /// A file, cut into directives and the code between them.
@@ -82,11 +83,16 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub fn open(&mut self, path: PathBuf, language: Language) -> Result<Rc<Lexed>, Diagnostic> {
+    pub fn open(
+        &mut self,
+        path: PathBuf,
+        language: Language,
+        overlay: &Overlay,
+    ) -> Result<Rc<Lexed>, Diagnostic> {
         if let Some(lexed) = self.by_path.get(&path) {
             return Ok(Rc::clone(lexed));
         }
-        let lexed = Lexed::new(&SourceFile::read(&path)?, language)?;
+        let lexed = Lexed::new(&overlay.read(&path)?, language)?;
         self.bytes += lexed.file.text().len();
         self.in_order.push(path.clone());
         self.by_path.insert(path, Rc::clone(&lexed));

@@ -270,8 +270,10 @@ impl<'a> Preprocessor<'a> {
             Ok(path) => path,
             Err(missing) => return self.refuse(missing.label(span.clone(), "")),
         };
-        let lexed =
-            self.files.open(path, self.language).map_err(|it| it.label(span.clone(), ""))?;
+        let lexed = self
+            .files
+            .open(path, self.language, &self.options.overlay)
+            .map_err(|it| it.label(span.clone(), ""))?;
         let read = std::mem::take(&mut self.files.bytes);
         self.macros.budget.spend(0, read).map_err(|it| it.label(span.clone(), ""))?;
         if self.once.contains(&lexed.identity) {

@@ -5,6 +5,8 @@ mod library;
 mod lines;
 #[cfg(feature = "slang")]
 mod messages;
+#[cfg(feature = "slang")]
+mod mirror;
 mod names;
 #[cfg(feature = "slang")]
 mod route;

@@ -8,6 +8,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::mirror::Mirror;
 use super::tidy::{self, Raw};
 use super::{messages, worker};
 use crate::fetch::{Download, Tool};
@@ -101,7 +102,11 @@ pub(super) fn compile(
 
     // An absolute path cannot be taken for a flag.
     let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let shader = absolute(file.path());
+    let mirror = (!options.overlay.is_empty()).then(|| Mirror::new(file, options)).transpose();
+    let mirror = mirror.map_err(|error| failed(format!("has no copy ({error}) to work")))?;
+    let copy = |path: &Path| mirror.as_ref().and_then(|it| it.place(path));
+    let restored = |log: &str| mirror.as_ref().map_or(log.to_owned(), |it| it.restore(log));
+    let shader = copy(file.path()).unwrap_or_else(|| absolute(file.path()));
     let (flags, output) = match target {
         Target::Wgsl => ("-target wgsl -line-directive-mode standard", "out.wgsl"),
         Target::Spirv if options.keeps_locals => {
@@ -113,7 +118,7 @@ pub(super) fn compile(
     // This is slangc's default, but not its library's.
     args.push("-matrix-layout-column-major".into());
     for dir in &options.include_dirs {
-        args.extend(["-I".into(), absolute(dir).into()]);
+        args.extend(["-I".into(), copy(dir).unwrap_or_else(|| absolute(dir)).into()]);
     }
     let defines = options.checked_defines()?;
     args.extend(defines.iter().map(|(name, value)| format!("-D{name}={value}").into()));
@@ -137,7 +142,8 @@ pub(super) fn compile(
             })?;
             let Some((status, log)) = finished else { return hung() };
             if !status.success() {
-                return Ok(Err(explain(file, options, &log, failed(format!("failed ({status})")))));
+                let failure = failed(format!("failed ({status})"));
+                return Ok(Err(explain(file, options, &restored(&log), failure)));
             }
             let read = |path: &Path| {
                 let bytes = fs::read(path).ok().filter(|bytes| !bytes.is_empty());
@@ -151,7 +157,10 @@ pub(super) fn compile(
     let draft = tidy::draft(shader, &raw, tool().unwrap_or("slangc").to_owned());
     let draft = draft.filter(|_| raw.spirv().is_some() == (target == Target::Spirv));
     let mut draft = draft.ok_or_else(|| failed("wrote output that makes no sense".to_owned()))?;
-    draft.warnings = messages::findings(&raw.log, "warning", file);
+    if let Some(mirror) = &mirror {
+        draft.files.iter_mut().for_each(|path| *path = mirror.original(path));
+    }
+    draft.warnings = messages::findings(&restored(&raw.log), "warning", file, &options.overlay);
     // The label has the particulars: `use of uninitialized variable 'sum'`.
     for warning in &mut draft.warnings {
         if let Some(label) =
@@ -170,7 +179,7 @@ fn explain(
     log: &str,
     failure: Diagnostic,
 ) -> Diagnostics {
-    let errors = messages::errors(log, file);
+    let errors = messages::errors(log, file, &options.overlay);
     if errors.iter().all(|error| error.labels.is_empty())
         && !crate::front::has_entry_point(file, options)
     {

@@ -60,6 +60,8 @@ pub(crate) struct Dispatch {
     /// Whether the shader spreads the count over x and y itself.
     pub folded: bool,
     pub span: Span,
+    /// All that follows the keyword, up to any prose.
+    pub statement: Span,
     pub(super) doubts: Vec<Doubt>,
     /// Whether sentences of prose follow it.
     pub(super) has_prose: bool,
@@ -164,6 +166,8 @@ struct Reader<'a> {
     is_2d: bool,
     folded: bool,
     has_prose: bool,
+    /// The bytes before the first sentence of prose.
+    length: usize,
     remarks: Remarks<'a>,
     /// Why the first formula that has a fault could not be read.
     fault: Option<Diagnostic>,
@@ -182,6 +186,7 @@ pub(super) fn read(start: Cursor<'_>) -> Result<Dispatch, Unread> {
         is_2d: false,
         folded: false,
         has_prose: false,
+        length: start.rest().len(),
         remarks: Remarks::new(Subject::Count),
         fault: None,
     };
@@ -191,6 +196,7 @@ pub(super) fn read(start: Cursor<'_>) -> Result<Dispatch, Unread> {
     if is_indirect || start.sees(&["by the caller"]) {
         let span = start.take(sentence_length(start.rest())).span();
         reader.groups.push(Stated { value: Grid::Caller, span });
+        reader.length = sentence_length(start.rest());
         reader.has_prose = sentence_length(start.rest()) + 1 < start.rest().len();
     } else {
         reader.phrases(start);
@@ -223,6 +229,7 @@ impl<'a> Reader<'a> {
                 && (is_new || cursor.sees(&["so", "because", "since"]))
                 && is_prose()
             {
+                self.length = self.length.min(start.rest().len() - cursor.rest().len());
                 cursor.advance((sentence_length(cursor.rest()) + 1).min(cursor.rest().len()));
                 self.has_prose = true;
                 continue;
@@ -337,8 +344,10 @@ impl<'a> Reader<'a> {
         let own: Vec<_> =
             exprs.flat_map(Expr::symbols).chain(own.iter().map(String::as_str)).collect();
         let doubts = self.remarks.judge(&own, &format!("Dispatch: {grid}{size}{fold}"))?;
+        let stated = start.rest()[..self.length].trim_end().trim_end_matches(['.', ',']);
+        let statement = start.take(stated.len()).span();
         let Reader { sizes, one_thread_each, folded, has_prose, .. } = self;
-        Ok(Dispatch { grid, sizes, one_thread_each, folded, span, doubts, has_prose })
+        Ok(Dispatch { grid, sizes, one_thread_each, folded, span, statement, doubts, has_prose })
     }
 
     /// Puts in the value of a symbol: `where tiles = ceil(n / 64)`. It says whether that was used.

@@ -1,0 +1,77 @@
+//! The texts that an editor holds, in front of the files on the disk.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crate::source::{ReadError, SourceFile};
+
+/// Where a shader and its includes are read. By default that is the disk alone.
+#[derive(Clone, Debug, Default)]
+pub struct Overlay(Option<Arc<Layer>>);
+
+#[derive(Debug)]
+struct Layer {
+    /// By each file's [`identity`].
+    texts: HashMap<PathBuf, Arc<str>>,
+    answers: Mutex<Vec<Answer>>,
+}
+
+/// A path that was asked for, and what it held, unless it could not be read.
+type Answer = (PathBuf, Option<Arc<SourceFile>>);
+
+/// The same for every path that leads to one file, also before that file is first saved.
+pub fn identity(path: &Path) -> PathBuf {
+    let in_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.to_owned())
+}
+
+impl Overlay {
+    /// An overlay in which each path holds its text. It remembers what is read through it.
+    pub fn new<'a>(texts: impl IntoIterator<Item = (&'a Path, Arc<str>)>) -> Self {
+        let texts = texts.into_iter().map(|(path, text)| (identity(path), text)).collect();
+        Overlay(Some(Arc::new(Layer { texts, answers: Mutex::default() })))
+    }
+
+    /// Whether the disk alone is read.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// As [`SourceFile::read`].
+    pub fn read(&self, path: &Path) -> Result<Arc<SourceFile>, ReadError> {
+        let Some(layer) = &self.0 else { return SourceFile::read(path) };
+        let file = layer.read(path);
+        let (answer, mut answers) =
+            ((path.to_owned(), file.as_ref().ok().cloned()), layer.answers());
+        if !answers.contains(&answer) {
+            answers.push(answer);
+        }
+        file
+    }
+
+    /// The files that have been read.
+    pub fn files(&self) -> Vec<Arc<SourceFile>> {
+        let answers = self.0.iter().flat_map(|layer| layer.answers().clone());
+        answers.filter_map(|(_, file)| file).collect()
+    }
+
+    /// Whether all that was read through this overlay would be the same through `later`.
+    pub fn holds_in(&self, later: &Overlay) -> bool {
+        let mut answers = self.0.iter().flat_map(|layer| layer.answers().clone());
+        answers.all(|(path, file)| later.read(&path).ok() == file)
+    }
+}
+
+impl Layer {
+    fn read(&self, path: &Path) -> Result<Arc<SourceFile>, ReadError> {
+        match self.texts.get(&identity(path)) {
+            Some(text) => SourceFile::decode(path, text.as_bytes().to_vec()),
+            None => SourceFile::read(path),
+        }
+    }
+
+    fn answers(&self) -> MutexGuard<'_, Vec<Answer>> {
+        self.answers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
