@@ -6,6 +6,7 @@
 mod call;
 mod docs;
 mod embed;
+mod failure;
 mod launcher;
 mod names;
 mod params;
@@ -25,21 +26,24 @@ use crate::ast::{Item, KernelAttribute};
 use crate::valid::{self, Extras, Valid};
 
 /// The whole expansion, or one error.
-///
-/// An error comes with no stub of the launcher, whose fields could only be guessed. rustc does not
-/// report names that a failed macro might have defined, so the launcher's uses add no errors.
 pub fn kernel(
     attribute: TokenStream,
     item: TokenStream,
     manifest_dir: Option<&Path>,
     extras: Extras,
 ) -> TokenStream {
-    let expansion = Item::parse(item).and_then(|item| {
-        let options = syn::parse2::<KernelAttribute>(attribute)?;
-        let valid = valid::check(&options, &valid::config(&options, manifest_dir)?, extras)?;
-        Ok(Context::new(&item, &options, &valid).expand())
-    });
-    expansion.unwrap_or_else(syn::Error::into_compile_error)
+    let item = match Item::parse(item) {
+        Ok(item) => item,
+        Err(error) => return error.into_compile_error(),
+    };
+    let options = match syn::parse2::<KernelAttribute>(attribute) {
+        Ok(options) => options,
+        Err(error) => return failure::expand(error, &item, None, manifest_dir),
+    };
+    match valid::config(&options, manifest_dir).and_then(|it| valid::check(&options, &it, extras)) {
+        Ok(valid) => Context::new(&item, &options, &valid).expand(),
+        Err(error) => failure::expand(error, &item, Some(&options), manifest_dir),
+    }
 }
 
 /// What every part of the expansion draws on.

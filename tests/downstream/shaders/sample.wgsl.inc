@@ -1,0 +1,1 @@
+struct Sample { level: T }
