@@ -53,6 +53,21 @@ impl Contract {
         found.map(|definition| &definition.value)
     }
 
+    /// Whether `expr` has a value only once the buffers are known.
+    pub fn needs_lens(&self, expr: &Expr) -> bool {
+        let uses = |expr: &Expr, names: &[&str]| {
+            expr.leaves().any(|leaf| match leaf {
+                Expr::Symbol(name) => names.contains(&name.as_str()),
+                _ => matches!(leaf, Expr::Len(_)),
+            })
+        };
+        let mut names = Vec::new();
+        for definition in &self.definitions {
+            names.extend(uses(&definition.value, &names).then_some(definition.name.as_str()));
+        }
+        uses(expr, &names)
+    }
+
     /// Every expression that a plain launch evaluates, which no assumption is.
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let shapes = self.bindings.iter().filter_map(Binding::shape);

@@ -48,6 +48,13 @@ pub enum Violation {
         /// The values of its symbols.
         values: Vec<(String, i128)>,
     },
+    /// A `Requires:` condition that compares floats is false.
+    FloatRequires {
+        /// The condition.
+        condition: Expr,
+        /// The values of its symbols: `p = 1.5`.
+        values: String,
+    },
     /// An expression has no value.
     Eval {
         /// What the expression gives.
@@ -99,6 +106,9 @@ impl fmt::Display for Violation {
                     write!(f, ", {}{name} = {value}", if index == 0 { "but " } else { "" })?;
                 }
                 Ok(())
+            }
+            Self::FloatRequires { condition, values } => {
+                write!(f, "requires {condition}, but {values}")
             }
             Self::Eval { what, cause } => write!(f, "cannot compute {what}: {cause}"),
             Self::OutOfRange { what, working, value, range } => {

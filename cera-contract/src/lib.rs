@@ -51,7 +51,7 @@ pub use binding::{
 };
 pub use contract::{Contract, Definition, Feature, Override, Params, ParamsLocation};
 pub use error::{Error, Violation};
-pub use expr::{Env, EvalError, Expr, Op, ParseError};
+pub use expr::{Env, EvalError, Expr, Float, Op, ParseError};
 pub use located::{Located, SourceLine, SourceMap};
 pub use plan::Plan;
 pub use program::{Emitted, Folded, MatrixUse, Printing, Program, Specialisable, Steering, Word};

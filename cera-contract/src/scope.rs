@@ -1,6 +1,6 @@
 //! A contract's symbols, given values.
 
-use crate::{Binding, Contract, Env, Error, EvalError, Expr, Shape, Violation};
+use crate::{Binding, Contract, Env, Error, EvalError, Expr, Scalar, Shape, Violation};
 
 /// A contract with values for its symbols: all of them for a launch, some for `explain`.
 ///
@@ -138,6 +138,10 @@ impl<'a> Scope<'a> {
     pub fn unmet_requirement(&self) -> Option<Error> {
         let condition =
             self.contract.requires.iter().find(|condition| condition.eval(self) == Ok(0))?;
+        if condition.parts().any(|part| self.contract.compares_floats(part)) {
+            let (condition, values) = (condition.clone(), self.mixed_values(condition));
+            return Some(self.error(Violation::FloatRequires { condition, values }));
+        }
         let mut values: Vec<(String, i128)> = Vec::new();
         for leaf in condition.leaves().filter(|leaf| !matches!(leaf, Expr::Int(_))) {
             if let Ok(value) = leaf.eval(self)
@@ -147,6 +151,31 @@ impl<'a> Scope<'a> {
             }
         }
         Some(self.error(Violation::Requires { condition: condition.clone(), values }))
+    }
+
+    /// `p = 1.5, n = 3`
+    fn mixed_values(&self, condition: &Expr) -> String {
+        let mut values: Vec<String> = Vec::new();
+        for leaf in condition.leaves().filter(|leaf| leaf.literal().is_none()) {
+            let value = match self.float(&leaf.to_string()) {
+                Some((Scalar::F64, value)) => Some(format!("{leaf} = {value:?}")),
+                Some((_, value)) => Some(format!("{leaf} = {:?}", value as f32)),
+                None => leaf.eval(self).ok().map(|value| format!("{leaf} = {value}")),
+            };
+            values.extend(value.filter(|value| !values.contains(value)));
+        }
+        values.join(", ")
+    }
+
+    /// The type and the bytes of an argument that is set.
+    fn argument(&self, name: &str) -> Option<(Scalar, &[u8])> {
+        if !self.unset.is_empty()
+            && name.split('.').next().is_some_and(|root| self.unset.contains(&root))
+        {
+            return None;
+        }
+        let (ty, offset) = self.contract.locate(name)?;
+        Some((ty, self.arguments.get(offset as usize..)?))
     }
 
     fn count(&self, expr: &Expr, what: &dyn Fn() -> String) -> Result<u32, Error> {
@@ -193,14 +222,12 @@ impl Env for Scope<'_> {
         if let Some(index) = self.contract.definitions.iter().position(|item| item.name == name) {
             return self.defined.get(index).cloned().unwrap_or_else(|| Err(unknown()));
         }
-        if !self.unset.is_empty()
-            && name.split('.').next().is_some_and(|root| self.unset.contains(&root))
-        {
-            return Err(unknown());
-        }
-        let (ty, offset) = self.contract.locate(name).ok_or_else(unknown)?;
-        let bytes = self.arguments.get(offset as usize..);
-        bytes.and_then(|bytes| ty.read_integer(bytes)).ok_or_else(unknown)
+        self.argument(name).and_then(|(ty, bytes)| ty.read_integer(bytes)).ok_or_else(unknown)
+    }
+
+    fn float(&self, name: &str) -> Option<(Scalar, f64)> {
+        let (ty, bytes) = self.argument(name)?;
+        Some((ty, ty.read_float(bytes)?))
     }
 
     fn buffer_len(&self, name: &str) -> Result<i128, EvalError> {

@@ -63,7 +63,7 @@ impl Scalar {
         }
     }
 
-    /// The values that it can hold, or `None` for a float, which expressions cannot use.
+    /// The values that it can hold, or `None` for a float.
     pub fn integer_range(self) -> Option<std::ops::RangeInclusive<i128>> {
         let values = 1i128 << (8 * self.size());
         match self {

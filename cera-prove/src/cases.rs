@@ -81,6 +81,7 @@ fn cases(contract: &Contract, pinned: &[(String, i128)]) -> Vec<Expr> {
     for part in contract.expressions().flat_map(Expr::parts) {
         if let Expr::Binary(op, left, right) = part
             && op.is_comparison()
+            && !contract.compares_floats(part)
             && is_large(part, &large_symbols)
         {
             // The rest of the header may leave out the very number, but not those beyond it.

@@ -12,6 +12,7 @@ use crate::logic;
 use crate::subject::{Subject, conjuncts};
 
 const WORD: Range = Range { lo: 0, hi: u32::MAX as i128 };
+const SHIFTS: Range = Range { lo: *Op::SHIFTS.start(), hi: *Op::SHIFTS.end() };
 
 pub struct Launch {
     /// The value of each of the subject's slots.
@@ -326,6 +327,13 @@ impl Builder<'_> {
                 self.structure(leaf, range).filter(Poly::is_tame).map(|value| (value, Cond::TRUE))
             }
         };
+        // With `n = len(x)` and the shape `[n]`, each is written with the other.
+        if let (Some((atom, _)), Some((value, defined)), Some(_)) =
+            (self.leaves.get(leaf), &written, definition)
+        {
+            let equal = self.terms.eq(atom, value);
+            self.axioms.push(self.terms.implies(*defined, equal));
+        }
         if !self.leaves.contains_key(leaf) {
             let range = if definition.is_some() { Range::ALL } else { range };
             let value = written.unwrap_or_else(|| (self.anything(range), Cond::TRUE));
@@ -378,10 +386,9 @@ impl Builder<'_> {
         let (value, defined) = match expr {
             Expr::Int(value) => ((*value).into(), Cond::TRUE),
             Expr::Symbol(_) | Expr::Len(_) => self.leaf(expr),
-            Expr::Binary(..) if expr.is_condition() => {
-                let (holds, defined) = self.condition(expr);
-                (self.terms.indicator(holds), defined)
-            }
+            Expr::Float(_) => (self.anything(Range::ALL), Cond::TRUE),
+            Expr::IsPow2(_) => self.indicator(expr),
+            Expr::Binary(..) if expr.is_condition() => self.indicator(expr),
             Expr::Wrap(ty, inner) => {
                 let (value, defined) = self.value(inner);
                 let range = ty.integer_range().map(|it| Range::new(*it.start(), *it.end()));
@@ -389,7 +396,11 @@ impl Builder<'_> {
             }
             Expr::Binary(op, left, right) => {
                 let ((a, first), (b, second)) = (self.value(left), self.value(right));
-                let zero = if op.divides() { self.terms.eq(&b, 0) } else { Cond::FALSE };
+                let valid = match op {
+                    _ if op.divides() => !self.terms.eq(&b, 0),
+                    _ if op.shifts() => self.terms.within(&b, SHIFTS),
+                    _ => Cond::TRUE,
+                };
                 let value = match op {
                     Op::Add => a + b,
                     Op::Sub => a - b,
@@ -397,12 +408,65 @@ impl Builder<'_> {
                     Op::Min => self.terms.min(&a, &b),
                     Op::Max => self.terms.max(&a, &b),
                     Op::TruncDiv | Op::TruncRem => self.truncate(*op, &a, &b),
+                    Op::Shl => a * self.power(&b),
+                    Op::Shr => {
+                        let power = self.power(&b);
+                        self.terms.divide(&a, &power).0
+                    }
+                    Op::BitAnd => self.common_bits(&a, &b),
                     _ => self.divide(*op, &a, &b),
                 };
-                (value, self.terms.all([first, second, !zero]))
+                (value, self.terms.all([first, second, valid]))
             }
         };
         (if value.is_tame() { value } else { self.anything(Range::ALL) }, defined)
+    }
+
+    fn indicator(&mut self, condition: &Expr) -> Partial {
+        let (holds, defined) = self.condition(condition);
+        (self.terms.indicator(holds), defined)
+    }
+
+    /// A condition of which nothing is known.
+    fn either(&mut self) -> Cond {
+        let bit = self.anything(Range::new(0, 1));
+        self.terms.lt(0, bit)
+    }
+
+    fn power(&mut self, count: &Poly) -> Poly {
+        let Range { lo, hi } = self.terms.range(count);
+        let [lo, hi] = [lo, hi].map(|end| end.clamp(SHIFTS.lo, SHIFTS.hi));
+        self.terms.power(count, Range::new(lo, hi))
+    }
+
+    /// `a & b`. Unless one is a mask of low or of high bits, only its bounds are known.
+    fn common_bits(&mut self, a: &Poly, b: &Poly) -> Poly {
+        for (value, mask) in [(a, b), (b, a)] {
+            let Some(mask) = mask.constant().filter(|mask| mask.unsigned_abs() < 1 << 64) else {
+                continue;
+            };
+            let low_bits = if mask < 0 { !mask } else { mask };
+            if low_bits & (low_bits + 1) == 0 {
+                let low = self.terms.divide(value, &(low_bits + 1).into()).1;
+                return if mask < 0 { value - low } else { low };
+            }
+        }
+        let ranges = [a, b].map(|operand| self.terms.range(operand));
+        let most = ranges.iter().filter(|it| it.lo >= 0).map(|it| it.hi).min();
+        let both = self.anything(most.map_or(Range::ALL, |most| Range::new(0, most)));
+        for operand in [a, b] {
+            let within = [self.terms.le(0, &both), self.terms.le(&both, operand)];
+            let (natural, within) = (self.terms.le(0, operand), self.terms.all(within));
+            self.axioms.push(self.terms.implies(natural, within));
+        }
+        both
+    }
+
+    fn is_pow2(&mut self, value: &Poly) -> Cond {
+        let beyond = [self.terms.lt(1 << SHIFTS.hi, value), self.either()];
+        let mut cases = vec![self.terms.all(beyond)];
+        cases.extend(Op::SHIFTS.map(|bits| self.terms.eq(value, 1 << bits)));
+        self.terms.any(cases)
     }
 
     /// `cond`, or plainly true if the axioms so far imply it.
@@ -466,6 +530,12 @@ impl Builder<'_> {
                 };
                 let second = self.terms.implies(goes_on, second);
                 (holds, self.terms.all([first, second]))
+            }
+            // The code's floats are not told of it, and it says nothing of any integer.
+            _ if self.subject.contract.compares_floats(expr) => (self.either(), Cond::TRUE),
+            Expr::IsPow2(inner) => {
+                let (value, defined) = self.value(inner);
+                (self.is_pow2(&value), defined)
             }
             Expr::Binary(op, left, right) if op.is_comparison() => {
                 let ((a, first), (b, second)) = (self.value(left), self.value(right));

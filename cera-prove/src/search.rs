@@ -38,7 +38,16 @@ impl Search<'_> {
 
     fn shortest(&self, arguments: &[u8]) -> Vec<u64> {
         let contract = self.subject.contract;
-        let mut lens = vec![1; contract.bindings.len()];
+        // A param that is computed from a length lends that its own value, so that lengths vary.
+        let drawn = |binding: &Binding| {
+            let len = Expr::Len(binding.name.clone());
+            let mut users =
+                contract.definitions.iter().filter(|it| it.value.leaves().any(|it| *it == len));
+            let (ty, offset) = users.find_map(|it| contract.locate(&it.name))?;
+            u64::try_from(ty.read_integer(&arguments[offset as usize..])?).ok()
+        };
+        let drawn: Vec<u64> = contract.bindings.iter().map(|it| drawn(it).unwrap_or(1)).collect();
+        let mut lens = drawn.clone();
         // A second round serves lengths that are stated in terms of later ones.
         for index in (0..lens.len()).chain(0..lens.len()) {
             let (scope, name) =
@@ -53,7 +62,7 @@ impl Search<'_> {
                 _ => None,
             });
             let needed = scope.needed_len(name).ok().flatten().map(u64::from);
-            let len = stated.chain(needed).max().unwrap_or(1);
+            let len = stated.chain(needed).max().unwrap_or(drawn[index]);
             lens[index] = len;
         }
         lens

@@ -90,6 +90,7 @@ impl<'a> Subject<'a> {
                 place.iter_mut().zip(1f32.to_le_bytes()).for_each(|(byte, new)| *byte = new);
             }
         }
+        self.contract.suit_floats(&mut arguments);
         for (slot, value) in self.slots.iter().zip(values) {
             let bytes = self.pin(&slot.name).unwrap_or(*value).to_le_bytes();
             let place = arguments.iter_mut().skip(slot.offset as usize);

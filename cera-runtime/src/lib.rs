@@ -62,7 +62,7 @@ pub use memory::{
     Buffer, Contents, Headed, Input, Memory, Output, Padded, Padding, SLICE_ALIGNMENT, Slice,
     SliceMut, Tensor,
 };
-pub use optimise::sequence::Sequence;
+pub use optimise::sequence::{ParamValue, Sequence};
 #[doc(hidden)]
 pub use optimise::specialise::Tried;
 pub use wgpu;

@@ -1,6 +1,6 @@
 //! `Requires:` and `Assumes:`: which conditions concern an entry point, and what they are about.
 
-use cera_contract::{Access, Assumption, Binding, Expr, Scalar, Type};
+use cera_contract::{Access, Assumption, Binding, Contract, Expr, Scalar, Type};
 
 use super::symbols::{self, Symbols};
 use super::{Checker, Element};
@@ -22,7 +22,7 @@ impl Checker<'_> {
             possible.filter(|it| is_of_symbols(&it.value, None, bindings, symbols)).collect();
         for condition in self.header.requires.iter().chain(possible) {
             if self.has_lengths(condition, bindings) {
-                let resolved = symbols.resolve_condition(&condition.value, &condition.span);
+                let resolved = symbols.resolve_requirement(&condition.value, &condition.span);
                 if symbols.constant(&resolved) == Some(0) {
                     self.report(never_true(&resolved, &condition.span));
                 }
@@ -30,6 +30,29 @@ impl Checker<'_> {
             }
         }
         requires
+    }
+
+    /// Checks the `len(…)` terms of the `stated` definitions. One of another entry point's buffer
+    /// does no harm while nothing here uses it.
+    pub(super) fn defined_lengths<'s>(
+        &mut self,
+        stated: impl Iterator<Item = &'s Stated<(String, Expr)>>,
+        contract: &Contract,
+    ) {
+        for Stated { value: (name, value), span } in stated {
+            let (before, value) = (self.findings.len(), value.clone());
+            let applies =
+                self.has_lengths(&Stated { value, span: span.clone() }, &contract.bindings);
+            let is_used = contract.locate(name).is_some()
+                || contract.expressions().flat_map(Expr::symbols).any(|used| used == name);
+            if !applies && is_used && self.findings.len() == before && !self.header.is_unreadable {
+                let entry = &contract.entry;
+                let message =
+                    format!("`{name}` is the length of a buffer that `{entry}` does not use");
+                let help = "move the definition to the comment above the entry points that use it";
+                self.report(Diagnostic::error(message).label(span.clone(), "").help(help));
+            }
+        }
     }
 
     /// What this entry point takes for granted of its buffers, and where the header says so.

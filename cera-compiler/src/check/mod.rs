@@ -179,6 +179,7 @@ impl Checker<'_> {
             dispatch,
             features: features::needed(code),
         };
+        self.defined_lengths(params.definitions.iter().chain(&header.definitions), &contract);
         if contract.dispatch.is_none()
             && contract
                 .arguments()

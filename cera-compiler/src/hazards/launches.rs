@@ -95,6 +95,7 @@ impl<'a> Launches<'a> {
             let size = if is_large(&input.name) { large } else { small };
             input.set(input.fixed.unwrap_or(size), &mut arguments);
         }
+        self.contract.suit_floats(&mut arguments);
         arguments
     }
 
@@ -137,14 +138,15 @@ impl<'a> Launches<'a> {
             return Some(0);
         }
         self.tries.set(self.tries.get().checked_sub(1)?);
-        let has_lens = requires.iter().flat_map(Expr::leaves).any(|it| matches!(it, Expr::Len(_)));
+        let has_lens = requires.iter().any(|it| self.contract.needs_lens(it));
         let lens = if has_lens { self.lens(arguments) } else { Vec::new() };
         let scope = Scope::new(self.contract, arguments, &lens);
         Some(requires.iter().take_while(|it| it.eval(&scope) == Ok(1)).count())
     }
 
     fn lens(&self, arguments: &[u8]) -> Vec<u64> {
-        let scope = Scope::new(self.contract, arguments, &[]);
+        let ample = vec![AMPLE; self.contract.bindings.len()];
+        let scope = Scope::new(self.contract, arguments, &ample);
         let lens = self.contract.bindings.iter().map(|binding| {
             let needed = scope.needed_len(&binding.name).ok().flatten().map_or(0, u64::from);
             let is_exact = binding.shape().is_some_and(|shape| !shape.at_least);

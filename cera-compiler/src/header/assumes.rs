@@ -43,18 +43,19 @@ pub(super) fn read(
     };
     let certain = |finding| Doubt { symbols: Vec::new(), finding };
     let is_exact = line.found.spelling == Spelling::Exact;
-    let (mut conditions, doubts) = match symbols::conditions(line.body, Keyword::Assumes) {
-        Ok(read) => read,
-        Err(error) => {
-            let text = line.body.rest();
-            if is_exact && COMPARISONS.iter().any(|sign| text.contains(sign)) {
-                let words: Vec<&str> = text.split(|c| !is_word(c)).collect();
-                let is_error = is_sure && starts_with_formula(line.body);
-                doubt(&words, certain(if is_error { error } else { unassumed(error) }));
+    let (mut conditions, doubts) =
+        match symbols::conditions(line.body, Keyword::Assumes, symbols::condition) {
+            Ok(read) => read,
+            Err(error) => {
+                let text = line.body.rest();
+                if is_exact && COMPARISONS.iter().any(|sign| text.contains(sign)) {
+                    let words: Vec<&str> = text.split(|c| !is_word(c)).collect();
+                    let is_error = is_sure && starts_with_formula(line.body);
+                    doubt(&words, certain(if is_error { error } else { unassumed(error) }));
+                }
+                return None;
             }
-            return None;
-        }
-    };
+        };
     conditions.retain(|it| !it.value.symbols().any(|name| context.is_argument(name)));
     let names: Vec<&str> = conditions.iter().flat_map(|it| it.value.symbols()).collect();
     if !is_exact {

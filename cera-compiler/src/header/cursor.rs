@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cera_contract::{Expr, Op};
+use cera_contract::{Expr, Op, ParseError};
 
 use crate::Diagnostic;
 use crate::source::{SourceFile, Span};
@@ -18,6 +18,8 @@ pub(super) struct Cursor<'a> {
     /// The end of the last token read.
     at: usize,
 }
+
+type Parse = fn(&str) -> Result<(Expr, usize), ParseError>;
 
 /// Comment text that outlives its comment.
 #[derive(Clone, Debug)]
@@ -189,18 +191,30 @@ impl<'a> Cursor<'a> {
 
     /// Reads the longest expression that comes next.
     pub fn expr(&mut self) -> Result<Expr, Diagnostic> {
-        let (mut parsed, rest) = (Expr::parse_prefix(self.rest()), self.rest());
+        self.parse(Expr::parse_prefix)
+    }
+
+    /// As [`expr`](Self::expr), where a formula is called for.
+    pub fn formula(&mut self) -> Result<Expr, Diagnostic> {
+        self.parse(Expr::parse_formula)
+    }
+
+    fn parse(&mut self, parse: Parse) -> Result<Expr, Diagnostic> {
+        let (mut parsed, rest) = (parse(self.rest()), self.rest());
         // In `n - the length` the dash is no minus.
         if let Ok((Expr::Binary(..), length)) = parsed
             && let Some(dash) = rest[..length].rfind(" - ")
             && is_any(rest[dash + 3..length].trim(), &["the", "this", "its"])
         {
-            parsed = Expr::parse_prefix(&rest[..dash]);
+            parsed = parse(&rest[..dash]);
         }
         match parsed {
             Ok((expr, _)) if joins_numbers(&expr) => Err(self
                 .error("`&&` and `||` join comparisons, and one side here is a number")
                 .help("write each comparison out, as in `k == 2 || k == 4`")),
+            Ok((expr, _)) if masks_conditions(&expr) => Err(self
+                .error("`&` is for the bits of two numbers, and one side here is a condition")
+                .help("write `&&` between conditions")),
             Ok((expr, length)) => {
                 self.advance(length);
                 Ok(expr)
@@ -267,6 +281,12 @@ fn joins_numbers(expr: &Expr) -> bool {
     [left, right]
         .into_iter()
         .any(|side| (matches!(op, Op::And | Op::Or) && !side.is_condition()) || joins_numbers(side))
+}
+
+fn masks_conditions(expr: &Expr) -> bool {
+    expr.parts().any(
+        |part| matches!(part, Expr::Binary(Op::BitAnd, a, b) if a.is_condition() || b.is_condition()),
+    )
 }
 
 pub(super) fn is_word(c: char) -> bool {

@@ -200,11 +200,12 @@ fn read_conditions(
     first.bullet();
     let first =
         first.expr().ok().filter(|first| !first.symbols().any(|name| context.is_argument(name)));
-    match (symbols::conditions(line.body, Keyword::Requires), spelling) {
+    let is_directive =
+        spelling == Spelling::Exact && !matches!(context.standing, Standing::Function(_));
+    let item = if is_directive { symbols::requirement } else { symbols::condition };
+    match (symbols::conditions(line.body, Keyword::Requires, item), spelling) {
         (Err(error), _) if is_sure => header.refuse(error),
-        (Ok((mut conditions, doubts)), Spelling::Exact)
-            if !matches!(context.standing, Standing::Function(_)) =>
-        {
+        (Ok((mut conditions, doubts)), _) if is_directive => {
             header.requires.append(&mut conditions);
             header.doubts.extend(doubts);
         }

@@ -68,7 +68,7 @@ impl Extent<'_> {
     fn is_item(&self, line: Cursor<'_>) -> bool {
         match self.keyword {
             Some(Keyword::Requires | Keyword::Assumes) => {
-                symbols::starts_item(line, symbols::condition)
+                symbols::starts_item(line, symbols::requirement)
             }
             Some(Keyword::Where) => symbols::starts_item(line, symbols::definition),
             _ => false,

@@ -293,7 +293,9 @@ fn is_part(cursor: &Cursor<'_>) -> bool {
 fn reads_as_size(expr: &Expr) -> bool {
     match expr {
         Expr::Int(_) => true,
-        Expr::Len(_) => false,
+        Expr::Len(_) | Expr::Float(_) | Expr::IsPow2(_) => false,
+        // In prose, `k << n` says that `k` is much the smaller.
+        Expr::Binary(op, left, _) if op.shifts() => matches!(**left, Expr::Int(_)),
         Expr::Symbol(name) => {
             !name.contains('.') && (name.contains('_') || (name.len() == 1 && name != "a"))
         }

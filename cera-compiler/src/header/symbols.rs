@@ -96,7 +96,16 @@ pub(super) fn definition(cursor: &mut Cursor<'_>) -> Result<(String, Expr), Diag
     if !cursor.eat("=") {
         return Err(cursor.expected("`=`"));
     }
-    Ok((name.to_owned(), cursor.expr()?))
+    let start = *cursor;
+    Ok((name.to_owned(), whole_numbers(cursor.formula()?, cursor.span_since(start))?))
+}
+
+fn whole_numbers(expr: Expr, span: Span) -> Result<Expr, Diagnostic> {
+    if !expr.leaves().any(|leaf| matches!(leaf, Expr::Float(_))) {
+        return Ok(expr);
+    }
+    let error = Diagnostic::error("expressions hold whole numbers only").label(span, "");
+    Err(error.help("floats are compared after `Requires:`"))
 }
 
 pub(super) fn definitions(cursor: Cursor<'_>) -> Listed<(String, Expr)> {
@@ -112,14 +121,20 @@ pub(super) fn definitions(cursor: Cursor<'_>) -> Listed<(String, Expr)> {
 }
 
 pub(super) fn condition(cursor: &mut Cursor<'_>) -> Result<Expr, Diagnostic> {
-    let condition = cursor.expr()?;
+    let start = *cursor;
+    whole_numbers(requirement(cursor)?, cursor.span_since(start))
+}
+
+/// A condition that may compare floats.
+pub(super) fn requirement(cursor: &mut Cursor<'_>) -> Result<Expr, Diagnostic> {
+    let condition = cursor.formula()?;
     if !condition.is_condition() {
         return Err(cursor.expected("a comparison such as `>`, `<=` or `==`"));
     }
     Ok(condition)
 }
 
-pub(super) fn conditions(cursor: Cursor<'_>, keyword: Keyword) -> Listed<Expr> {
+pub(super) fn conditions(cursor: Cursor<'_>, keyword: Keyword, item: Item<Expr>) -> Listed<Expr> {
     let form = match keyword {
         Keyword::Assumes => {
             "assumptions read `Assumes: ids < vocab`, where a buffer's name stands for each element"
@@ -127,7 +142,7 @@ pub(super) fn conditions(cursor: Cursor<'_>, keyword: Keyword) -> Listed<Expr> {
         _ => "conditions read `Requires: k > 0, h % k == 0, r == 2 || r == 4`",
     };
     let mut remarks = Remarks::new(Subject::Formula);
-    let items = list(cursor, &mut remarks, condition).map_err(|error| error.help(form))?;
+    let items = list(cursor, &mut remarks, item).map_err(|error| error.help(form))?;
     let line = format!("{}: {}", keyword.text(), joined(&items, Expr::to_string));
     // As a word, "and" could bind more tightly than `||`, or less.
     let is_bare_or = |item: &&Stated<Expr>| {

@@ -2,7 +2,7 @@
 //   binding 1: params  (n, gain_bits, rows, n)
 //
 // Host: batch
-// Where: a = b + 1, b = 2*a, c = len(out), TILE = 8, batch = 2
+// Where: a = b + 1, b = 2*a, c = len(two), TILE = 8, batch = 2
 // Requires: len(nothing) > 0, TILE > 9, HALF > 0
 // Dispatch: somehow
 

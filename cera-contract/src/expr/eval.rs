@@ -1,6 +1,6 @@
 //! The one evaluator.
 
-use super::{Expr, Op};
+use super::{Expr, Op, float};
 use crate::Scalar;
 
 /// Gives symbols and `len(…)` terms their values.
@@ -11,6 +11,11 @@ pub trait Env {
     /// The element count of the buffer `name`.
     fn buffer_len(&self, name: &str) -> Result<i128, EvalError> {
         Err(EvalError::Unknown(format!("len({name})")))
+    }
+
+    /// The type and value of the symbol `name`, if it is a float.
+    fn float(&self, _name: &str) -> Option<(Scalar, f64)> {
+        None
     }
 }
 
@@ -33,6 +38,9 @@ pub enum EvalError {
     /// This part does not fit an `i128`.
     #[error("{0} overflows")]
     Overflow(Expr),
+    /// This count of a shift has this value, which is none of [`Op::SHIFTS`].
+    #[error("cannot shift by {0} = {1}: a shift is by 0 to 63")]
+    Shift(Expr, i128),
 }
 
 impl Expr {
@@ -40,18 +48,38 @@ impl Expr {
     pub fn eval(&self, env: &dyn Env) -> Result<i128, EvalError> {
         let (op, left, right) = match self {
             Expr::Int(value) => return Ok(*value),
+            Expr::Float(_) => return Err(EvalError::Unknown(self.to_string())),
+            Expr::IsPow2(inner) => {
+                return Ok(u128::try_from(inner.eval(env)?)
+                    .is_ok_and(u128::is_power_of_two)
+                    .into());
+            }
             Expr::Symbol(name) => return env.symbol(name),
             Expr::Len(name) => return env.buffer_len(name),
             Expr::Wrap(ty, inner) => return Ok(wrap(inner.eval(env)?, *ty)),
             Expr::Binary(op, left, right) => (*op, left, right),
         };
-        let a = left.eval(env)?;
+        // A float has no value as an integer, so integers never pay for asking.
+        let floats = |error| match op.is_comparison() {
+            true => float::compare(op, left, right, env).map(i128::from).ok_or(error),
+            false => Err(error),
+        };
+        let a = match left.eval(env) {
+            Ok(a) => a,
+            Err(error) => return floats(error),
+        };
         match op {
             Op::And if a == 0 => return Ok(0),
             Op::Or if a != 0 => return Ok(1),
             _ => {}
         }
-        let b = right.eval(env)?;
+        let b = match right.eval(env) {
+            Ok(b) => b,
+            Err(error) => return floats(error),
+        };
+        if op.shifts() && !Op::SHIFTS.contains(&b) {
+            return Err(EvalError::Shift((**right).clone(), b));
+        }
         if b == 0 && op.divides() {
             return Err(EvalError::DivisionByZero((**right).clone()));
         }
@@ -101,6 +129,9 @@ fn apply(op: Op, a: i128, b: i128) -> Option<i128> {
         Op::Rem | Op::TruncRem => a.wrapping_rem(b),
         Op::Min => a.min(b),
         Op::Max => a.max(b),
+        Op::Shl => a.checked_mul(1 << b)?,
+        Op::Shr => a >> b,
+        Op::BitAnd => a & b,
         Op::Eq => (a == b).into(),
         Op::Ne => (a != b).into(),
         Op::Lt => (a < b).into(),

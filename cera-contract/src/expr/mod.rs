@@ -1,6 +1,7 @@
 //! The header's expression language.
 
 mod eval;
+mod float;
 mod parse;
 mod print;
 
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::Scalar;
 
 pub use eval::{Env, EvalError};
+pub use float::Float;
 pub use parse::ParseError;
 
 /// An integer expression over a kernel's symbols. Conditions are expressions worth 0 or 1.
@@ -19,6 +21,8 @@ pub use parse::ParseError;
 pub enum Expr {
     /// A literal.
     Int(i128),
+    /// A literal that a float param is compared with.
+    Float(Float),
     /// A param, host field, override or definition. Parts of a param are spelled `size.x`.
     Symbol(String),
     /// `len(buffer)`: the element count of a bound buffer.
@@ -27,6 +31,8 @@ pub enum Expr {
     Binary(Op, Box<Expr>, Box<Expr>),
     /// `u32(a)`: the value of an integer type that `a` wraps around to.
     Wrap(Scalar, Box<Expr>),
+    /// `is_pow2(a)`: whether `a` is 1, 2, 4, ….
+    IsPow2(Box<Expr>),
 }
 
 /// The operators of [`Expr::Binary`].
@@ -52,6 +58,12 @@ pub enum Op {
     Min,
     /// `max(a, b)`
     Max,
+    /// `a << b`, where `b` is from 0 to 63. By a constant, it is kept as [`Op::Mul`].
+    Shl,
+    /// `a >> b`, likewise. By a constant, it is kept as [`Op::Div`].
+    Shr,
+    /// `a & b`, in two's complement.
+    BitAnd,
     /// `a == b`
     Eq,
     /// `a != b`
@@ -81,15 +93,25 @@ impl Op {
         matches!(self, Op::Div | Op::Rem | Op::CeilDiv | Op::TruncDiv | Op::TruncRem)
     }
 
+    /// Whether the right operand counts bits, and must be one of [`Op::SHIFTS`].
+    pub fn shifts(self) -> bool {
+        matches!(self, Op::Shl | Op::Shr)
+    }
+
+    /// The counts that a shift takes.
+    pub const SHIFTS: std::ops::RangeInclusive<i128> = 0..=63;
+
     /// How tightly the operator binds. Those written as calls bind tightest.
     fn precedence(self) -> u8 {
         match self {
             Op::Or => 1,
             Op::And => 2,
             Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge => 3,
-            Op::Add | Op::Sub => 4,
-            Op::Mul | Op::Div | Op::Rem => 5,
-            Op::CeilDiv | Op::TruncDiv | Op::TruncRem | Op::Min | Op::Max => 6,
+            Op::BitAnd => 4,
+            Op::Shl | Op::Shr => 5,
+            Op::Add | Op::Sub => 6,
+            Op::Mul | Op::Div | Op::Rem => 7,
+            Op::CeilDiv | Op::TruncDiv | Op::TruncRem | Op::Min | Op::Max => 8,
         }
     }
 }
@@ -102,6 +124,11 @@ impl Expr {
 
     /// `left op right`.
     pub fn binary(op: Op, left: Expr, right: Expr) -> Self {
+        let bits = op.shifts().then(|| right.constant()).flatten();
+        let (op, right) = match bits.filter(|bits| Op::SHIFTS.contains(bits)) {
+            Some(bits) => (if op == Op::Shl { Op::Mul } else { Op::Div }, Expr::Int(1 << bits)),
+            None => (op, right),
+        };
         Expr::Binary(op, Box::new(left), Box::new(right))
     }
 
@@ -113,9 +140,12 @@ impl Expr {
             .unwrap_or(Expr::Int(1))
     }
 
-    /// Whether the outermost operator is a comparison, `&&` or `||`.
+    /// Whether the outermost operator is a comparison, `is_pow2`, `&&` or `||`.
     pub fn is_condition(&self) -> bool {
-        matches!(self, Expr::Binary(op, ..) if op.is_comparison() || matches!(op, Op::And | Op::Or))
+        match self {
+            Expr::Binary(op, ..) => op.is_comparison() || matches!(op, Op::And | Op::Or),
+            _ => matches!(self, Expr::IsPow2(_)),
+        }
     }
 
     /// Itself and everything within it, left to right, each before its operands.
@@ -125,8 +155,8 @@ impl Expr {
             let part = pending.pop()?;
             match part {
                 Expr::Binary(_, left, right) => pending.extend([&**right, &**left]),
-                Expr::Wrap(_, inner) => pending.push(inner),
-                Expr::Int(_) | Expr::Symbol(_) | Expr::Len(_) => {}
+                Expr::Wrap(_, inner) | Expr::IsPow2(inner) => pending.push(inner),
+                Expr::Int(_) | Expr::Float(_) | Expr::Symbol(_) | Expr::Len(_) => {}
             }
             Some(part)
         })
@@ -134,7 +164,8 @@ impl Expr {
 
     /// The literals, symbols and `len(…)` terms, left to right.
     pub fn leaves(&self) -> impl Iterator<Item = &Expr> {
-        self.parts().filter(|part| !matches!(part, Expr::Binary(..) | Expr::Wrap(..)))
+        self.parts()
+            .filter(|part| !matches!(part, Expr::Binary(..) | Expr::Wrap(..) | Expr::IsPow2(_)))
     }
 
     /// The symbols that it mentions, left to right, with repeats.
@@ -152,6 +183,7 @@ impl Expr {
                 Expr::binary(*op, left.substitute(replace), right.substitute(replace))
             }
             Expr::Wrap(ty, inner) => Expr::Wrap(*ty, Box::new(inner.substitute(replace))),
+            Expr::IsPow2(inner) => Expr::IsPow2(Box::new(inner.substitute(replace))),
             leaf => replace(leaf).unwrap_or_else(|| leaf.clone()),
         }
     }

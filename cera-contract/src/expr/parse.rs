@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use super::{Expr, Op};
+use super::{Expr, Float, Op};
 use crate::Scalar;
 
 /// The deepest nesting of parentheses and calls. It bounds the parser's recursion.
@@ -10,10 +10,15 @@ const MAX_NESTING: usize = 64;
 /// The most operators in one expression. It bounds the recursion of everything that walks a tree.
 const MAX_OPERATORS: usize = 512;
 
+const AMPERSAND: &str = "write `&&` between conditions, or `(a & b)` for the bits of two numbers";
+
 /// Longer signs stand before their prefixes.
-const SIGNS: [(&str, Op); 22] = [
+const SIGNS: [(&str, Op); 25] = [
     ("||", Op::Or),
     ("&&", Op::And),
+    ("&", Op::BitAnd),
+    ("<<", Op::Shl),
+    (">>", Op::Shr),
     ("==", Op::Eq),
     ("!=", Op::Ne),
     ("≠", Op::Ne),
@@ -50,8 +55,8 @@ impl FromStr for Expr {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        let mut parser = Parser::new(text);
-        let expr = parser.expression(0)?;
+        let mut parser = Parser { is_formula: true, ..Parser::new(text) };
+        let expr = parser.whole()?;
         if parser.rest().is_empty() { Ok(expr) } else { Err(parser.expected("an operator")) }
     }
 }
@@ -60,6 +65,7 @@ impl Expr {
     /// Reads the expression that `text` starts with, and returns it with its length in bytes.
     ///
     /// It ends before the first thing that is no operator, so `n / 2 floats` gives `n / 2`.
+    /// As prose may follow, a decimal is no operand, and `&` before a word ends it outside a call.
     ///
     /// ```
     /// let text = "n / 2 floats each";
@@ -69,8 +75,13 @@ impl Expr {
     /// ```
     pub fn parse_prefix(text: &str) -> Result<(Expr, usize), ParseError> {
         let mut parser = Parser::new(text);
-        let expr = parser.expression(0)?;
-        Ok((expr, parser.at))
+        Ok((parser.whole()?, parser.at))
+    }
+
+    /// As [`parse_prefix`](Self::parse_prefix), where the text is known to start with a formula.
+    pub fn parse_formula(text: &str) -> Result<(Expr, usize), ParseError> {
+        let mut parser = Parser { is_formula: true, ..Parser::new(text) };
+        Ok((parser.whole()?, parser.at))
     }
 }
 
@@ -80,11 +91,34 @@ struct Parser<'a> {
     at: usize,
     nesting: usize,
     operators: usize,
+    is_formula: bool,
+    /// How many calls are open.
+    calls: usize,
+    /// Where the last decimal starts.
+    decimal: usize,
 }
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str) -> Self {
-        Parser { text, at: 0, nesting: 0, operators: 0 }
+        Parser { text, at: 0, nesting: 0, operators: 0, is_formula: false, calls: 0, decimal: 0 }
+    }
+
+    /// An expression in which each decimal is compared with a symbol.
+    fn whole(&mut self) -> Result<Expr, ParseError> {
+        let expr = self.expression(0)?;
+        let decimals = expr.leaves().filter(|leaf| matches!(leaf, Expr::Float(_))).count();
+        let compared = expr.parts().filter(|part| match part {
+            Expr::Binary(op, left, right) if op.is_comparison() => matches!(
+                (&**left, &**right),
+                (Expr::Float(_), Expr::Symbol(_)) | (Expr::Symbol(_), Expr::Float(_))
+            ),
+            _ => false,
+        });
+        if compared.count() < decimals {
+            let message = "expressions hold whole numbers only, but to compare a float param with";
+            return Err(ParseError { offset: self.decimal, message: message.to_owned() });
+        }
+        Ok(expr)
     }
 
     fn rest(&self) -> &'a str {
@@ -138,11 +172,15 @@ impl<'a> Parser<'a> {
     /// The operator that comes next, and its length.
     fn operator(&self) -> Option<(Op, usize)> {
         let rest = self.rest();
-        if rest.starts_with("//") || rest.starts_with("->") || self.shift().is_some() {
+        if rest.starts_with("//") || rest.starts_with("->") {
             return None;
         }
         if let Some(&(sign, op)) = SIGNS.iter().find(|(sign, _)| rest.starts_with(sign)) {
-            return Some((op, sign.len()));
+            // In `rows & columns` it may well be a word.
+            let is_prose = op == Op::BitAnd
+                && !(self.is_formula || self.calls > 0)
+                && !rest[1..].trim_start().starts_with(|c: char| c == '(' || c.is_ascii_digit());
+            return (!is_prose).then_some((op, sign.len()));
         }
         // Where an operator belongs, the letter x can only mean "times": `rows x cols`, `3x3`.
         let after = rest.strip_prefix(['x', 'X'])?;
@@ -153,42 +191,28 @@ impl<'a> Parser<'a> {
         (alone || after_number).then_some((Op::Mul, 1))
     }
 
-    /// What the shift that comes next does with a power of two.
-    fn shift(&self) -> Option<Op> {
-        let shifts = [("<<", Op::Mul), (">>", Op::Div)];
-        shifts.into_iter().find(|(sign, _)| self.rest().starts_with(sign)).map(|(_, op)| op)
-    }
-
-    fn sum(&mut self) -> Result<Expr, ParseError> {
-        let first = self.operand()?;
-        self.operators_after(first, Op::Add.precedence())
-    }
-
-    /// A sum and its shifts, which bind between sums and comparisons as they do in the shaders.
-    fn shifted(&mut self) -> Result<Expr, ParseError> {
-        let mut left = self.sum()?;
-        while let Some(op) = self.shift() {
-            self.advance(2);
-            let not_a_number =
-                self.error("a shift takes a number up to 63; write `*` or `/`".into());
-            let bits = self.sum()?.constant();
-            let bits = bits.filter(|bits| (0..64).contains(bits)).ok_or(not_a_number)?;
-            left = self.binary(op, left, Expr::Int(1 << bits))?;
+    /// The right operand of `op`, which has just been read.
+    fn right_of(&mut self, op: Op) -> Result<Expr, ParseError> {
+        let offset = self.text.len() - self.rest().len();
+        // In `n > 0 & k > 0`, the `&` must not take the 0 and the `k`.
+        let tighter = if op.is_comparison() { Op::BitAnd } else { op };
+        let right = self.expression(tighter.precedence() + 1)?;
+        if op.is_comparison() && matches!(self.operator(), Some((Op::BitAnd, _))) {
+            return Err(self.error(AMPERSAND.to_owned()));
         }
-        Ok(left)
+        if op.shifts() && right.constant().is_some_and(|bits| !Op::SHIFTS.contains(&bits)) {
+            return Err(ParseError { offset, message: "a shift is by 0 to 63".to_owned() });
+        }
+        Ok(right)
     }
 
     fn expression(&mut self, least: u8) -> Result<Expr, ParseError> {
-        let left = if least <= Op::Add.precedence() { self.shifted()? } else { self.operand()? };
-        self.operators_after(left, least)
-    }
-
-    fn operators_after(&mut self, mut left: Expr, least: u8) -> Result<Expr, ParseError> {
+        let mut left = self.operand()?;
         // In `0 < a <= b` each comparison starts from the right side of the one before.
         let mut chained: Option<Expr> = None;
         while let Some((op, length)) = self.operator().filter(|(op, _)| op.precedence() >= least) {
             self.advance(length);
-            let right = self.expression(op.precedence() + 1)?;
+            let right = self.right_of(op)?;
             let previous =
                 std::mem::replace(&mut chained, op.is_comparison().then(|| right.clone()));
             left = match previous.filter(|_| op.is_comparison()) {
@@ -239,12 +263,13 @@ impl<'a> Parser<'a> {
         if self.eat("-") {
             return match self.operand()? {
                 Expr::Int(value) => Ok(Expr::Int(-value)),
+                Expr::Float(value) => Ok(Expr::Float(Float::new(-value.get()).unwrap_or(value))),
                 other => self.binary(Op::Sub, Expr::Int(0), other),
             };
         }
         let rest = self.rest();
         if rest.starts_with(|c: char| c.is_ascii_digit()) {
-            return self.number();
+            return self.decimal().unwrap_or_else(|| self.number());
         }
         let name = word(rest);
         if name.is_empty() {
@@ -255,11 +280,14 @@ impl<'a> Parser<'a> {
         if is_function(&function) && after.trim_start().starts_with('(') {
             self.advance(name.len());
             self.expect("(")?;
-            return self.call(&function);
+            self.calls += 1;
+            let call = self.call(&function);
+            self.calls -= 1;
+            return call;
         }
         if after.starts_with('(') {
             return Err(self.error(format!(
-                "unknown function `{name}`; there are `ceil`, `min`, `max` and `len`"
+                "unknown function `{name}`; there are `ceil`, `min`, `max`, `is_pow2` and `len`"
             )));
         }
         Ok(Expr::Symbol(self.path()))
@@ -286,6 +314,10 @@ impl<'a> Parser<'a> {
                 Expr::Binary(Op::Div, left, right) => Expr::Binary(Op::TruncDiv, left, right),
                 _ => return Err(self.error("`trunc` takes a division".to_owned())),
             },
+            "is_pow2" => {
+                self.count(1)?;
+                Expr::IsPow2(Box::new(self.expression(0)?))
+            }
             "rem" => self.pair(Op::TruncRem)?,
             "ceil" => return self.ceil(")"),
             "len" if word(self.rest()).is_empty() => return Err(self.expected("a buffer's name")),
@@ -324,6 +356,28 @@ impl<'a> Parser<'a> {
             Expr::Binary(Op::Div, left, right) => Ok(Expr::Binary(Op::CeilDiv, left, right)),
             _ => Err(no_division),
         }
+    }
+
+    /// The number that comes next in a formula, if it has a fraction or an exponent: `0.5f`, `1e-6`.
+    fn decimal(&mut self) -> Option<Result<Expr, ParseError>> {
+        let digits = |text: &'a str| {
+            let after = text.trim_start_matches(|c: char| c.is_ascii_digit());
+            (after.len() < text.len()).then_some(after)
+        };
+        let rest = self.rest();
+        let whole = digits(rest).filter(|_| self.is_formula)?;
+        let fraction = whole.strip_prefix('.').and_then(digits).unwrap_or(whole);
+        let exponent = fraction.strip_prefix(['e', 'E']);
+        let exponent = exponent.and_then(|it| digits(it.strip_prefix(['-', '+']).unwrap_or(it)));
+        let after = Some(exponent.unwrap_or(fraction)).filter(|it| it.len() < whole.len())?;
+        let (text, suffix) = (&rest[..rest.len() - after.len()], word(after));
+        let is_float = matches!(suffix, "" | "f" | "h" | "f32");
+        let Some(value) = text.parse().ok().and_then(Float::new).filter(|_| is_float) else {
+            return Some(Err(self.error(format!("cannot read `{text}{suffix}` as a float"))));
+        };
+        self.decimal = self.text.len() - rest.len();
+        self.advance(text.len() + suffix.len());
+        Some(Ok(Expr::Float(value)))
     }
 
     fn number(&mut self) -> Result<Expr, ParseError> {
@@ -369,7 +423,7 @@ impl<'a> Parser<'a> {
 
 fn is_function(name: &str) -> bool {
     matches!(name, "ceil" | "floor" | "min" | "max" | "len" | "div_ceil" | "ceil_div" | "cdiv")
-        || matches!(name, "trunc" | "rem")
+        || matches!(name, "trunc" | "rem" | "is_pow2")
         || integer_type(name).is_some()
 }
 

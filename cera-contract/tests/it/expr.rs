@@ -19,6 +19,12 @@ fn spellings_mean_what_a_reader_expects() {
         ("3x3", 9),
         ("n + 6 >> 1 + 1", 4),
         ("n << 2 == 40", 1),
+        ("1 << x + 1", 16),
+        ("size.y >> x", -1),
+        ("n + 3 & -4", 12),
+        ("n & x << 2 == 8", 1),
+        ("is_pow2(n - 2) && is_pow2(1)", 1),
+        ("is_pow2(n) || is_pow2(0) || is_pow2(-8)", 0),
         ("max(16,256,1)", 256),
         ("n - 1 - 2", 7),
         ("size.y / 2", -4),
@@ -46,6 +52,7 @@ fn spellings_mean_what_a_reader_expects() {
 fn a_prefix_ends_before_prose() {
     let (expr, length) = Expr::parse_prefix("n / 2 floats each").unwrap();
     assert_eq!((expr.to_string().as_str(), length), ("n / 2", 5));
+    assert_eq!(Expr::parse_prefix("rows & columns").unwrap().1, 4);
 }
 
 #[test]
@@ -58,7 +65,10 @@ fn errors_name_the_cause_and_the_place() {
         ("2n", 0, "is a `*` missing?"),
         ("2(n + 1)", 1, "is a `*` missing"),
         ("n^2", 1, "no powers"),
-        ("1 << n", 5, "a shift takes a number"),
+        ("n << 64", 5, "a shift is by 0 to 63"),
+        ("n > 0 & x > 0", 6, "write `&&`"),
+        ("n + 1 < 0.5", 8, "whole numbers"),
+        ("n < 1e999", 4, "as a float"),
         ("min(n, 65,535)", 7, "write `65535`"),
         ("(n", 2, "expected `)`"),
         ("n m", 2, "expected an operator, found `m`"),
@@ -83,11 +93,11 @@ fn edges() -> Vec<i128> {
     ends.into_iter().flat_map(|end| [end - 1, end, end + 1]).flat_map(|it| [it, -it]).collect()
 }
 
-const OPS: [Op; 18] = {
+const OPS: [Op; 21] = {
     use Op::*;
     [
         Add, Sub, Mul, Div, Rem, CeilDiv, TruncDiv, TruncRem, Min, Max, Eq, Ne, Lt, Le, Gt, Ge,
-        And, Or,
+        And, Or, Shl, Shr, BitAnd,
     ]
 };
 
@@ -102,8 +112,13 @@ fn expressions() -> impl Strategy<Value = Expr> {
         let types = prop::sample::select(&[Scalar::U32, Scalar::I32, Scalar::I64][..]);
         prop_oneof![
             1 => (types, inner.clone()).prop_map(|(ty, a)| Expr::Wrap(ty, Box::new(a))),
+            1 => inner.clone().prop_map(|a| Expr::IsPow2(Box::new(a))),
             8 => (prop::sample::select(&OPS[..]), inner.clone(), inner)
-                .prop_map(|(op, a, b)| Expr::binary(op, a, b)),
+                .prop_map(|(op, a, b)| {
+                    // The parser refuses a constant shift that is too far.
+                    let is_refused = op.shifts() && b.constant().is_some_and(|it| it >> 6 != 0);
+                    Expr::binary(op, a, if is_refused { Expr::symbol("x") } else { b })
+                }),
         ]
     })
 }
@@ -112,6 +127,7 @@ fn expressions() -> impl Strategy<Value = Expr> {
 enum Failure {
     DivisionByZero,
     Overflow,
+    Shift,
 }
 
 /// The same expression in unbounded integers. A step that leaves `i128` is an overflow.
@@ -119,6 +135,10 @@ fn exact(expr: &Expr) -> Result<BigInt, Failure> {
     if let Expr::Wrap(ty, inner) = expr {
         let (least, most) = ty.integer_range().unwrap().into_inner();
         return Ok((exact(inner)? - least).mod_floor(&(most - least + 1).into()) + least);
+    }
+    if let Expr::IsPow2(inner) = expr {
+        let value = exact(inner)?;
+        return Ok((0..127).any(|bits| value == BigInt::from(2).pow(bits)).into());
     }
     let Expr::Binary(op, left, right) = expr else {
         return Ok(match expr {
@@ -134,6 +154,10 @@ fn exact(expr: &Expr) -> Result<BigInt, Failure> {
     let b = exact(right)?;
     let value: BigInt = match op {
         _ if op.divides() && b == zero => return Err(Failure::DivisionByZero),
+        _ if op.shifts() && (b < zero || b > 63.into()) => return Err(Failure::Shift),
+        Op::Shl => a << u8::try_from(b).unwrap(),
+        Op::Shr => a >> u8::try_from(b).unwrap(),
+        Op::BitAnd => a & b,
         Op::Add => a + b,
         Op::Sub => a - b,
         Op::Mul => a * b,
@@ -159,6 +183,7 @@ fn evaluated(expr: &Expr) -> Result<BigInt, Failure> {
     expr.eval_with(&SYMBOLS).map(BigInt::from).map_err(|error| match error {
         EvalError::DivisionByZero(_) => Failure::DivisionByZero,
         EvalError::Overflow(_) => Failure::Overflow,
+        EvalError::Shift(..) => Failure::Shift,
         EvalError::Unknown(name) => panic!("no `{name}`"),
     })
 }
@@ -192,8 +217,10 @@ proptest! {
     }
 
     #[test]
-    fn any_text_is_read_or_refused_at_a_character(text in "[nx0-9 ().,+*/<=·×⌈⌉_-]{0,24}") {
+    fn any_text_is_read_or_refused_at_a_character(text in "[nxe0-9 &>().,+*/<=·×⌈⌉_-]{0,24}") {
         let end = Expr::parse_prefix(&text).map_or_else(|error| error.offset, |(_, length)| length);
+        prop_assert!(text.is_char_boundary(end));
+        let end = Expr::parse_formula(&text).map_or_else(|error| error.offset, |it| it.1);
         prop_assert!(text.is_char_boundary(end));
     }
 }

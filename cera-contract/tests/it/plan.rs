@@ -118,3 +118,23 @@ fn a_folded_grid_covers_the_dispatch_with_little_to_spare() {
     }
     assert_eq!(Folded::grid([1 << 16, 1 << 16, 1], 65_535), None);
 }
+
+#[test]
+fn floats_are_compared_in_their_own_type() {
+    let mut contract = pool();
+    contract.params.as_mut().unwrap().fields[2] =
+        serde_json::from_value(json!({ "name": "p", "type": "f32", "offset": 8 })).unwrap();
+    contract.requires = vec!["-1e-3 < p <= 0.1 || p == 2 && k > 0".parse().unwrap()];
+    let contract: Contract = serde_json::from_value(json!(contract)).unwrap();
+    let unmet = |arguments: &[u8]| Scope::new(&contract, arguments, &[]).unmet_requirement();
+    let with = |p: f32| words(&[4, 0, p.to_bits(), 0, 1]);
+    assert_eq!([0.1, 0.0, -0.0009].map(|p| unmet(&with(p))), [None, None, None]);
+    for p in [0.1f32.next_up(), -1e-3, 2.0, f32::NAN] {
+        let condition = "-0.001 < p && p <= 0.1 || p == 2 && k > 0";
+        let message = format!("pool: requires {condition}, but p = {p:?}, k = 0");
+        assert_eq!(unmet(&with(p)).unwrap().to_string(), message);
+    }
+    let mut arguments = with(7.0);
+    contract.suit_floats(&mut arguments);
+    assert_eq!(unmet(&arguments), None);
+}

@@ -358,6 +358,22 @@ impl Terms {
         }
     }
 
+    /// 2 to the power of `count`, wherever that is within `lo..=hi`, a part of `0..=63`.
+    pub fn power(&mut self, count: &Poly, Range { lo, hi }: Range) -> Poly {
+        if lo == hi {
+            return Poly::from(1 << lo);
+        }
+        let definition = Definition::Function("power", count.clone(), (lo * 64 + hi).into());
+        self.define(definition, Range::new(1 << lo, 1 << hi), |terms, power| {
+            let cases = (lo..=hi).map(|bits| {
+                let (case, value) = (terms.eq(count, bits), terms.eq(power, 1 << bits));
+                terms.implies(case, value)
+            });
+            let cases: Vec<Cond> = cases.collect();
+            terms.all(cases)
+        })
+    }
+
     /// The lesser.
     pub fn min(&mut self, a: &Poly, b: &Poly) -> Poly {
         let (x, y, cond) = (self.range(a), self.range(b), self.le(a, b));

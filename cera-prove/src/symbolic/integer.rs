@@ -274,20 +274,7 @@ impl Executor<'_, '_> {
             return self.any_int(ty, range_of(ty));
         }
         let known = self.logic.range(&self.state.context, &by);
-        let Range { lo, hi } = widths.meet(known);
-        let power = if lo == hi {
-            Poly::from(1 << lo)
-        } else {
-            let definition = Definition::Function("power", by.clone(), (lo * 64 + hi).into());
-            self.logic.terms.define(definition, Range::new(1 << lo, 1 << hi), |terms, power| {
-                let cases = (lo..=hi).map(|count| {
-                    let (case, value) = (terms.eq(&by, count), terms.eq(power, 1 << count));
-                    terms.implies(case, value)
-                });
-                let cases: Vec<Cond> = cases.collect();
-                terms.all(cases)
-            })
-        };
+        let power = self.logic.terms.power(&by, widths.meet(known));
         if op == Op::ShiftLeft {
             return self.int(&a.poly * power, ty);
         }

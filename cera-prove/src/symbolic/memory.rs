@@ -136,7 +136,7 @@ impl<'a> Executor<'a, '_> {
     fn lacks_length(&self, global: Handle<GlobalVariable>) -> bool {
         self.subject.binding(global).is_some_and(|(_, binding)| {
             let len = Expr::Len(binding.name.clone());
-            let mut mentioned = self.subject.contract.requires.iter().flat_map(Expr::leaves);
+            let mut mentioned = self.subject.contract.expressions().flat_map(Expr::leaves);
             binding.shape().is_none() && !mentioned.any(|leaf| *leaf == len)
         })
     }

@@ -127,6 +127,15 @@ pub enum Error {
         /// The method.
         subject: String,
     },
+    /// [`Gpu::replay_with`](crate::Gpu::replay_with) cannot set a param.
+    #[error("replay: `{name}` {reason}")]
+    #[non_exhaustive]
+    Param {
+        /// The name that was given.
+        name: String,
+        /// What is wrong with it or its value.
+        reason: String,
+    },
     /// Another thread queued work that seems to belong to a recording, which takes only the work of
     /// its own thread. That work has run. See [`Gpu::record`](crate::Gpu::record).
     #[error(
@@ -212,6 +221,7 @@ impl Error {
             | Error::Assert(_)
             | Error::NoReload(_)
             | Error::Recording { .. }
+            | Error::Param { .. }
             | Error::OtherThread { .. }
             | Error::InCallback
             | Error::NoProfile(_)

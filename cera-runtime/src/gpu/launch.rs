@@ -132,14 +132,15 @@ impl Gpu {
 
     fn enqueue(&self, call: Call<'_>, indirect: Option<Region<'_>>) -> Result<()> {
         let request = Request { call, indirect, target: Target::Stream };
-        let Layers { device, settings, .. } = &*self.layers;
+        let device = &self.layers.device;
         match recording::mode(device) {
             Mode::Live => {
                 self.encoded_fault().and_then(|()| self.run(&request, self.eagerness()))?
             }
             Mode::Record => {
                 let ready = self.with_latest(&request, |it| self.ready(it))?.1;
-                recording::keep(device, Step::launch(&request, ready, settings.relaunches()));
+                let kernel = recording::copy_of(device, call.kernel);
+                recording::keep(device, Step::launch(&request, ready, kernel));
             }
             Mode::Survey => {
                 let kernel = launch::survey(device, &request)?;

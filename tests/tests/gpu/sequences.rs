@@ -1,8 +1,11 @@
 //! Work that is recorded once and replayed.
 
-use cera_runtime::{Error, GpuOptions};
+use cera_runtime::{Error, GpuOptions, ParamValue};
 
 use crate::*;
+
+#[kernel("prefix.wgsl")]
+struct Prefix;
 
 #[test]
 fn a_replay_does_what_was_recorded_on_the_contents_of_the_time() -> Result<()> {
@@ -66,5 +69,48 @@ fn the_sanitizer_sees_a_replay() -> Result<()> {
     let launch = Grid { marks: &mut marks, params: GridParams { n: 4 } };
     let sequence = gpu.record(|| gpu.launch_indirect(launch, &too_few))?;
     assert!(matches!(gpu.replay(&sequence), Err(Error::Sanitizer(_))));
+    Ok(())
+}
+
+#[test]
+fn a_replay_follows_new_values_and_leaves_the_pipelines_of_the_old() -> Result<()> {
+    let gpu = gpu();
+    let (mut cells, params) = (gpu.zeros(16)?, PrefixParams { position: 0, gain: 1.0 });
+    let sequence = gpu.record(|| gpu.launch(Prefix { cells: &mut cells, params }))?;
+    gpu.warm(|| gpu.replay(&sequence))?;
+    gpu.clear(&mut cells)?;
+    (0..16).try_for_each(|position| gpu.replay_with(&sequence, [("position", position)]))?;
+    let both = [("prefix::position", ParamValue::from(1usize)), ("gain", 0.5.into())];
+    gpu.replay(&gpu.record(|| gpu.replay_with(&sequence, both))?)?;
+    gpu.replay(&sequence)?;
+    let mut expected: Vec<f32> = (1..=16u8).rev().map(f32::from).collect();
+    expected[..2].copy_from_slice(&[17.5, 15.5]);
+    assert_eq!(gpu.download(&cells)?, expected);
+    Ok(())
+}
+
+#[test]
+fn a_replay_with_a_wrong_value_queues_nothing() -> Result<()> {
+    let gpu = gpu();
+    let (mut counts, mut cells, mut y) = (gpu.zeros(1)?, gpu.zeros(4)?, gpu.zeros(4)?);
+    let sequence = gpu.record(|| {
+        bump(&gpu, &mut counts, 1)?;
+        gpu.launch(Prefix { cells: &mut cells, params: PrefixParams { position: 0, gain: 1.0 } })?;
+        gpu.launch(Affine { x: &cells, y: &mut y, params: AffineParams { n: 4, gain: 1.0 } })
+    })?;
+    let cases: [(&str, ParamValue, &str); 7] = [
+        ("position", 4.into(), "prefix: requires count <= all, but count = 5, all = 4"),
+        ("gain", (-0.5).into(), "prefix: requires gain > 0, but gain = -0.5"),
+        ("position", (-1).into(), "replay: `position` is -1, but prefix takes a u32"),
+        ("position", 1.0.into(), "replay: `position` is 1.0, but prefix takes a u32"),
+        ("count", 1.into(), "replay: `count` is computed by prefix as position + 1"),
+        ("n", 4.into(), "replay: `n` was recorded as 1 for bump and as 4 for affine_f32"),
+        ("pos", 1.into(), "replay: `pos` is no param of the sequence, which has affine_f32::gain"),
+    ];
+    for (name, value, message) in cases {
+        let refused = refusal(gpu.replay_with(&sequence, [(name, value)]));
+        assert!(refused.starts_with(message), "{refused}");
+    }
+    assert_eq!(gpu.download(&counts)?, [0]);
     Ok(())
 }

@@ -23,7 +23,10 @@ impl Symbols<'_> {
             .find(|field| field.name == name || name.strip_suffix("_bits") == Some(&field.name));
         match (self.param(name), field) {
             (Some(scalar), _) if scalar.integer_range().is_some() => {}
-            (Some(scalar), _) => self.findings.push(not_integer(&format!("an `{scalar}`"))),
+            (Some(scalar), _) => {
+                let help = "`Requires:` may compare it with a number, or with another float param";
+                self.findings.push(not_integer(&format!("an `{scalar}`")).help(help));
+            }
             (None, Some(field)) if field.name == name || field.ty == Type::Scalar(Scalar::F32) => {
                 let finding = not_integer(&format!("a `{}`", field.ty));
                 self.findings.push(if let Type::Vector { .. } = field.ty {
@@ -36,7 +39,7 @@ impl Symbols<'_> {
             _ => {}
         }
         if let Some(item) = self.stated.get(name).copied() {
-            let value = self.resolve(&item.value.1, &item.span);
+            let value = self.resolve_condition(&item.value.1, &item.span);
             if let (Some(stated), Some(Some(Expr::Int(actual)))) =
                 (self.constant(&value), self.code_constant(name))
                 && stated != actual

@@ -1,6 +1,7 @@
 //! Gives each symbol of the header a meaning.
 
 mod candidates;
+mod floats;
 mod local;
 mod meaning;
 
@@ -206,11 +207,11 @@ impl<'a> Symbols<'a> {
     /// `expr` as the contract holds it. Each of its symbols gains a meaning, or an error.
     pub fn resolve(&mut self, expr: &Expr, span: &Span) -> Expr {
         if expr.leaves().any(|leaf| matches!(leaf, Expr::Len(_))) {
-            let finding =
-                Diagnostic::error("`len(…)` may stand only in `Requires:` and `Assumes:`")
-                    .label(span.clone(), "");
-            self.findings
-                .push(finding.help("name the length, and give that buffer the shape `[name]`"));
+            let finding = Diagnostic::error(
+                "`len(…)` may stand only in `Where:`, `Requires:` and `Assumes:`",
+            )
+            .label(span.clone(), "");
+            self.findings.push(finding.help("name the length, as in `Where: count = len(x)`"));
         }
         self.resolve_condition(expr, span)
     }
@@ -222,7 +223,14 @@ impl<'a> Symbols<'a> {
 
     /// As [`resolve_condition`](Self::resolve_condition), where `buffer` stands for an element.
     pub fn resolve_assumption(&mut self, expr: &Expr, buffer: &str, span: &Span) -> Expr {
-        let expr = expr.substitute(&|leaf| match leaf {
+        let expr = self.respell(expr, buffer);
+        expr.symbols().filter(|&name| name != buffer).for_each(|name| self.symbol(name, span));
+        expr
+    }
+
+    /// `expr` with each symbol but `buffer` as the contract spells it.
+    fn respell(&self, expr: &Expr, buffer: &str) -> Expr {
+        expr.substitute(&|leaf| match leaf {
             Expr::Symbol(name) if name == buffer => None,
             Expr::Symbol(name)
                 if self.param(name).is_none() && !self.stated.contains_key(name.as_str()) =>
@@ -232,9 +240,7 @@ impl<'a> Symbols<'a> {
                     .or_else(|| self.as_product(name).filter(|_| !self.is_known(name)))
             }
             _ => None,
-        });
-        expr.symbols().filter(|&name| name != buffer).for_each(|name| self.symbol(name, span));
-        expr
+        })
     }
 
     /// The value of a resolved expression that uses no argument.

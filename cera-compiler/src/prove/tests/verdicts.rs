@@ -48,6 +48,16 @@ fn floats_bound_the_integers_made_of_them() {
 }
 
 #[test]
+fn the_header_speaks_of_bits_floats_and_lengths() {
+    super::expect(include_str!("cases/bits.txt"), &Property::ALL[..3], &|paragraph| {
+        let (header, body) = paragraph.split_once("\n// expect").unwrap();
+        let header = header.rsplit("// ").next().unwrap();
+        let text = case(header, body.split_once('\n').unwrap().1);
+        text.replace("(n, k, s)", "(n, k, s, f)").replace("s: i32 }", "s: i32, f: f32 }")
+    });
+}
+
+#[test]
 fn indices() {
     expect(include_str!("cases/indices.txt"));
 }

@@ -22,6 +22,8 @@ fn a_dispatch_is_read_whole() {
     const GRID: &str = "ceil(p / 64), q, 1";
     dispatches(&[
         ("(p + 63) >> 6 workgroups", "(p + 63) / 64, 1, 1"),
+        ("1 << q workgroups", "1 << q, 1, 1"),
+        ("p & 63 workgroups", "p & 63, 1, 1"),
         ("p << 1 workgroups", "p*2, 1, 1"),
         ("p / 64 workgroups, rounded up", TILES),
         ("ceil(p / 64) workgroups (rounded up)", TILES),
@@ -70,7 +72,7 @@ fn a_dispatch_is_read_whole() {
 fn a_dispatch_with_more_to_it_is_refused() {
     dispatches(&refused(
         "2(p + 1) workgroups ¦ 1,024 workgroups ¦ 1 024 workgroups ¦ 2p workgroups ¦ p² workgroups ¦ \
-         p^2 workgroups ¦ p**2 workgroups ¦ 1 << q workgroups ¦ p & 63 workgroups ¦ 1.5 * p workgroups ¦ \
+         p^2 workgroups ¦ p**2 workgroups ¦ 1 << 64 workgroups ¦ p & q workgroups ¦ 1.5 * p workgroups ¦ \
          p workgroups × q ¦ p workgroups x batch ¦ p workgroups x B ¦ p workgroups × 2 ¦ p workgroups + 1 ¦ \
          p workgroups, times q ¦ p workgroups (x2) ¦ p workgroups by q ¦ p workgroups per row ¦ \
          p workgroups for each batch ¦ p workgroups, for each of q rows ¦ p workgroups, once per layer ¦ \

@@ -247,3 +247,23 @@ fn limits_are_stated() {
         );
     }
 }
+
+#[test]
+fn bits_floats_and_lengths() {
+    let cases = [
+        ("Requires: is_pow2(p), p & q - 1 == 0", "is_pow2(p); (p & (q - 1)) == 0"),
+        ("Requires: p <= 1 << q, p >> 2 > 0", "p <= 1 << q; p / 4 > 0"),
+        ("Requires: 0 <= gain < 0.5f, gain != 1e-3.", "0 <= gain && gain < 0.5; gain != 0.001"),
+        ("Where: all = len(out)\nRequires: all > 0", "all > 0"),
+        ("Constraints: gain > 0", ""),
+        ("Requires: p > 0 & q > 0", "error"),
+        ("Requires: (p > 0) & (q > 0)", "error"),
+        ("Requires: p < 0.5", "error"),
+        ("Requires: gain < p", "error"),
+        ("Requires: 2*gain < 1", "error"),
+        ("Requires: is_pow2(gain)", "error"),
+        ("Where: on = gain > 0", "error"),
+        ("Where: all = len(nothing)", "error"),
+    ];
+    table(&cases, |text| with(OUT, PARAMS, text), requires);
+}

@@ -1,12 +1,15 @@
 //! Work that is validated once, and queued any number of times.
 
+mod change;
 mod overlap;
 pub(crate) mod recording;
 mod step;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+pub use change::ParamValue;
+use foldhash::HashMap;
 pub(crate) use overlap::Bystanders;
 pub(crate) use recording::{Mode, Recording};
 pub(crate) use step::Step;
@@ -19,6 +22,14 @@ pub struct Sequence {
     /// The id of the device that it was validated for.
     pub(crate) device: u64,
     pub(crate) steps: Vec<Arc<Step>>,
+    /// Where each param is that a replay has set.
+    sites: Arc<Mutex<HashMap<String, Arc<[change::Site]>>>>,
+}
+
+impl Sequence {
+    pub(crate) fn new(device: u64, steps: Vec<Arc<Step>>) -> Self {
+        Sequence { device, steps, sites: Arc::default() }
+    }
 }
 
 impl fmt::Debug for Sequence {

@@ -6,10 +6,13 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use super::Step;
 use super::overlap::Footprint;
 use crate::device::{Device, Use};
 use crate::error::Result;
+use crate::launch::Kernel;
 
 /// What becomes of the work that a thread queues.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +31,8 @@ pub(crate) struct Recording {
     /// What tells the kernels of a survey, and their overrides, from any others.
     pub kernels: Vec<u8>,
     pub(super) footprint: Footprint,
+    /// The one copy of each kernel that the steps hold, by its id.
+    copies: HashMap<u64, Arc<Kernel>>,
 }
 
 thread_local! {
@@ -74,6 +79,14 @@ pub(crate) fn keep(device: &Device, step: impl Into<Arc<Step>>) {
         recording.footprint.add(step.uses());
         recording.steps.push(step);
     });
+}
+
+/// The copy of `kernel` that the steps of this thread's recording share.
+pub(crate) fn copy_of(device: &Device, kernel: &Kernel) -> Arc<Kernel> {
+    let copy = innermost(device, |_, recording| {
+        Arc::clone(recording.copies.entry(kernel.id).or_insert_with(|| kernel.clone().into()))
+    });
+    copy.expect("this thread is recording")
 }
 
 /// Adds a command to this thread's survey. `kernel` is empty unless it is a launch.
