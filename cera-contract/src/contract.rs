@@ -53,6 +53,12 @@ impl Contract {
         found.map(|definition| &definition.value)
     }
 
+    /// Whether a definition takes the length of `buffer`, which no shape can then give.
+    pub fn measures(&self, buffer: &str) -> bool {
+        let mut leaves = self.definitions.iter().flat_map(|definition| definition.value.leaves());
+        leaves.any(|leaf| matches!(leaf, Expr::Len(name) if name == buffer))
+    }
+
     /// Whether `expr` has a value only once the buffers are known.
     pub fn needs_lens(&self, expr: &Expr) -> bool {
         let uses = |expr: &Expr, names: &[&str]| {

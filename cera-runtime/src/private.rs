@@ -9,7 +9,7 @@ use cera_contract::{Folded, Program, Scope, Specialisable};
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 pub use crate::debug::cpu::{Report, TracedLine};
 pub use crate::gpu::{Solved, solve};
-pub use crate::launch::{Run, put};
+pub use crate::launch::{Run, extents, put};
 use crate::{Kernel, Pod, Result};
 
 /// A [`Program`] as constants.

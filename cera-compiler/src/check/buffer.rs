@@ -136,8 +136,13 @@ impl Checker<'_> {
         }
         let is_reported = self.findings.len() > findings;
         let mut defined = self.header.definitions.iter().flat_map(|it| it.value.1.leaves());
-        let is_measured = defined.any(|leaf| matches!(leaf, Expr::Len(name) if *name == subject.name));
-        if shape.is_none() && !is_reported && !is_measured && !self.header.is_unreadable && !self.header.is_empty()
+        let is_measured =
+            defined.any(|leaf| matches!(leaf, Expr::Len(name) if *name == subject.name));
+        if shape.is_none()
+            && !is_reported
+            && !is_measured
+            && !self.header.is_unreadable
+            && !self.header.is_empty()
         {
             let help = match subject.line.map(|line| &line.description) {
                 Some(it) if it.is_optional => {

@@ -28,7 +28,8 @@ impl Context<'_> {
         let mut unused = fields.iter();
 
         let (mut members, mut given, mut bound, mut outputs) = (quote!(), vec![], vec![], vec![]);
-        for (binding, role) in bindings() {
+        let mut extents = quote!();
+        for (index, (binding, role)) in bindings().enumerate() {
             let (mut ty, bind) = self.binding(binding);
             let contents = binding.buffer().map(|layout| self.contents(layout));
             let tensor = quote!(#rt::Tensor<#contents>);
@@ -45,6 +46,11 @@ impl Context<'_> {
                     let mutable = binding.access.writes().then(|| quote!(mut));
                     ty = quote!(&'a #mutable #tensor);
                     quote!(Axes(self.#field.shape()))
+                }
+                Role::Texture => {
+                    let local = format_ident!("__extents{index}");
+                    extents.extend(quote!(let #local = #rt::__private::extents(__kernel, #index, self.#field)?;));
+                    quote!(Axes(#local.axes()))
                 }
                 Role::Buffer => quote!(Len(self.#field.len())),
                 Role::Resource | Role::Output => quote!(Nothing),
@@ -80,6 +86,7 @@ impl Context<'_> {
                 fn call_on(self, __gpu: &#rt::Gpu) -> #rt::Result<#output> {
                     let (__kernel, #mutable __block) = (#kernel::kernel(), [0; #size]);
                     #puts
+                    #extents
                     let __given = [#(#rt::contract::Given::#given),*];
                     let __solved = #rt::__private::solve(__gpu, __kernel, &__block, &__given)?;
                     #(let mut #locals = __solved.output(__gpu, __kernel, #positions)?;)*

@@ -105,17 +105,22 @@ impl Context<'_> {
             None => "The workgroup count.".to_owned(),
         };
         // The name, the doc, the type, the runtime's function and its last argument.
-        let mut methods =
-            vec![("dispatch".into(), dispatch, quote!([u32; 3]), quote!(dispatch), None)];
+        let mut methods = Vec::new();
+        // What follows from a buffer's length is known only at the launch.
+        if !contract.dispatch.iter().flatten().any(|count| contract.needs_lens(count)) {
+            methods.push(("dispatch".into(), dispatch, quote!([u32; 3]), quote!(dispatch), None));
+        }
         for binding in &contract.bindings {
-            if let Some(shape) = binding.shape() {
+            if let Some(shape) = binding.shape().filter(|it| !contract.needs_lens(&it.count())) {
                 let (name, least) = (&binding.name, if shape.at_least { "least " } else { "" });
                 let docs = format!("The {least}length of {}: {}.", code(name), code(shape.count()));
                 methods.push((format!("{name}_len"), docs, quote!(usize), quote!(len), Some(name)));
             }
         }
         for field in contract.param_fields() {
-            if let Some(value) = contract.definition(&field.name) {
+            if let Some(value) =
+                contract.definition(&field.name).filter(|it| !contract.needs_lens(it))
+            {
                 let docs = format!("The param that the launcher computes as {}.", code(value));
                 let name = &field.name;
                 methods.push((name.clone(), docs, self.ty(&field.ty), quote!(derived), Some(name)));

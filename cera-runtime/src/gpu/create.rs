@@ -128,6 +128,9 @@ impl Gpu {
     /// # Ok::<(), cera_runtime::Error>(())
     /// ```
     pub fn empty_pool(&self) {
+        if let Ok(mut queue) = self.lock() {
+            queue.forget_handles(&self.layers.launcher);
+        }
         self.layers.pool.empty();
     }
 

@@ -12,10 +12,11 @@ use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use super::encoder::require_flushed;
 use super::queue::{Locked, Queue};
 use super::{Gpu, Layers};
-use crate::error::{Misuse, Result};
-use crate::launch::{self, Call, Launch, Outcome, Request, Resource, Route, Target};
+use crate::error::Result;
+use crate::launch::{self, Call, Launch, Outcome, Request, Route, Target};
 use crate::memory::{Input, Region};
 use crate::optimise::sequence::{Mode, Step, recording};
 use crate::optimise::specialise::{Eager, Ready};
@@ -206,22 +207,8 @@ impl Gpu {
         }
         let (device, eager) = (&self.layers.device, self.eagerness());
         let (mut queue, ready) = self.ready(request)?;
-        let stream = &mut queue.stream;
-        for (place, resource, _) in request.resources() {
-            let queued = match resource {
-                Resource::Buffer { region, .. } => {
-                    stream.uses(region.raw()) && !region.allocation.has_only_inherited_work(stream)
-                }
-                Resource::Texture(view) => stream.uses_texture(view.texture()),
-                Resource::Sampler(_) => false,
-            };
-            if queued {
-                return place.refuse(Misuse::Unflushed);
-            }
-        }
-        if request.regions().any(|region| region.allocation.has_only_inherited_work(stream)) {
-            stream.flush(device)?;
-        }
+        let resources = request.resources().map(|(place, resource, _)| (place, resource));
+        require_flushed(device, &mut queue.stream, resources)?;
         let Some(dispatch) = &ready.prepared.dispatch else { return Ok(()) };
         if dispatch.is_suspect() && dispatch.is_steady {
             // Its loops will be as long in the caller's pass as they are now.
@@ -251,8 +238,8 @@ impl Gpu {
     /// The validated form of `request`, with the lock under which to record it.
     pub(super) fn ready(&self, request: &Request<'_>) -> Result<(Locked<'_>, Arc<Ready>)> {
         let mut queue = self.lock()?;
-        let Queue { launches, key, .. } = &mut *queue;
-        let cacheable = request.write_key(key);
+        let Queue { launches, key, handles, .. } = &mut *queue;
+        let cacheable = request.write_key(key, handles);
         if cacheable && let Some(ready) = launches.get(key) {
             return Ok((queue, ready));
         }

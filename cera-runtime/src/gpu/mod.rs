@@ -7,6 +7,7 @@ mod cpu;
 mod create;
 mod debug;
 mod download;
+mod encoder;
 #[cfg(not(target_family = "wasm"))]
 mod findings;
 mod launch;
@@ -157,7 +158,7 @@ impl Layers {
     fn lock(&self) -> Result<Locked<'_>> {
         self.device.alive()?;
         let mut queue = self.queue.lock()?;
-        if self.pool.retired.is_due() || queue.specialiser.evicted {
+        if self.pool.retired.is_due() || queue.specialiser.evicted || queue.handles.is_full {
             queue.sweep(&self.pool.retired, &self.launcher);
         }
         Ok(queue)

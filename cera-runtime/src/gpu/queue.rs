@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::device::{Cache, Device, Stream, Use, lock};
 use crate::error::{Error, Result};
-use crate::launch::Launcher;
+use crate::launch::{Handles, Launcher};
 use crate::memory::Retired;
 use crate::optimise::sequence::Bystanders;
 use crate::optimise::specialise::{Ready, Specialiser};
@@ -17,14 +17,15 @@ pub(super) struct Queue {
     pub launches: Cache<Arc<Ready>>,
     /// Room to build a key in, so that a repeated launch allocates nothing.
     pub key: Vec<u8>,
+    pub handles: Handles,
     pub specialiser: Specialiser,
     pub bystanders: Bystanders,
 }
 
 impl Queue {
     pub fn new(stream: Stream, specialiser: Specialiser) -> Self {
-        let (launches, key, bystanders) = Default::default();
-        Queue { stream, launches, key, specialiser, bystanders }
+        let (launches, key, handles, bystanders) = Default::default();
+        Queue { stream, launches, key, handles, specialiser, bystanders }
     }
 
     /// Comes before work with these `uses` is queued. It must overtake no encoded launch, and the
@@ -39,12 +40,24 @@ impl Queue {
         self.stream.loans.check(device, uses)
     }
 
+    /// Drops the cached objects that hold a texture or a sampler.
+    pub fn forget_handles(&mut self, launcher: &Launcher) {
+        self.handles = Handles::default();
+        self.launches.retain(|ready| {
+            ready.prepared.dispatch.as_ref().is_none_or(|it| !it.groups.has_handles())
+        });
+        launcher.forget_handles();
+    }
+
     /// Drops the cached objects that hold evicted pipelines, and those that hold dropped buffers if
     /// enough have gathered.
     #[cold]
     pub fn sweep(&mut self, retired: &Retired, launcher: &Launcher) {
         if std::mem::take(&mut self.specialiser.evicted) {
             self.launches.retain(|ready| !ready.is_stale());
+        }
+        if self.handles.is_full {
+            self.forget_handles(launcher);
         }
         if let Some(dropped) = retired.take_due() {
             let live = |ids: &[u64]| !ids.iter().any(|id| dropped.contains(id));

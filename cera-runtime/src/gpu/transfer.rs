@@ -8,15 +8,30 @@ use crate::error::{Misuse, Place, Result};
 use crate::memory::{Headed, Input, Output, Region, Transfer};
 use crate::optimise::sequence::{Mode, Step, recording};
 
+/// Where a transfer goes.
+pub(super) enum Sink<'a> {
+    Queue,
+    Encoder(&'a mut wgpu::CommandEncoder),
+}
+
 impl Gpu {
     /// Replaces the elements of `target`. Launches queued earlier see the old ones.
     ///
     /// # Errors
     /// If the lengths differ, or a slice starts or ends inside a 4-byte word.
     pub fn write<T: Pod>(&self, target: &mut dyn Output<T>, data: &[T]) -> Result<()> {
+        self.write_in(Sink::Queue, target, data)
+    }
+
+    pub(super) fn write_in<T: Pod>(
+        &self,
+        sink: Sink<'_>,
+        target: &mut dyn Output<T>,
+        data: &[T],
+    ) -> Result<()> {
         let place = Place { subject: "write", name: "the target" };
         same_len(place, target.len(), data.len())?;
-        self.write_bytes(place, target.region(), bytemuck::cast_slice(data))
+        self.write_bytes(sink, place, target.region(), bytemuck::cast_slice(data))
     }
 
     /// As [`write`](Self::write), for a shader struct that ends in a runtime array.
@@ -29,7 +44,7 @@ impl Gpu {
         let place = Place { subject: "write", name: "the target" };
         same_len(place, target.len(), tail.len())?;
         let bytes = [bytemuck::bytes_of(head), bytemuck::cast_slice(tail)].concat();
-        self.write_bytes(place, target.region(), &bytes)
+        self.write_bytes(Sink::Queue, place, target.region(), &bytes)
     }
 
     /// Queues a copy of `source` into `target`.
@@ -46,6 +61,15 @@ impl Gpu {
     /// # Errors
     /// If the lengths differ, or a slice starts or ends inside a 4-byte word.
     pub fn copy<T>(&self, source: &dyn Input<T>, target: &mut dyn Output<T>) -> Result<()> {
+        self.copy_in(Sink::Queue, source, target)
+    }
+
+    pub(super) fn copy_in<T>(
+        &self,
+        sink: Sink<'_>,
+        source: &dyn Input<T>,
+        target: &mut dyn Output<T>,
+    ) -> Result<()> {
         let [from, to] = ["the source", "the target"].map(|name| Place { subject: "copy", name });
         same_len(to, target.len(), source.len())?;
         let (source, target) = (source.region(), target.region());
@@ -56,7 +80,7 @@ impl Gpu {
         }
         source.word_size(from, false)?;
         let size = target.word_size(to, true)?;
-        self.transfer(Transfer::Copy { source, target: Region { size, ..target } })
+        self.transfer(sink, Transfer::Copy { source, target: Region { size, ..target } })
     }
 
     /// Queues setting every byte of `target` to zero.
@@ -64,13 +88,20 @@ impl Gpu {
     /// # Errors
     /// If a slice starts or ends inside a 4-byte word.
     pub fn clear<T>(&self, target: &mut dyn Output<T>) -> Result<()> {
+        self.clear_in(Sink::Queue, target)
+    }
+
+    pub(super) fn clear_in<T>(&self, sink: Sink<'_>, target: &mut dyn Output<T>) -> Result<()> {
         let (place, target) = (Place { subject: "clear", name: "the target" }, target.region());
         target.check(&self.layers.device, place, BufferUsages::COPY_DST, 4)?;
         let size = target.word_size(place, true)?;
-        self.transfer(Transfer::Clear(Region { size, ..target }))
+        self.transfer(sink, Transfer::Clear(Region { size, ..target }))
     }
 
-    fn transfer(&self, transfer: Transfer<'_>) -> Result<()> {
+    fn transfer(&self, sink: Sink<'_>, transfer: Transfer<'_>) -> Result<()> {
+        if let Sink::Encoder(encoder) = sink {
+            return self.encode_transfer(encoder, transfer);
+        }
         let device = &self.layers.device;
         match recording::mode(device) {
             Mode::Live => self.encoded_fault().and_then(|()| self.queue_transfer(transfer))?,
@@ -88,14 +119,20 @@ impl Gpu {
         transfer.queue(device, &mut queue.stream)
     }
 
-    fn write_bytes(&self, place: Place<'_>, target: Region<'_>, bytes: &[u8]) -> Result<()> {
+    fn write_bytes(
+        &self,
+        sink: Sink<'_>,
+        place: Place<'_>,
+        target: Region<'_>,
+        bytes: &[u8],
+    ) -> Result<()> {
         target.check(&self.layers.device, place, BufferUsages::COPY_DST, 4)?;
         let size = target.word_size(place, true)? as usize;
         let mut bytes = std::borrow::Cow::Borrowed(bytes);
         if bytes.len() != size {
             bytes.to_mut().resize(size, 0);
         }
-        self.transfer(Transfer::Write(Region { size: size as u64, ..target }, &bytes))
+        self.transfer(sink, Transfer::Write(Region { size: size as u64, ..target }, &bytes))
     }
 }
 

@@ -89,6 +89,11 @@ impl BindGroups {
         written.map(|(entry, _)| entry.range())
     }
 
+    /// Whether they hold a texture or a sampler.
+    pub fn has_handles(&self) -> bool {
+        self.entries.iter().any(|entry| entry.range().is_none())
+    }
+
     pub fn textures(&self) -> impl Iterator<Item = wgpu::Texture> {
         self.entries.iter().filter_map(|entry| match entry {
             Entry::Texture(view) => Some(view.texture().clone()),

@@ -9,6 +9,7 @@ mod buffers;
 mod call;
 mod dispatch;
 mod driver_cache;
+mod handles;
 mod indirect;
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 mod interpreted;
@@ -26,6 +27,7 @@ use bind::BindGroups;
 pub(crate) use call::Resource;
 pub use call::{Bound, Call, Launch, Run, put};
 pub(crate) use dispatch::{Dispatch, Rival, Substitute};
+pub(crate) use handles::Handles;
 #[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
 pub(crate) use kernel::Instrumented;
 pub use kernel::Kernel;
@@ -39,6 +41,7 @@ pub(crate) use prepare::{Launcher, Prepared, survey};
 pub(crate) use request::Validated;
 pub(crate) use request::{Request, Target};
 pub(crate) use support::check_kernel;
+pub use textures::extents;
 pub(crate) use watch::Outcome;
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 pub(crate) use {interpreted::Code, textures::view_dimension};

@@ -49,6 +49,11 @@ impl Launcher {
         lock(&self.bind_groups).retain(|groups| live(&groups.buffers));
     }
 
+    /// Drops the bind groups that hold a texture or a sampler.
+    pub fn forget_handles(&self) {
+        lock(&self.bind_groups).retain(|groups| !groups.has_handles());
+    }
+
     /// `key` is the request's, if it may be cached.
     pub fn prepare(
         &self,

@@ -2,7 +2,7 @@
 
 use cera_contract::{Plan, Resource as Declared, Scope};
 
-use super::{COUNTS, Call, Resource, buffers, textures};
+use super::{COUNTS, Call, Handles, Resource, buffers, textures};
 use crate::device::{Device, Use};
 use crate::error::{Misuse, Place, Result};
 use crate::memory::Region;
@@ -44,9 +44,8 @@ impl<'a> Request<'a> {
 
     /// Writes everything that validation depends on, with the arguments last.
     ///
-    /// Returns false for a launch with textures or samplers. We never learn when their owner drops
-    /// them, so a cache would keep their memory alive.
-    pub fn write_key(&self, key: &mut Vec<u8>) -> bool {
+    /// Returns false if `handles` has no room for one of its textures or samplers.
+    pub fn write_key(&self, key: &mut Vec<u8>, handles: &mut Handles) -> bool {
         let Call { kernel, arguments, bindings } = self.call;
         key.clear();
         let mode = self.target as u64 | u64::from(self.indirect.is_some()) << 1;
@@ -56,11 +55,16 @@ impl<'a> Request<'a> {
         ]));
         let counts = self.indirect.map(|region| Resource::Buffer { region, writable: false });
         for resource in bindings.iter().map(|bound| bound.0).chain(counts) {
-            let Resource::Buffer { region, writable } = resource else {
-                return false;
+            let words = match resource {
+                Resource::Buffer { region, writable } => {
+                    let id = region.allocation.id << 1 | u64::from(writable);
+                    Some([id, region.offset, region.size])
+                }
+                Resource::Texture(view) => handles.view(view).map(|id| [id << 1, 0, 0]),
+                Resource::Sampler(sampler) => handles.sampler(sampler).map(|id| [id << 1, 0, 0]),
             };
-            let id = region.allocation.id << 1 | u64::from(writable);
-            key.extend_from_slice(bytemuck::bytes_of(&[id, region.offset, region.size]));
+            let Some(words) = words else { return false };
+            key.extend_from_slice(bytemuck::bytes_of(&words));
         }
         key.extend_from_slice(arguments);
         true

@@ -3,8 +3,8 @@
 use cera_contract::{Access, Sample, Scope, Texture, TextureDimension};
 use wgpu::{TextureFormat, TextureSampleType, TextureUsages, TextureViewDimension};
 
-use super::Resource;
 use super::request::Request;
+use super::{Kernel, Resource};
 use crate::device::Device;
 use crate::error::{Misuse, Place, Result};
 
@@ -124,6 +124,37 @@ pub(super) fn check_shapes(request: &Request<'_>, scope: &Scope<'_>) -> Result<(
         }
     }
     Ok(())
+}
+
+/// A texture's size, as the axes of the shape that its header gives.
+pub struct Extents {
+    axes: [usize; 3],
+    rank: usize,
+}
+
+impl Extents {
+    /// The width is last.
+    pub fn axes(&self) -> &[usize] {
+        &self.axes[3 - self.rank..]
+    }
+}
+
+/// The size of `view`, for the binding at `index` of a call.
+pub fn extents(kernel: &Kernel, index: usize, view: &wgpu::TextureView) -> Result<Extents> {
+    let (contract, texture) = (kernel.contract(), view.texture());
+    let binding = &contract.bindings[index];
+    if let levels @ 2.. = texture.mip_level_count() {
+        let needs = "one level for a call, as wgpu does not tell which a view covers: launch it with its size";
+        let place = Place { subject: &contract.name, name: &binding.name };
+        return place.wrong_kind(format!("a texture of {levels} mip levels"), needs);
+    }
+    let is_volume = texture.dimension() == wgpu::TextureDimension::D3;
+    let depth = if is_volume { texture.depth_or_array_layers() } else { 1 };
+    let axes = [depth, texture.height(), texture.width()].map(|extent| extent as usize);
+    Ok(match binding.any_shape().map_or(1, |shape| shape.axes.len().min(3)) {
+        1 => Extents { axes: [1, 1, axes.into_iter().fold(1, usize::saturating_mul)], rank: 1 },
+        rank => Extents { axes, rank },
+    })
 }
 
 /// Whether a written texture is bound twice. That is fine for different mip levels or layers, but

@@ -107,3 +107,29 @@ fn a_callback_that_would_wait_for_itself_is_refused() -> Result<()> {
     assert_eq!(outcome.recv(), Ok(Err(Error::InCallback)));
     gpu.wait()
 }
+
+#[test]
+fn transfers_keep_their_place_among_encoded_launches() -> Result<()> {
+    for gpu in [gpu(), sharing(GpuOptions::new().sanitize(true))?, Gpu::cpu()?] {
+        let (mut counts, mut kept) = (gpu.upload(&[1])?, gpu.upload(&[9u32; 4])?);
+        let mut encoder = gpu.device().create_command_encoder(&Default::default());
+        gpu.clear(&mut counts)?;
+        let unflushed = gpu.encode_write(&mut encoder, &mut counts, &[5]);
+        assert!(matches!(unflushed, Err(Error::Resource { misuse: Misuse::Unflushed, .. })));
+        gpu.flush()?;
+        let too_long = gpu.encode_write(&mut encoder, &mut counts, &[5, 6]);
+        assert_eq!(refusal(too_long), "write: the target has 1 elements, needs 2");
+        for (at, start) in [Some(20), Some(30), None].into_iter().enumerate() {
+            match start {
+                Some(start) => gpu.encode_write(&mut encoder, &mut counts, &[start])?,
+                None => gpu.encode_clear(&mut encoder, &mut counts)?,
+            }
+            gpu.encode(&mut encoder.begin_compute_pass(&Default::default()), add(&mut counts, 2))?;
+            gpu.encode_copy(&mut encoder, &counts, &mut kept.slice_mut(at..at + 1)?)?;
+        }
+        assert_overtakes(gpu.download(&kept).map(drop));
+        gpu.queue().submit([encoder.finish()]);
+        assert_eq!(gpu.download(&kept)?, [22, 32, 2, 9]);
+    }
+    Ok(())
+}

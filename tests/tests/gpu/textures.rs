@@ -16,6 +16,9 @@ pub struct Shrink;
 #[kernel("corner.wgsl")]
 struct Corner;
 
+#[kernel("reds.wgsl")]
+struct Reds;
+
 pub const CANVAS: wgpu::TextureDescriptor<'static> = wgpu::TextureDescriptor {
     label: None,
     size: wgpu::Extent3d { width: 2, height: 2, depth_or_array_layers: 1 },
@@ -69,6 +72,22 @@ fn a_texture_has_the_shape_that_its_header_gives() -> Result<()> {
 }
 
 #[test]
+fn a_call_takes_its_sizes_from_a_texture() -> Result<()> {
+    let gpu = gpu();
+    let size = wgpu::Extent3d { width: 3, ..CANVAS.size };
+    let flat = wgpu::TextureDescriptor { size, mip_level_count: 1, ..CANVAS };
+    let canvas = level(&gpu.device().create_texture(&flat), 0);
+    gpu.call(CornerCall { canvas: &canvas })?;
+    let reds = gpu.call(RedsCall { picture: &canvas })?;
+    assert_eq!(reds.shape(), [2, 3]);
+    assert_eq!(gpu.download(&reds)?, [0.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
+    let small = level(&gpu.device().create_texture(&CANVAS), 1);
+    let refused = refusal(gpu.call(RedsCall { picture: &small }));
+    assert!(refused.starts_with("reds: picture is a texture of 2 mip levels"), "{refused}");
+    Ok(())
+}
+
+#[test]
 fn one_kernel_stores_texels_and_another_samples_them() -> Result<()> {
     let gpu = gpu();
     let view = level(&gpu.device().create_texture(&CANVAS), 0);
@@ -112,4 +131,29 @@ fn a_texture_of_the_wrong_kind() {
     assert!(
         refusal(centre(&gpu, &integers)).ends_with("a float format that this device can filter")
     );
+}
+
+#[test]
+fn a_repeated_launch_keeps_its_bind_group_and_few_textures() -> Result<()> {
+    let gpu = unsanitized();
+    let texture = gpu.device().create_texture(&CANVAS);
+    let view = level(&texture, 0);
+    let first = std::sync::Arc::downgrade(&view.as_core().unwrap());
+    paint(&gpu, &view)?;
+    gpu.wait()?;
+    // Each bind group holds the view, and queued work holds each bind group.
+    let holders = first.strong_count();
+    (0..100).try_for_each(|_| paint(&gpu, &view))?;
+    gpu.wait()?;
+    assert!(holders > 1 && first.strong_count() == holders);
+    drop(view);
+    (0..1100).try_for_each(|_| paint(&gpu, &level(&texture, 0)))?;
+    let last = level(&texture, 0);
+    paint(&gpu, &last)?;
+    gpu.wait()?;
+    assert_eq!(first.strong_count(), 0);
+    let last = std::sync::Arc::downgrade(&{ last }.as_core().unwrap());
+    gpu.empty_pool();
+    assert_eq!(last.strong_count(), 0);
+    Ok(())
 }
