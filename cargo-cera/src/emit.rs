@@ -1,4 +1,4 @@
-//! Stores a kernel's schedule in `generated/`, for the shape that `--set` gives.
+//! Stores a kernel's schedule in `generated/`, for the shape that its settings give.
 
 use std::path::PathBuf;
 
@@ -14,13 +14,14 @@ use crate::set::Arguments;
 /// A kernel at one shape.
 pub struct Emitter<'a> {
     selection: &'a KernelArgs,
+    settings: &'a [(String, String)],
     pub kernel: CheckedKernel,
     arguments: Arguments,
     shape: String,
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(selection: &'a KernelArgs) -> Result<Self> {
+    pub fn new(selection: &'a KernelArgs, settings: &'a [(String, String)]) -> Result<Self> {
         ensure!(
             selection.compile.preprocess.defines.is_empty(),
             "`#[kernel]` would not find a schedule that was made with -D; put the defines on a \
@@ -28,7 +29,7 @@ impl<'a> Emitter<'a> {
         );
         let kernel = selection.kernel()?;
         let (contract, arguments) =
-            (kernel.contract(), Arguments::new(kernel.contract(), &selection.set)?);
+            (kernel.contract(), Arguments::new(kernel.contract(), settings)?);
         let shape = ask(&kernel, &arguments, |it| it.shape(&arguments.bytes))
             .with_context(|| format!("cannot schedule {}", contract.name))?;
         let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
@@ -36,7 +37,7 @@ impl<'a> Emitter<'a> {
         if let Some(error) = scope.unmet_requirement() {
             bail!(Diagnostic::error(error.to_string()));
         }
-        Ok(Emitter { selection, kernel, arguments, shape })
+        Ok(Emitter { selection, settings, kernel, arguments, shape })
     }
 
     pub fn warnings(&self) -> Vec<Diagnostic> {
@@ -46,8 +47,8 @@ impl<'a> Emitter<'a> {
     /// Stores the schedule `name`, and returns the file.
     pub fn emit(&self, name: &str) -> Result<PathBuf> {
         let schedule = (name != PLAIN).then(|| self.write(name)).transpose()?;
-        let KernelArgs { compile, set, .. } = self.selection;
-        let set = set.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let compile = &self.selection.compile;
+        let set = self.settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
         Ok(build::emit(&self.kernel, compile.variant.as_deref(), set, &self.shape, schedule)?)
     }
 

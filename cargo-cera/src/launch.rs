@@ -6,12 +6,14 @@ use anyhow::{Context, Result, bail, ensure};
 use cera_compiler::Diagnostic;
 use cera_compiler::internal::driver;
 use cera_contract::{Binding, BufferLayout, BufferSpace, Contract, Scope};
-use cera_runtime::{Bound, Buffer, Call, Gpu, Kernel};
+use cera_runtime::{Bound, Buffer, Call, Gpu, Kernel, wgpu};
 
-use crate::arrays::{self, Declared, Input, Place};
+use crate::contents::{Contents, Elements, Source};
+use crate::pictures::{self, Size};
 use crate::report::Reporter;
 use crate::select::{KernelArgs, assignment};
 use crate::set::Arguments;
+use crate::sizes::{self, Extent};
 use crate::{assumed, schedules, transfer};
 
 /// The flags of a command that launches a kernel.
@@ -20,12 +22,16 @@ use crate::{assumed, schedules, transfer};
 pub struct Args {
     #[command(flatten)]
     pub selection: KernelArgs,
-    /// A buffer's contents: a `.npy` or `.npz` file, `FILE.npz:ARRAY`, or a file of raw bytes.
+    /// A buffer's contents: a `.npy` or `.npz` file, `FILE.npz:ARRAY`, or a file of raw bytes. A
+    /// texture's: a `.png` file. Their shapes give the sizes that `--set` leaves out.
     #[arg(long = "in", value_name = "NAME=FILE", value_parser = assignment::<PathBuf>)]
-    inputs: Vec<(String, PathBuf)>,
+    pub inputs: Vec<(String, PathBuf)>,
     /// A buffer's element count, where the header does not fix it.
     #[arg(long = "len", value_name = "NAME=N", value_parser = assignment::<u32>)]
-    lens: Vec<(String, u32)>,
+    pub lens: Vec<(String, u32)>,
+    /// A texture's width and height, where the header does not fix them.
+    #[arg(long = "size", value_name = "NAME=WxH", value_parser = assignment::<Size>)]
+    pub sizes: Vec<(String, Size)>,
 }
 
 /// What a kernel is compiled for.
@@ -43,18 +49,18 @@ pub enum Form<'a> {
 pub struct Launch {
     pub kernel: Kernel,
     arguments: Vec<u8>,
+    /// What `--set` gives, and what the shapes do.
+    pub settings: Vec<(String, String)>,
     /// One for each binding.
-    pub buffers: Vec<Contents>,
+    pub contents: Vec<Contents>,
+    lens: Vec<u64>,
 }
 
-/// What a buffer will hold.
-pub struct Contents {
-    /// Its element count.
-    pub len: u64,
-    pub input: Option<Input>,
-    pub declared: Declared,
-    /// With no input: some values that meet what the header assumes, if it assumes anything.
-    pub assumed: Option<Vec<i128>>,
+/// What a binding is given on the device.
+pub enum Object {
+    Buffer(Buffer<u8>),
+    Texture(wgpu::TextureView),
+    Sampler(wgpu::Sampler),
 }
 
 impl Launch {
@@ -70,7 +76,20 @@ impl Launch {
         let compiled = traced.map_or_else(|| args.selection.kernel(), Ok)?;
         reporter.findings(compiled.warnings());
         let contract = compiled.contract();
-        let given = Arguments::new(contract, &args.selection.set)?;
+        check_names(contract, "--in", &args.inputs)?;
+        check_names(contract, "--len", &args.lens)?;
+        check_names(contract, "--size", &args.sizes)?;
+        let is_short = !Arguments::new(contract, &args.selection.set)?.unset.is_empty();
+        let sources = contract.bindings.iter().map(|it| Source::open(args, &compiled, it));
+        let sources: Vec<_> = sources.collect::<Result<_>>()?;
+        // Given all values, a file that does not suit is refused later, with the shape that it needs.
+        let extents = sources.iter().map(|it| match it.extent() {
+            Err(_) if !is_short => Ok(Extent::Unknown),
+            extent => extent,
+        });
+        let extents: Vec<_> = extents.collect::<Result<_>>()?;
+        let settings = sizes::solve(contract, &args.selection.set, &extents)?;
+        let given = Arguments::new(contract, &settings)?;
         let (mut arguments, unset) = (given.bytes.clone(), &given.unset);
         reporter.findings(&given.unused);
         if !unset.is_empty() {
@@ -82,20 +101,25 @@ impl Launch {
             ));
             bail!(error.help(format!("add {}", flags.join(" "))));
         }
-        check_names(contract, "--in", &args.inputs)?;
-        check_names(contract, "--len", &args.lens)?;
+        for (Binding { name, access, .. }, source) in contract.bindings.iter().zip(&sources) {
+            let has_input = args.inputs.iter().any(|it| it.0 == *name);
+            ensure!(
+                has_input || access.writes() || matches!(source, Source::Sampler) || !needs_inputs,
+                "{} reads {name}; add --in {name}=FILE",
+                contract.name
+            );
+        }
 
-        let scope = Scope::new(contract, &arguments, &[]);
-        let buffers = contract
-            .bindings
-            .iter()
-            .map(|binding| contents(args, &compiled, &scope, binding, needs_inputs));
-        let mut buffers: Vec<_> = buffers.collect::<Result<_>>()?;
-        let lens: Vec<u64> = buffers.iter().map(|contents| contents.len).collect();
+        let known: Vec<u64> = extents.iter().map(|it| it.given().count().unwrap_or(0)).collect();
+        let scope = Scope::new(contract, &arguments, &known);
+        let contents = sources.into_iter().zip(&contract.bindings);
+        let contents = contents.map(|(source, binding)| source.settle(contract, &scope, binding));
+        let mut contents: Vec<_> = contents.collect::<Result<_>>()?;
+        let lens: Vec<u64> = contents.iter().map(Contents::count).collect();
         let scope = Scope::new(contract, &arguments, &lens);
         scope.plan().map_err(|error| Diagnostic::error(error.to_string()))?;
-        for (binding, contents) in contract.bindings.iter().zip(&mut buffers) {
-            if contents.input.is_none() && contents.len > 0 {
+        for (binding, contents) in contract.bindings.iter().zip(&mut contents) {
+            if let Contents::Buffer(contents @ Elements { input: None, len: 1.., .. }) = contents {
                 contents.assumed = assumed::values(contract, &scope, binding)?;
             }
         }
@@ -104,7 +128,13 @@ impl Launch {
             let program = schedules::program(&compiled, &given, name)?;
             // It has a grid of its own, in place of any `workgroups` at their end.
             arguments.truncate(program.contract.arguments_size());
-            return Ok(Launch { kernel: Kernel::new(program), arguments, buffers });
+            return Ok(Launch {
+                kernel: Kernel::new(program),
+                arguments,
+                settings,
+                contents,
+                lens,
+            });
         }
         let program = driver::program(&compiled)?;
         let kernel = if matches!(form, Form::Interpreted | Form::Traced) {
@@ -118,59 +148,73 @@ impl Launch {
             Form::Sanitized => kernel.with_sanitized(Ok(driver::sanitized(&compiled)?)),
             _ => kernel,
         };
-        Ok(Launch { kernel, arguments, buffers })
+        Ok(Launch { kernel, arguments, settings, contents, lens })
     }
 
     /// The values of the contract's symbols.
     pub fn scope(&self) -> Scope<'_> {
-        Scope::new(self.kernel.contract(), &self.arguments, &[])
+        Scope::new(self.kernel.contract(), &self.arguments, &self.lens)
     }
 
-    /// Each binding's buffer on `gpu`: its contents, or else zeros or one value that is assumed.
-    pub fn upload(&self, gpu: &Gpu) -> Result<Vec<Buffer<u8>>> {
+    /// Each binding's object on `gpu`: its contents, or else zeros or one value that is assumed.
+    pub fn upload(&self, gpu: &Gpu) -> Result<Vec<Object>> {
         let contract = self.kernel.contract();
-        let bindings = contract.bindings.iter().zip(&self.buffers);
-        // All that the device would refuse comes first, while nothing is allocated.
+        let bindings = contract.bindings.iter().zip(&self.contents);
+        // All that the device would refuse of a buffer comes first, while nothing is allocated.
         gpu.check_support(&self.kernel)?;
-        let sizes =
-            bindings.clone().map(|(binding, contents)| bindable_size(gpu, binding, contents.len));
+        let sizes = contract.bindings.iter().zip(&self.lens).map(|(binding, &len)| {
+            binding.buffer().map_or(Ok(0), |layout| bindable_size(gpu, binding, layout, len))
+        });
         let sizes: Vec<usize> =
             sizes.collect::<Result<_>>().with_context(|| contract.name.clone())?;
-        let buffers = bindings.zip(sizes).map(|((binding, contents), size)| {
-            let made = gpu.zeros(size);
-            let mut buffer =
-                made.with_context(|| format!("cannot make the buffer {}", binding.name))?;
-            if let Some(input) = &contents.input {
-                transfer::fill(gpu, &mut buffer, |bytes| input.copy_to(bytes))
-                    .with_context(|| format!("cannot fill the buffer {}", binding.name))?;
-            } else if let Some(values) = &contents.assumed {
-                let layout = layout(binding)?;
-                transfer::fill(gpu, &mut buffer, |bytes| {
-                    assumed::write(layout, contents.len, || values[0], bytes)
-                })?;
-            }
-            Ok(buffer)
+        let objects = bindings.zip(sizes).map(|((binding, contents), size)| {
+            Ok(match contents {
+                Contents::Buffer(elements) => Object::Buffer(buffer(gpu, binding, elements, size)?),
+                Contents::Texture(picture) => Object::Texture(
+                    picture
+                        .upload(gpu)
+                        .with_context(|| format!("cannot make the texture {}", binding.name))?,
+                ),
+                Contents::Sampler => Object::Sampler(pictures::sampler(gpu)),
+            })
         });
-        buffers.collect()
+        objects.collect()
     }
 
-    /// Hands the launch on `buffers` to `work`.
-    pub fn with_call<T>(&self, buffers: &mut [Buffer<u8>], work: impl FnOnce(Call<'_>) -> T) -> T {
-        let bindings: Vec<Bound> = buffers.iter_mut().map(|buffer| Bound::output(buffer)).collect();
-        work(Call::new(&self.kernel, &self.arguments, &bindings))
+    /// Hands the launch on `objects` to `work`.
+    pub fn with_call<T>(&self, objects: &mut [Object], work: impl FnOnce(Call<'_>) -> T) -> T {
+        let bindings = objects.iter_mut().map(|object| match object {
+            Object::Buffer(buffer) => Bound::output(buffer),
+            Object::Texture(view) => Bound::texture(view),
+            Object::Sampler(sampler) => Bound::sampler(sampler),
+        });
+        work(Call::new(&self.kernel, &self.arguments, &bindings.collect::<Vec<_>>()))
     }
+}
+
+fn buffer(gpu: &Gpu, binding: &Binding, elements: &Elements, size: usize) -> Result<Buffer<u8>> {
+    let name = &binding.name;
+    let mut buffer = gpu.zeros(size).with_context(|| format!("cannot make the buffer {name}"))?;
+    if let Some(input) = &elements.input {
+        transfer::fill(gpu, &mut buffer, |bytes| input.copy_to(bytes))
+            .with_context(|| format!("cannot fill the buffer {name}"))?;
+    } else if let Some(values) = &elements.assumed {
+        let layout = layout(binding)?;
+        transfer::fill(gpu, &mut buffer, |bytes| {
+            assumed::write(layout, elements.len, || values[0], bytes)
+        })?;
+    }
+    Ok(buffer)
 }
 
 /// The layout of a binding, which must be a buffer.
 pub fn layout(binding: &Binding) -> Result<&BufferLayout> {
-    binding.buffer().with_context(|| {
-        format!("{} is a texture or a sampler; the command line binds buffers only", binding.name)
-    })
+    binding.buffer().with_context(|| format!("{} is no buffer", binding.name))
 }
 
 /// The bytes of `len` elements, if `gpu` can bind so many.
-fn bindable_size(gpu: &Gpu, binding: &Binding, len: u64) -> Result<usize> {
-    let (layout, limits) = (layout(binding)?, gpu.device().limits());
+fn bindable_size(gpu: &Gpu, binding: &Binding, layout: &BufferLayout, len: u64) -> Result<usize> {
+    let limits = gpu.device().limits();
     let binds = match layout.space {
         BufferSpace::Storage => {
             (limits.max_storage_buffer_binding_size, "max_storage_buffer_binding_size")
@@ -187,19 +231,6 @@ fn bindable_size(gpu: &Gpu, binding: &Binding, len: u64) -> Result<usize> {
         binding.name
     );
     Ok(usize::try_from(size)?)
-}
-
-/// The extents that the header gives a buffer.
-fn stated_axes(scope: &Scope<'_>, binding: &Binding) -> Option<Vec<u64>> {
-    let axes = binding.shape()?.axes.iter();
-    axes.map(|axis| u64::try_from(axis.eval(scope).ok()?).ok()).collect()
-}
-
-/// The extents of a buffer of `len` elements: the header's, if they fit.
-pub fn axes(scope: &Scope<'_>, binding: &Binding, len: u64) -> Vec<u64> {
-    let fits =
-        |extents: &Vec<u64>| extents.iter().try_fold(1u64, |n, &by| n.checked_mul(by)) == Some(len);
-    stated_axes(scope, binding).filter(fits).unwrap_or_else(|| vec![len])
 }
 
 /// Refuses a flag that names no binding, or one binding twice.
@@ -219,46 +250,4 @@ pub fn check_names<T>(contract: &Contract, flag: &str, given: &[(String, T)]) ->
         );
     }
     Ok(())
-}
-
-fn contents(
-    args: &Args,
-    compiled: &cera_compiler::internal::CheckedKernel,
-    scope: &Scope<'_>,
-    binding: &Binding,
-    needs_inputs: bool,
-) -> Result<Contents> {
-    let (kernel, name, layout) = (&compiled.contract().name, &binding.name, layout(binding)?);
-    let declared = arrays::declared(compiled, binding);
-    let asked = args.lens.iter().find(|(given, _)| given == name).map(|&(_, len)| u64::from(len));
-    let Some((_, path)) = args.inputs.iter().find(|(given, _)| given == name) else {
-        ensure!(
-            binding.access.writes() || !needs_inputs,
-            "{kernel} reads {name}; add --in {name}=FILE"
-        );
-        let stated =
-            scope.needed_len(name).map_err(|error| Diagnostic::error(error.to_string()))?;
-        let len = asked.or(stated.map(u64::from)).with_context(|| {
-            format!("the header of {kernel} gives no length for {name}; add --len {name}=N")
-        })?;
-        return Ok(Contents { len, input: None, declared, assumed: None });
-    };
-
-    let stated = stated_axes(scope, binding);
-    let input = Input::open(Place::new(path)?, name, (layout, &declared), stated.as_deref())?;
-    let Input { size, place, .. } = &input;
-    let len = layout.len_of(*size).with_context(|| {
-        let head = layout.head.as_ref().map(|head| format!("a head of {} bytes and ", head.size));
-        format!(
-            "{kernel}: {name} has {size} bytes in {place}, which is not {}a whole number of {} ({} bytes each)",
-            head.unwrap_or_default(),
-            layout.element,
-            layout.stride
-        )
-    })?;
-    ensure!(
-        asked.is_none_or(|asked| asked == len),
-        "--len {name} disagrees with {place}, which has {len} elements"
-    );
-    Ok(Contents { len, input: Some(input), declared, assumed: None })
 }

@@ -9,9 +9,13 @@ mod arrays;
 mod assumed;
 mod commands;
 #[cfg(feature = "gpu")]
+mod contents;
+#[cfg(feature = "gpu")]
 mod emit;
 #[cfg(feature = "gpu")]
 mod launch;
+#[cfg(feature = "gpu")]
+mod pictures;
 #[cfg(feature = "gpu")]
 mod prints;
 mod report;
@@ -21,6 +25,8 @@ mod schedules;
 mod seed;
 mod select;
 mod set;
+#[cfg(feature = "gpu")]
+mod sizes;
 #[cfg(feature = "gpu")]
 mod trace;
 #[cfg(feature = "gpu")]

@@ -4,20 +4,24 @@ use std::io::Write;
 
 use anyhow::Result;
 use cera_contract::{Access, BufferLayout, Scalar, Type};
-use cera_runtime::{Buffer, Gpu};
+use cera_runtime::Gpu;
 
-use crate::launch::{self, Launch};
+use crate::contents::Contents;
+use crate::launch::{self, Launch, Object};
 use crate::{assumed, transfer};
 
-/// Each binding's buffer on `gpu`. One that is read and that `--in` does not give is seeded.
-pub fn upload(gpu: &Gpu, launch: &Launch) -> Result<Vec<Buffer<u8>>> {
-    let mut buffers = launch.upload(gpu)?;
+/// Each binding's object on `gpu`. A buffer that is read and that `--in` does not give is seeded.
+pub fn upload(gpu: &Gpu, launch: &Launch) -> Result<Vec<Object>> {
+    let mut objects = launch.upload(gpu)?;
     for (place, binding) in launch.kernel.contract().bindings.iter().enumerate() {
-        let contents = &launch.buffers[place];
-        if contents.input.is_none() && binding.access != Access::Write {
+        if let (Contents::Buffer(contents), Object::Buffer(buffer)) =
+            (&launch.contents[place], &mut objects[place])
+            && contents.input.is_none()
+            && binding.access != Access::Write
+        {
             let layout = launch::layout(binding)?;
             let mut seed = place as u64;
-            transfer::fill(gpu, &mut buffers[place], |bytes| match &contents.assumed {
+            transfer::fill(gpu, buffer, |bytes| match &contents.assumed {
                 Some(values) => {
                     let pick = || values[(step(&mut seed) >> 40) as usize % values.len()];
                     assumed::write(layout, contents.len, pick, bytes)
@@ -26,7 +30,7 @@ pub fn upload(gpu: &Gpu, launch: &Launch) -> Result<Vec<Buffer<u8>>> {
             })?;
         }
     }
-    Ok(buffers)
+    Ok(objects)
 }
 
 /// Writes `len` elements, the same in each run.

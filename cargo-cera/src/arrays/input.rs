@@ -9,6 +9,7 @@ use zip::ZipArchive;
 
 use super::numpy::{Decoder, Header, MAGIC};
 use super::{Declared, Format, Place};
+use crate::sizes::Extent;
 
 /// No device binds more, and a pipe may have no end.
 const MAX_PIPED: u64 = 1 << 32;
@@ -17,38 +18,69 @@ pub struct Input {
     /// With the name of its array, if it is an archive.
     pub place: Place,
     file: File,
+    header: Option<Header>,
     decoder: Option<Decoder>,
     /// The bytes that it gives the buffer.
     pub size: u64,
 }
 
 impl Input {
-    /// Opens `place` for the buffer `name`, whose shape is `stated`.
-    pub fn open(
-        mut place: Place,
-        name: &str,
-        (layout, declared): (&BufferLayout, &Declared),
-        stated: Option<&[u64]>,
-    ) -> Result<Self> {
+    /// Opens `place` for the buffer `name`. It is raw bytes until it is [fitted](Self::fit).
+    pub fn open(mut place: Place, name: &str) -> Result<Self> {
+        ensure!(
+            place.format != Format::Png,
+            "{place}: a .png file is for a texture, and {name} is a buffer"
+        );
         let file =
             seekable(&place).with_context(|| format!("cannot read {}", place.path.display()))?;
         if let Format::Npz(array) = &mut place.format {
             let chosen = choose(&file, array.as_deref(), name);
             *array = Some(chosen.with_context(|| place.path.display().to_string())?);
         }
-        let mut input = Input { size: file.metadata()?.len(), place, file, decoder: None };
+        let mut input =
+            Input { size: file.metadata()?.len(), place, file, header: None, decoder: None };
         // A pipe has no name to tell by.
         let mut start = Vec::new();
         input
             .with_bytes(|bytes, _| Ok(bytes.take(MAGIC.len() as u64).read_to_end(&mut start)?))?;
         let is_raw = input.place.format == Format::Raw && start != MAGIC;
-        if !is_raw {
-            let header = input.with_bytes(Header::read)?;
-            let decoder = Decoder::new(header, layout, declared, stated);
-            let decoder = decoder.with_context(|| format!("{} for {name}", input.place))?;
-            (input.size, input.decoder) = (decoder.size(), Some(decoder));
-        }
+        input.header = (!is_raw).then(|| input.with_bytes(Header::read)).transpose()?;
         Ok(input)
+    }
+
+    /// Its elements, with their axes if it has as many as the header's `rank`.
+    pub fn extent(
+        &self,
+        layout: &BufferLayout,
+        declared: &Declared,
+        rank: usize,
+    ) -> Result<Extent> {
+        let Some(header) = &self.header else {
+            return Ok(layout.len_of(self.size).map_or(Extent::Unknown, Extent::Len));
+        };
+        let axes = header.shape.get(..rank).filter(|_| layout.head.is_none());
+        let decoder = Decoder::new(header.clone(), layout, declared, axes)
+            .or_else(|_| Decoder::new(header.clone(), layout, declared, None));
+        let len = layout.len_of(decoder.with_context(|| self.place.to_string())?.size());
+        Ok(match (axes.filter(|axes| Some(axes.iter().product()) == len), len) {
+            (Some(axes), _) => Extent::Axes(axes.iter().map(|&extent| extent as usize).collect()),
+            (None, len) => len.map_or(Extent::Unknown, Extent::Len),
+        })
+    }
+
+    /// Checks that it suits the buffer `name`, whose shape is `stated`.
+    pub fn fit(
+        &mut self,
+        name: &str,
+        (layout, declared): (&BufferLayout, &Declared),
+        stated: Option<&[u64]>,
+    ) -> Result<()> {
+        if let Some(header) = self.header.clone() {
+            let decoder = Decoder::new(header, layout, declared, stated);
+            let decoder = decoder.with_context(|| format!("{} for {name}", self.place))?;
+            (self.size, self.decoder) = (decoder.size(), Some(decoder));
+        }
+        Ok(())
     }
 
     /// Writes the bytes that the shader reads.

@@ -43,6 +43,8 @@ const CONTAINERS: [&str; 18] = [
 pub enum Format {
     Raw,
     Npy,
+    /// For a texture.
+    Png,
     /// With the name of the array, if one is given.
     Npz(Option<String>),
 }
@@ -66,6 +68,7 @@ impl Place {
         let (shown, raw) = (given.display(), "for raw bytes, name the file `.bin`");
         let format = match extension(given).as_deref() {
             Some("npy") => Format::Npy,
+            Some("png") => Format::Png,
             Some("npz") => Format::Npz(None),
             Some(text) if TEXT.contains(&text) => bail!(
                 "{shown}: a .{text} file is text, which is neither read nor written; use a .npy \

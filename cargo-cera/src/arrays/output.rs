@@ -57,7 +57,7 @@ impl<T> Outputs<T> {
         Ok(Outputs(targets))
     }
 
-    /// Writes the files. `produce` writes one buffer, raw or as a `.npy` file.
+    /// Writes the files. `produce` writes one binding, in any format but an archive.
     pub fn write(&self, produce: &Produce<T>) -> Result<()> {
         let staged = self.0.iter().map(|it| it.stage(produce).with_context(|| failed(&it.shown)));
         let mut staged: Vec<_> =
@@ -77,7 +77,7 @@ impl<T> Target<T> {
         Draft::following(&self.path, |file| {
             let mut file = BufWriter::new(file);
             match &self.parts[..] {
-                [(buffer, format @ (Format::Raw | Format::Npy))] => {
+                [(buffer, format @ (Format::Raw | Format::Npy | Format::Png))] => {
                     produce(buffer, format, &mut file)?
                 }
                 _ => self.archive(&mut file, produce)?,

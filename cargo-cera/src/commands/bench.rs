@@ -7,7 +7,7 @@ use cera_contract::Access;
 use cera_runtime::{Buffer, Gpu, GpuOptions, wgpu};
 use serde_json::json;
 
-use crate::launch::{self, Launch};
+use crate::launch::{self, Launch, Object};
 use crate::report::{self, Reporter};
 use crate::{schedules, seed};
 
@@ -37,7 +37,7 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let gpu = args.schedule.apply(options).open()?;
     let mut bench = Bench::new(&gpu, &launch)?;
     let (mut times, repeats) = bench.samples()?;
-    let route = launch.with_call(&mut bench.buffers, |call| gpu.route(call))?;
+    let route = launch.with_call(&mut bench.objects, |call| gpu.route(call))?;
 
     times.sort();
     let quartile = |quarter: usize| times[((times.len() - 1) * quarter + 2) / 4].as_nanos() as f64;
@@ -78,30 +78,31 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
 struct Bench<'a> {
     gpu: &'a Gpu,
     launch: &'a Launch,
-    buffers: Vec<Buffer<u8>>,
+    objects: Vec<Object>,
     /// The place and first contents of each buffer that is updated in place.
     originals: Vec<(usize, Buffer<u8>)>,
 }
 
 impl<'a> Bench<'a> {
     fn new(gpu: &'a Gpu, launch: &'a Launch) -> Result<Self> {
-        let buffers = seed::upload(gpu, launch)?;
+        let objects = seed::upload(gpu, launch)?;
         let mut originals = Vec::new();
         for (place, binding) in launch.kernel.contract().bindings.iter().enumerate() {
-            let buffer = &buffers[place];
-            if binding.access == Access::ReadWrite {
+            if let Object::Buffer(buffer) = &objects[place]
+                && binding.access == Access::ReadWrite
+            {
                 let mut original = gpu.scratch(buffer.len())?;
                 gpu.copy(buffer, &mut original)?;
                 originals.push((place, original));
             }
         }
-        Ok(Bench { gpu, launch, buffers, originals })
+        Ok(Bench { gpu, launch, objects, originals })
     }
 
     /// The time of each sample, and the launches in each.
     fn samples(&mut self) -> Result<(Vec<Duration>, u32)> {
         let gpu = self.gpu;
-        self.launch.with_call(&mut self.buffers, |call| gpu.warm(|| gpu.launch(call)))?;
+        self.launch.with_call(&mut self.objects, |call| gpu.warm(|| gpu.launch(call)))?;
         // A driver may leave some compiling to a pipeline's first use.
         let mut one = self.sample(1)?;
         let repeats = |one| SAMPLE.div_duration_f64(one).clamp(1.0, MOST_REPEATS.into()) as u32;
@@ -121,9 +122,11 @@ impl<'a> Bench<'a> {
     fn sample(&mut self, repeats: u32) -> Result<Duration> {
         let gpu = self.gpu;
         for (place, original) in &self.originals {
-            gpu.copy(original, &mut self.buffers[*place])?;
+            if let Object::Buffer(buffer) = &mut self.objects[*place] {
+                gpu.copy(original, buffer)?;
+            }
         }
-        Ok(self.launch.with_call(&mut self.buffers, |call| {
+        Ok(self.launch.with_call(&mut self.objects, |call| {
             gpu.time(|| (0..repeats).try_for_each(|_| gpu.launch(call)))
         })?)
     }

@@ -3,12 +3,13 @@
 use std::io;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use cera_compiler::Diagnostic;
 use cera_runtime::GpuOptions;
 
 use crate::arrays::{self, Format, Outputs, Place};
-use crate::launch::{self, Form, Launch};
+use crate::contents::{self, Contents};
+use crate::launch::{self, Form, Launch, Object};
 use crate::report::Reporter;
 use crate::select::assignment;
 use crate::{prints, schedules, trace, transfer};
@@ -17,7 +18,7 @@ use crate::{prints, schedules, trace, transfer};
 pub struct Args {
     #[command(flatten)]
     launch: launch::Args,
-    /// Where to write a buffer after the launch. One that `--in` also names is updated in place.
+    /// Where to write a buffer or a texture after the launch. One that `--in` also names is updated in place.
     #[arg(long = "out", value_name = "NAME=FILE", value_parser = assignment::<PathBuf>)]
     outputs: Vec<(String, PathBuf)>,
     /// Runs the kernel instrumented, and reports a bad access, an unwritten output or a race.
@@ -58,18 +59,22 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     for (name, path) in &args.outputs {
         let Some((place, binding)) = contract.binding(name) else { continue };
         ensure!(binding.access.writes(), "--out {name}: {} only reads it", contract.name);
-        outputs.push((place, name.as_str(), Place::new(path)?));
+        let file = Place::new(path)?;
+        ensure!(
+            (file.format == Format::Png) == binding.buffer().is_none(),
+            "--out {name}={file}: a texture goes to a .png file, and a buffer to any other"
+        );
+        outputs.push((place, name.as_str(), file));
     }
-    let inputs = contract.bindings.iter().zip(&launch.buffers);
-    let inputs =
-        inputs.filter_map(|(it, has)| Some((it.name.as_str(), &has.input.as_ref()?.place)));
+    let inputs = contract.bindings.iter().zip(&launch.contents);
+    let inputs = inputs.filter_map(|(it, has)| Some((it.name.as_str(), has.place()?)));
     let outputs = Outputs::new(outputs, &inputs.collect::<Vec<_>>())?;
 
     let (options, printed) = args.prints.apply(options);
     let gpu = if on_cpu { options } else { args.schedule.apply(options) }.open()?;
-    let mut buffers = launch.upload(&gpu)?;
+    let mut objects = launch.upload(&gpu)?;
     let mut text = String::new();
-    let outcome = launch.with_call(&mut buffers, |call| {
+    let outcome = launch.with_call(&mut objects, |call| {
         if !on_cpu {
             return gpu.launch(call);
         }
@@ -86,12 +91,17 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     gpu.wait()?;
 
     outputs.write(&|&place, format, file| {
-        let (binding, contents) = (&contract.bindings[place], &launch.buffers[place]);
-        let mut bytes = transfer::contents(&gpu, &buffers[place]);
+        let binding = &contract.bindings[place];
+        let (contents, buffer) = match (&launch.contents[place], &objects[place]) {
+            (Contents::Buffer(contents), Object::Buffer(buffer)) => (contents, buffer),
+            (Contents::Texture(it), Object::Texture(view)) => return it.write(&gpu, view, file),
+            _ => bail!("{} holds nothing", binding.name),
+        };
+        let mut bytes = transfer::contents(&gpu, buffer);
         if *format == Format::Raw {
             return Ok(io::copy(&mut bytes, file).map(drop)?);
         }
-        let axes = launch::axes(&launch.scope(), binding, contents.len);
+        let axes = contents::axes(&launch.scope(), binding, contents.len);
         arrays::encode(&mut bytes, launch::layout(binding)?, &contents.declared, &axes, file)
     })
 }

@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long)]
     emit: bool,
     /// Stores this schedule, with no timing and no trial. `plain` removes the shape's schedule.
-    #[arg(long, value_name = "NAME", requires = "emit", conflicts_with_all = ["inputs", "lens"])]
+    #[arg(long, value_name = "NAME", requires = "emit", conflicts_with_all = ["inputs", "lens", "sizes"])]
     schedule: Option<String>,
     /// Prints one JSON object.
     #[arg(long)]
@@ -29,8 +29,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
-    let emitter = args.emit.then(|| Emitter::new(&args.launch.selection)).transpose()?;
-    if let Some((emitter, name)) = emitter.as_ref().zip(args.schedule.as_ref()) {
+    let selection = &args.launch.selection;
+    if let Some(name) = &args.schedule {
+        let emitter = Emitter::new(selection, &selection.set)?;
         reporter.findings(&emitter.warnings());
         let (kernel, file) = (&emitter.kernel.contract().name, emitter.emit(name)?);
         let result =
@@ -39,12 +40,13 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
         return Ok(report::output(&text)?);
     }
     let launch = Launch::new(&args.launch, Form::Plain, false, reporter)?;
+    let emitter = args.emit.then(|| Emitter::new(selection, &launch.settings)).transpose()?;
     let options = GpuOptions::new().sanitize(false).print(false).profile(false).cpu(false);
     let gpu = options.schedule(false).open()?;
     // The pipeline to beat is the specialised one.
-    let mut buffers = seed::upload(&gpu, &launch)?;
-    launch.with_call(&mut buffers, |call| gpu.warm(|| gpu.launch(call)))?;
-    let (choice, tried) = launch.with_call(&mut buffers, |call| gpu.try_schedules(call))?;
+    let mut objects = seed::upload(&gpu, &launch)?;
+    launch.with_call(&mut objects, |call| gpu.warm(|| gpu.launch(call)))?;
+    let (choice, tried) = launch.with_call(&mut objects, |call| gpu.try_schedules(call))?;
     let file = emitter.map(|emitter| emitter.emit(choice)).transpose()?;
 
     let (kernel, adapter) = (&launch.kernel.contract().name, gpu.adapter_info().name);

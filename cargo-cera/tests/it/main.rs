@@ -16,6 +16,8 @@ mod lsp;
 mod manual;
 mod new;
 mod output;
+#[cfg(feature = "gpu")]
+mod pictures;
 mod prove;
 #[cfg(feature = "gpu")]
 mod run;

@@ -33,6 +33,26 @@ fn files_go_in_and_out_and_are_updated_in_place() {
 }
 
 #[test]
+fn shapes_give_the_sizes() {
+    let folder = Folder::new();
+    folder.write("x.npy", npy("<f4", "False", "(3, 2)", cast_slice(&VALUES)));
+    folder.write("flat.npy", npy("<f4", "False", "(6,)", cast_slice(&VALUES)));
+    let run = "run scale.wgsl --cpu --set gain=0.5 --out y=y.npy";
+    for (flags, shape) in [("x=x.npy", [3, 2]), ("x=flat.npy --set rows=2", [2, 3])] {
+        folder.cera(&format!("{run} --in {flags}"), 0);
+        assert_eq!(floats(&folder.read("y.npy").unwrap()), (shape.to_vec(), HALVES.to_vec()));
+    }
+    folder.refuses(&format!("{run} --in x=flat.npy"), "no value for rows, cols");
+    folder.refuses(&format!("{run} --in x=x.npy --set rows=2"), "x is [3, 2], but rows is 2");
+
+    let measured = "// Where: rows = len(x) / 2, cols = 2\n// Requires";
+    folder.write("scale.wgsl", SCALE.replace("// Requires", measured));
+    folder.cera(&format!("{run} --in x=flat.npy"), 0);
+    assert_eq!(floats(&folder.read("y.npy").unwrap()).0, [3, 2]);
+    folder.refuses("bench scale.wgsl --set gain=1", "add --len x=N");
+}
+
+#[test]
 fn vectors_of_three_are_padded_for_the_shader_only() {
     let folder = Folder::new();
     folder.write(
