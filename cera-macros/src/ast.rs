@@ -5,14 +5,39 @@ use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Ident, LitStr, Path, Result, Token, Type, Visibility};
 
-/// `"file", entry = "…", variant = "…", types(…), call = …, crate = …`
+/// `"file", entry = "…", variant = "…", types(…), call = …, math = …, serde, crate = …`
 pub struct KernelAttribute {
     pub file: LitStr,
     pub entry: Option<LitStr>,
     pub variant: Option<LitStr>,
     pub types: Vec<Substitute>,
     pub call: Option<Ident>,
+    pub math: Option<Math>,
+    pub serde: bool,
     pub runtime: Option<Path>,
+}
+
+/// The library whose vectors and matrices the fields are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Math {
+    Glam,
+    Mint,
+}
+
+impl Parse for Math {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let name: Ident = input.parse()?;
+        match name.to_string().as_str() {
+            "glam" => require_feature(&name, cfg!(feature = "glam")).map(|()| Math::Glam),
+            "mint" => require_feature(&name, cfg!(feature = "mint")).map(|()| Math::Mint),
+            _ => Err(Error::new(name.span(), "write `math = glam` or `math = mint`")),
+        }
+    }
+}
+
+fn require_feature(name: &Ident, is_on: bool) -> Result<()> {
+    let message = format!("this needs the feature `{name}` of cera-runtime");
+    if is_on { Ok(()) } else { Err(Error::new(name.span(), message)) }
 }
 
 /// One `Name = path` of `types(…)`.
@@ -57,6 +82,8 @@ impl Parse for KernelAttribute {
             variant: None,
             types: Vec::new(),
             call: None,
+            math: None,
+            serde: false,
             runtime: None,
         };
         while !input.is_empty() {
@@ -70,11 +97,16 @@ impl Parse for KernelAttribute {
                 "variant" => set(&mut options.variant, &key, input)?,
                 "call" => set(&mut options.call, &key, input)?,
                 "crate" => set(&mut options.runtime, &key, input)?,
+                "math" => set(&mut options.math, &key, input)?,
+                "serde" => {
+                    require_feature(&key, cfg!(feature = "serde"))?;
+                    options.serde = true;
+                }
                 "types" => options.parse_types(input)?,
                 _ => {
                     let message = format!(
                         "unknown option `{key}`; there are `entry = \"…\"`, `variant = \"…\"`, \
-                         `types(Name = path)`, `call = Name` and `crate = path`"
+                         `types(Name = path)`, `call = Name`, `math = …`, `serde` and `crate = path`"
                     );
                     return Err(Error::new(key.span(), message));
                 }

@@ -28,6 +28,9 @@
 //! | `sanitize` | an instrumented form of each kernel, for [`GpuOptions::sanitize`] |
 //! | `cpu` | the interpreter, for [`GpuOptions::cpu`] |
 //! | `reload` | the compiler, for [`GpuOptions::reload`] |
+//! | `glam`, `mint` | `#[kernel(…, math = glam)]`: that library's vectors and matrices in params and structs |
+//! | `serde` | `#[kernel(…, serde)]`: `Serialize` and `Deserialize` for params and structs |
+//! | `ndarray` | `Gpu::upload_array` and `Gpu::download_array` |
 //!
 //! A kernel that is only known at run time is launched through a [`Call`].
 
@@ -42,6 +45,7 @@ mod debug;
 mod device;
 mod error;
 mod gpu;
+mod interop;
 mod launch;
 mod memory;
 mod optimise;
@@ -55,6 +59,8 @@ pub use device::{KernelTime, Profile};
 pub use error::{Error, Fault, FaultKind, Misuse, Result};
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 pub use error::{Finding, FindingKind};
+#[cfg(feature = "glam")]
+pub use glam;
 pub use gpu::{Callable, Gpu, GpuOptions};
 pub use half::f16;
 pub use launch::{Bound, Call, Kernel, Launch, Route};
@@ -62,6 +68,10 @@ pub use memory::{
     Buffer, Contents, Headed, Input, Memory, Output, Padded, Padding, SLICE_ALIGNMENT, Slice,
     SliceMut, Tensor,
 };
+#[cfg(feature = "mint")]
+pub use mint;
+#[cfg(feature = "ndarray")]
+pub use ndarray;
 pub use optimise::sequence::{ParamValue, Sequence};
 #[doc(hidden)]
 pub use optimise::specialise::Tried;

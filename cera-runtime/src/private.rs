@@ -9,6 +9,10 @@ use cera_contract::{Folded, Program, Scope, Specialisable};
 #[cfg(all(feature = "cpu", not(target_family = "wasm")))]
 pub use crate::debug::cpu::{Report, TracedLine};
 pub use crate::gpu::{Solved, solve};
+#[cfg(any(feature = "glam", feature = "mint"))]
+pub use crate::interop::math::Raw;
+#[cfg(feature = "serde")]
+pub use crate::interop::serial;
 pub use crate::launch::{Run, extents, put};
 use crate::{Kernel, Pod, Result};
 

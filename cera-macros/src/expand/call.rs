@@ -62,7 +62,7 @@ impl Context<'_> {
             (!members.is_empty()).then(|| (quote!(<'a>), quote!(<'_>))).unzip();
         let mut puts = quote!();
         for (argument, field) in values().zip(unused) {
-            let (ty, docs) = (self.ty(&argument.field.ty), doc(params::describe(argument)));
+            let (ty, docs) = (self.field(&argument.field.ty, 0).0, doc(params::describe(argument)));
             members.extend(quote!(#docs pub #field: #ty,));
             puts.extend(self.put(argument, field));
         }

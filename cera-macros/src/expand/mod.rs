@@ -7,6 +7,7 @@ mod call;
 mod docs;
 mod embed;
 mod failure;
+mod interop;
 mod launcher;
 mod names;
 mod params;

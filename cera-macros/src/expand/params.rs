@@ -21,9 +21,9 @@ impl Context<'_> {
 
         let [mut members, mut items, mut defaults, mut puts] = std::array::from_fn(|_| quote!());
         for (argument, field) in self.arguments.iter().zip(&fields) {
-            let ty = self.ty(&argument.field.ty);
+            let (ty, with) = self.field(&argument.field.ty, 0);
             let docs = doc(describe(argument));
-            members.extend(quote!(#docs pub #field: #ty,));
+            members.extend(quote!(#docs #with pub #field: #ty,));
             let is_bool = argument.field.ty == Type::Scalar(Scalar::Bool);
             puts.extend(self.put(argument, field));
             defaults.extend(match default(argument) {
@@ -37,14 +37,19 @@ impl Context<'_> {
                     quote!(#field: Self::#constant,)
                 }
                 None if is_bool => quote!(#field: false,),
+                None if self.math(&argument.field.ty, 0).is_some() => {
+                    quote!(#field: <#rt::__private::Raw<#ty> as #rt::bytemuck::Zeroable>::zeroed().0,)
+                }
                 None => quote!(#field: #rt::bytemuck::Zeroable::zeroed(),),
             });
         }
         let docs = doc(format!("What a launch of {} sets.", code(&self.item.name)));
+        let serde = self.serde();
         let (allow, size) = (names::allow_case(&fields), self.block_size());
         quote! {
             #docs
             #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug, ::core::cmp::PartialEq)]
+            #serde
             #allow
             #vis struct #name { #members }
 
@@ -71,7 +76,11 @@ impl Context<'_> {
     pub(super) fn put(&self, argument: &Argument, field: &Ident) -> TokenStream {
         let (rt, offset) = (&self.rt, number(argument.field.offset));
         let cast = (argument.field.ty == Type::Scalar(Scalar::Bool)).then(|| quote!(as u32));
-        quote!(#rt::__private::put(&mut __block, #offset, self.#field #cast);)
+        let value = match self.math(&argument.field.ty, 0) {
+            Some(_) => quote!(#rt::__private::Raw(self.#field)),
+            None => quote!(self.#field #cast),
+        };
+        quote!(#rt::__private::put(&mut __block, #offset, #value);)
     }
 
     /// The argument block, as an expression in which `params` are at hand.

@@ -38,21 +38,26 @@ impl Context<'_> {
         let mut next_pad = pads.iter();
         let mut pad = |bytes: u32| {
             let (name, bytes) = ((bytes > 0).then(|| next_pad.next())??, number(bytes));
-            Some(quote!(#[doc = " Unused by the shader."] pub #name: #rt::Padding<#bytes>,))
+            let skip = self.options.serde.then(|| quote!(#[serde(skip)]));
+            Some(quote!(#[doc = " Unused by the shader."] #skip pub #name: #rt::Padding<#bytes>,))
         };
-        let types: Vec<_> = item.fields.iter().map(|field| self.ty(&field.ty)).collect();
+        let (types, withs): (Vec<_>, Vec<_>) =
+            item.fields.iter().map(|field| self.field(&field.ty, field.offset | item.size)).unzip();
         let mut members = pad(lead).into_token_stream();
-        for (((field, name), ty), gap) in item.fields.iter().zip(&fields).zip(&types).zip(gaps) {
+        let typed = types.iter().zip(withs);
+        for (((field, name), (ty, with)), gap) in
+            item.fields.iter().zip(&fields).zip(typed).zip(gaps)
+        {
             let (doc, pad) =
                 (doc(format!("{} at byte {}.", code(&field.ty), field.offset)), pad(gap));
-            members.extend(quote!(#doc pub #name: #ty, #pad));
+            members.extend(quote!(#doc #with pub #name: #ty, #pad));
         }
 
         // The fields before a runtime array can end where no Rust struct of them would.
         let aligned = item.size.is_multiple_of(types::alignment(&Type::Struct(item.clone())));
         let repr = if aligned { quote!(C) } else { quote!(C, packed) };
         let docs = doc(format!("The shader's {}, {} bytes.", code(&item.name), item.size));
-        let allow = names::allow_case(&fields);
+        let (allow, serde) = (names::allow_case(&fields), self.serde());
         // In lower case, so that a constant of the user's cannot be taken for a pattern.
         let inputs = names::distinct(&[], wanted().map(str::to_snake_case));
         let values = fields.iter().zip(&inputs).map(|(field, input)| match field == input {
@@ -60,10 +65,11 @@ impl Context<'_> {
             false => quote!(#field: #input),
         });
         let many = (inputs.len() > 7).then(|| quote!(#[allow(clippy::too_many_arguments)]));
-        // The `unsafe` holds as every field is `Pod`, and the asserted sizes leave no gap.
+        // The `unsafe` holds as every field is `Pod` or `Raw` makes it so, and the asserted sizes leave no gap.
         quote! {
             #docs
             #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug, ::core::cmp::PartialEq)]
+            #serde
             #[repr(#repr)]
             #allow
             #vis struct #name { #members }

@@ -36,14 +36,12 @@ impl Context<'_> {
     fn element(&self, ty: &Type, stride: u32) -> TokenStream {
         let gap = stride.saturating_sub(ty.size());
         match *ty {
-            _ if gap == 0 => self.ty(ty),
-            Type::Vector { scalar, len: 3 } if gap == scalar.size() => {
-                array(self.scalar(scalar), 4)
-            }
-            _ => {
+            _ if needs_padded(ty, stride) => {
                 let (rt, ty, gap) = (&self.rt, self.ty(ty), number(gap));
                 quote!(#rt::Padded<#ty, #gap>)
             }
+            Type::Vector { scalar, .. } if gap > 0 => array(self.scalar(scalar), 4),
+            _ => self.ty(ty),
         }
     }
 
@@ -65,6 +63,12 @@ impl Context<'_> {
             None => names.find(|(other, _)| *other == item).map(|(_, name)| name).to_token_stream(),
         }
     }
+}
+
+/// Whether elements of `ty` that are `stride` bytes apart are `Padded`.
+pub fn needs_padded(ty: &Type, stride: u32) -> bool {
+    let gap = stride.saturating_sub(ty.size());
+    gap > 0 && !matches!(*ty, Type::Vector { scalar, len: 3 } if gap == scalar.size())
 }
 
 /// The alignment that Rust gives to the type for `ty`, at most.

@@ -13,6 +13,7 @@ mod hygiene;
 mod indirect;
 mod interop;
 mod launches;
+mod libraries;
 mod long_loops;
 mod matrices;
 mod memory;
