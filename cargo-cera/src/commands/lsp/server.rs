@@ -114,9 +114,8 @@ impl Server {
         match event {
             Some(Event::Message(Message::Request(request))) => self.request(request),
             Some(Event::Message(Message::Notification(Notification { method, params }))) => {
-                if self.notice(&method, &params).is_none() {
-                    log(&format!("passed over `{method}`: {params}"));
-                }
+                let complain = || log(&format!("passed over `{method}`: {params}"));
+                self.notice(&method, &params).unwrap_or_else(complain);
             }
             Some(Event::Checked(uri, analysis)) => {
                 self.checking.remove(&uri);
