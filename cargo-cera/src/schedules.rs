@@ -53,7 +53,8 @@ pub fn program(kernel: &CheckedKernel, arguments: &Arguments, name: &str) -> Res
     program.contract.workgroup_size = literals(scheduled.module.entry_points[0].workgroup_size);
     program.contract.dispatch = Some(literals(scheduled.grid));
     let plain = driver::wgsl(kernel, &scheduled.module)?.into();
-    Ok(Program { plain, folded: None, specialisable: None, located: None, ..program })
+    let views = Default::default();
+    Ok(Program { plain, folded: None, views, specialisable: None, located: None, ..program })
 }
 
 /// Puts a `question` on its schedules to the kernel. An error says why it has none.

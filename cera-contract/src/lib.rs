@@ -43,6 +43,7 @@ mod scope;
 mod solve;
 mod types;
 mod verdict;
+mod views;
 
 pub use arguments::{Argument, ArgumentKind};
 pub use assumption::Assumption;
@@ -61,3 +62,4 @@ pub use scope::Scope;
 pub use solve::{Given, Mismatch, Role, Signature, Solver};
 pub use types::{Field, Scalar, Struct, Type};
 pub use verdict::{Property, Verdict};
+pub use views::{Digit, Elements, InPlace, Views};

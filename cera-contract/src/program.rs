@@ -18,8 +18,11 @@ pub struct Program {
     pub contract: Contract,
     /// The shader as written.
     pub plain: Cow<'static, str>,
-    /// The shader for dispatches beyond the device's limit. Without one, they are refused.
+    /// The shader for dispatches beyond the device's limit, and for views. Without one, they are refused.
     pub folded: Option<Folded>,
+    /// What that shader can do with views.
+    #[serde(default)]
+    pub views: crate::Views,
     /// The shader whose params can be pipeline constants. Absent if it reads no integer param.
     pub specialisable: Option<Specialisable>,
     /// The workgroup memory that the entry point uses, in bytes. It may depend on overrides.
@@ -91,8 +94,8 @@ pub struct Steering {
 pub struct Folded {
     /// The text.
     pub wgsl: Cow<'static, str>,
-    /// The index, in group 0, of an added uniform `vec4<u32>`. Its `xyz` is the workgroup count
-    /// that was asked for.
+    /// The index, in group 0, of an added uniform array of `vec4<u32>`. The first has the workgroup
+    /// count that was asked for, and later ones the [views](crate::Views).
     pub index: u32,
 }
 

@@ -22,7 +22,7 @@ pub struct Source {
     pub contract: &'static str,
     /// [`Program::workgroup_memory`], as text.
     pub workgroup_memory: &'static str,
-    /// [`Program::matrices`] and [`Program::steering`], as a JSON pair.
+    /// [`Program::matrices`], [`Program::steering`] and [`Program::views`], as a JSON list.
     pub facts: &'static str,
     /// [`Program::plain`].
     pub plain: &'static str,
@@ -71,11 +71,12 @@ impl Embedded {
     fn load(&self) -> Kernel {
         const LOCKSTEP: &str = "the macro and the runtime share one version of the contract";
         let Source { contract, workgroup_memory, plain, folded, specialisable, .. } = self.source;
-        let (matrices, steering) = serde_json::from_str(self.source.facts).expect(LOCKSTEP);
+        let (matrices, steering, views) = serde_json::from_str(self.source.facts).expect(LOCKSTEP);
         let program = Program {
             matrices,
             located: self.source.located.map(|json| serde_json::from_str(json).expect(LOCKSTEP)),
             steering,
+            views,
             contract: serde_json::from_str(contract).expect(LOCKSTEP),
             workgroup_memory: workgroup_memory.parse().expect(LOCKSTEP),
             printing: self.source.printing.map(|json| serde_json::from_str(json).expect(LOCKSTEP)),

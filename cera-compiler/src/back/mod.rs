@@ -87,7 +87,8 @@ pub(crate) fn program(
     forms: Forms,
     contract: &Contract,
 ) -> Result<Program, Diagnostic> {
-    let Forms { folded, specialisable, steering, matrices, workgroup_memory, printing } = forms;
+    let Forms { folded, views, specialisable, steering, matrices, workgroup_memory, printing } =
+        forms;
     let printing = printing.map(|both| {
         let (recording, forms) = *both;
         let program = program(wgsl::write(&recording.module)?, forms, &recording.contract)?;
@@ -103,6 +104,7 @@ pub(crate) fn program(
         contract: contract.clone(),
         plain: plain.into(),
         folded: folded.transpose()?,
+        views,
         specialisable: specialisable.transpose()?,
         matrices,
         located: None,

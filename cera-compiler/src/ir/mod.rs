@@ -216,3 +216,20 @@ pub(crate) fn free_index(module: &Module, contract: &cera_contract::Contract) ->
     };
     (0..).take_while(|&index| taken((0, index))).count() as u32
 }
+
+/// Declares an override at a free `@id`, and returns it with that.
+pub(crate) fn add_override(
+    module: &mut Module,
+    name: String,
+    default: Literal,
+) -> Option<(Handle<naga::Override>, u16)> {
+    let taken: HashSet<u16> = module.overrides.iter().filter_map(|(_, item)| item.id).collect();
+    let id = (0..=u16::MAX).find(|id| !taken.contains(id))?;
+    let item = naga::Override {
+        name: Some(name),
+        id: Some(id),
+        ty: add_type(module, default.ty_inner()),
+        init: Some(module.global_expressions.append(Expression::Literal(default), Span::UNDEFINED)),
+    };
+    Some((module.overrides.append(item, Span::UNDEFINED), id))
+}

@@ -3,8 +3,12 @@
 //! The entry point becomes a plain function. A new one numbers the workgroups of whatever grid was
 //! dispatched, drops those past the end, and calls it with the ids and the count of the grid that
 //! was asked for. Whole workgroups leave together, so barriers stay in uniform control flow.
+//!
+//! The same form serves launches on [views](super::views), so that a program needs no further text.
 
-use cera_contract::Contract;
+use std::num::NonZeroU32;
+
+use cera_contract::{Contract, Views};
 use naga::BinaryOperator::{Add, Divide, GreaterEqual, Modulo, Multiply};
 use naga::{
     Binding, BuiltIn, Expression, Function, Handle, Module, Scalar, Span, Statement, Type,
@@ -13,12 +17,13 @@ use naga::{
 
 use crate::ir::{self, Body};
 
-/// The folded module and the index of its added binding.
+/// The folded module, the index of its added binding, and its views.
 ///
 /// A kernel whose `Dispatch:` is small has one too, as an indirect launch may ask for any grid.
-pub(super) fn fold(module: &Module, contract: &Contract) -> Option<(Module, u32)> {
+pub(super) fn fold(module: &Module, contract: &Contract) -> Option<(Module, u32, Views)> {
     let mut module = module.clone();
     let (grid, index) = add_grid(&mut module, contract);
+    let views = super::views::offset(&mut module, contract, grid)?;
     let uvec3 = ir::uvec(&mut module, VectorSize::Tri);
 
     let entry = &mut module.entry_points[0];
@@ -37,17 +42,20 @@ pub(super) fn fold(module: &Module, contract: &Contract) -> Option<(Module, u32)
         Statement::Call { function, arguments: arguments.collect::<Option<_>>()?, result: None };
     wrapper.body.push(call);
     module.entry_points[0].function = wrapper.body.function;
-    Some((module, index))
+    Some((module, index, views))
 }
 
-/// Declares the uniform that holds the grid that was asked for, at a free index of group 0.
+/// Declares the uniform that holds the grid that was asked for and the views, at a free index of group 0.
 fn add_grid(module: &mut Module, contract: &Contract) -> (Handle<naga::GlobalVariable>, u32) {
     let index = ir::free_index(module, contract);
+    let len = NonZeroU32::new(Views::FIRST + contract.bindings.len() as u32);
+    let size = naga::ArraySize::Constant(len.expect("the grid has a place"));
+    let array = TypeInner::Array { base: ir::uvec(module, VectorSize::Quad), size, stride: 16 };
     let grid = naga::GlobalVariable {
         name: Some("cera_grid".to_owned()),
         space: naga::AddressSpace::Uniform,
         binding: Some(naga::ResourceBinding { group: 0, binding: index }),
-        ty: ir::uvec(module, VectorSize::Quad),
+        ty: ir::add_type(module, array),
         init: None,
         memory_decorations: naga::MemoryDecorations::empty(),
     };
@@ -71,7 +79,8 @@ impl<'a> Wrapper<'a> {
         uvec3: Handle<Type>,
         grid: Handle<naga::GlobalVariable>,
     ) -> Self {
-        let pointer = body.add(Expression::GlobalVariable(grid));
+        let array = body.add(Expression::GlobalVariable(grid));
+        let pointer = body.part(array, 0);
         let grid = body.add(Expression::Load { pointer });
         let [nx, ny, nz] = [0, 1, 2].map(|axis| body.part(grid, axis));
         let id = body.builtin(module, "dispatched_id", uvec3, BuiltIn::WorkGroupId);

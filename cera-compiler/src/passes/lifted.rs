@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use cera_contract::{Contract, Expr, Steering};
+use cera_contract::{Contract, Expr, InPlace, Steering, Views};
 use cera_ir::{Nest, analysis};
 use naga::{Block, Module, Statement};
 
@@ -41,6 +41,21 @@ impl Lowered {
             Ok(nest) => analysis::steering(nest, contract),
             Err(_) => Steering { bindings: all(), floats: true },
         }
+    }
+
+    /// The inputs that can be the memory of an output, among bindings that one variable can serve.
+    pub fn in_place(&self, contract: &Contract, views: &Views) -> Vec<InPlace> {
+        let places = |writes: bool| {
+            let all = 0..contract.bindings.len();
+            all.filter(move |&place| contract.bindings[place].access.writes() == writes)
+        };
+        let pairs = places(false).flat_map(|input| places(true).map(move |output| (input, output)));
+        let are_alike = |&(a, b): &(usize, usize)| {
+            views.elements(a).is_some_and(|it| views.elements(b) == Some(it))
+        };
+        let pairs: Vec<_> = pairs.filter(are_alike).collect();
+        let nest = (!pairs.is_empty()).then(|| self.nest().ok()).flatten();
+        nest.map_or_else(Vec::new, |nest| analysis::in_place(nest, contract, &pairs))
     }
 
     fn has_loops(&self) -> bool {

@@ -10,8 +10,9 @@ mod print;
 mod sanitize;
 mod specialise;
 mod tiles;
+mod views;
 
-use cera_contract::{Contract, Expr, MatrixUse, Steering, Word};
+use cera_contract::{Contract, Expr, MatrixUse, Steering, Views, Word};
 use naga::Module;
 use tracing::debug_span;
 
@@ -60,6 +61,7 @@ impl Lowered {
 pub(crate) struct Forms {
     /// With the index of its added binding.
     pub folded: Option<(Module, u32)>,
+    pub views: Views,
     /// With the words of the params that a pipeline may fix.
     pub specialisable: Option<(Module, Vec<Word>)>,
     pub steering: Steering,
@@ -119,7 +121,8 @@ pub(crate) fn forms(lowered: &Lowered, contract: &Contract) -> Result<Forms, Dia
     let steering = debug_span!("steering").in_scope(|| lowered.steering(contract));
     let printing = (lowered.printing.as_ref())
         .map(|it| record(it.bounded.as_ref().unwrap_or(&it.module), &it.contract));
-    Ok(Forms { specialisable, steering, printing: printing.transpose()?, ..general })
+    let forms = Forms { specialisable, steering, printing: printing.transpose()?, ..general };
+    Ok(with_in_place(forms, lowered, contract))
 }
 
 /// The kernel with the sanitizer's checks, and its forms. It is never specialised.
@@ -134,14 +137,27 @@ pub(crate) fn sanitize(
     trace("instrument", Some(&checked.module));
     let printing = silence(&mut checked.module, false)?.map(|it| record(&it, &checked.contract));
     let forms = general_forms(&checked.module, &checked.contract)?;
-    Ok((checked, Forms { printing: printing.transpose()?, ..forms }))
+    let forms = Forms { printing: printing.transpose()?, ..forms };
+    Ok((checked, with_in_place(forms, lowered, contract)))
+}
+
+/// Notes what can run in place. Checks and prints add bindings of their own, and change none of that.
+fn with_in_place(mut forms: Forms, lowered: &Lowered, contract: &Contract) -> Forms {
+    let shown = debug_span!("in place").in_scope(|| lowered.in_place(contract, &forms.views));
+    if let Some(printing) = &mut forms.printing {
+        printing.1.views.in_place.clone_from(&shown);
+    }
+    forms.views.in_place = shown;
+    forms
 }
 
 fn general_forms(module: &Module, contract: &Contract) -> Result<Forms, Diagnostic> {
     let folded = debug_span!("fold").in_scope(|| fold::fold(module, contract));
     trace("fold", folded.as_ref().map(|it| &it.0));
+    let (folded, views) = folded.map(|(module, index, views)| ((module, index), views)).unzip();
     Ok(Forms {
         folded,
+        views: views.unwrap_or_default(),
         specialisable: None,
         printing: None,
         steering: Steering::default(),

@@ -5,11 +5,11 @@
 //! shift) means what it means at run time. Loads that this pass cannot follow stay as they are,
 //! which is right because the params hold the same value.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use cera_contract::{Contract, Field, Word};
 use naga::{
-    Expression, Function, GlobalVariable, Handle, Literal, Module, Override, Scalar, Span, Type,
+    Expression, Function, GlobalVariable, Handle, Literal, Module, Override, Scalar, Type,
     TypeInner,
 };
 
@@ -146,27 +146,11 @@ impl Pass<'_> {
         }
         let name = self.names.get(&offset)?;
         let (fixed, fixed_id) =
-            add_override(self.new, format!("{name}_is_fixed"), Literal::Bool(false))?;
+            ir::add_override(self.new, format!("{name}_is_fixed"), Literal::Bool(false))?;
         let (value, value_id) =
-            add_override(self.new, format!("{name}_when_fixed"), Literal::U32(0))?;
+            ir::add_override(self.new, format!("{name}_when_fixed"), Literal::U32(0))?;
         let added = Added { word: Word { offset, fixed_id, value_id }, fixed, value };
         self.words.insert(offset, added);
         Some(added)
     }
-}
-
-fn add_override(
-    module: &mut Module,
-    name: String,
-    default: Literal,
-) -> Option<(Handle<Override>, u16)> {
-    let taken: HashSet<u16> = module.overrides.iter().filter_map(|(_, item)| item.id).collect();
-    let id = (0..=u16::MAX).find(|id| !taken.contains(id))?;
-    let item = Override {
-        name: Some(name),
-        id: Some(id),
-        ty: ir::add_type(module, default.ty_inner()),
-        init: Some(module.global_expressions.append(Expression::Literal(default), Span::UNDEFINED)),
-    };
-    Some((module.overrides.append(item, Span::UNDEFINED), id))
 }

@@ -73,21 +73,27 @@ pub struct Index {
 impl Accesses {
     /// Makes the table.
     pub fn of(nest: &Nest) -> Accesses {
-        let (rows, guard, loops, arrivals) = Default::default();
-        let mut walk = Walk {
-            nest,
-            symbolic: Symbolic::new(nest),
-            in_workgroup: Phases::of(nest, Barrier::WORK_GROUP),
-            in_storage: Phases::of(nest, Barrier::STORAGE),
-            rows,
-            guard,
-            loops,
-            arrivals,
-            jumps: 0,
-        };
-        walk.region(nest.body);
-        Accesses { rows: walk.rows, terms: walk.symbolic.terms, atoms: walk.symbolic.atoms }
+        let (rows, Symbolic { terms, atoms, .. }) = table(nest);
+        Accesses { rows, terms, atoms }
     }
+}
+
+/// The rows, and what can put further values in their terms.
+pub(super) fn table(nest: &Nest) -> (Vec<Access>, Symbolic<'_>) {
+    let (rows, guard, loops, arrivals) = Default::default();
+    let mut walk = Walk {
+        nest,
+        symbolic: Symbolic::new(nest),
+        in_workgroup: Phases::of(nest, Barrier::WORK_GROUP),
+        in_storage: Phases::of(nest, Barrier::STORAGE),
+        rows,
+        guard,
+        loops,
+        arrivals,
+        jumps: 0,
+    };
+    walk.region(nest.body);
+    (walk.rows, walk.symbolic)
 }
 
 struct Walk<'a> {

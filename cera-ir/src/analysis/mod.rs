@@ -2,6 +2,7 @@
 
 mod accesses;
 mod dependence;
+mod in_place;
 mod phases;
 mod ranges;
 mod steering;
@@ -9,6 +10,7 @@ mod symbolic;
 mod uniformity;
 
 pub use accesses::{Access, Accesses, Index, Mode};
+pub use in_place::in_place;
 pub use ranges::{Ranges, loops_end_if};
 pub use steering::steering;
 pub use uniformity::Uniformity;

@@ -15,7 +15,8 @@ impl Context<'_> {
             serde_json::to_string_pretty(self.contract).expect("a contract has only string keys");
         let (contract, plain) = (text(&json), text(&program.plain));
         let memory = program.workgroup_memory.to_string();
-        let facts = serde_json::json!([program.matrices, program.steering]).to_string();
+        let facts =
+            serde_json::json!([program.matrices, program.steering, program.views]).to_string();
         let facts = text(&facts);
         let folded = option(program.folded.as_ref().map(|folded| {
             let (wgsl, index) = (text(&folded.wgsl), number(folded.index));

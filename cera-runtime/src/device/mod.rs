@@ -18,6 +18,7 @@ mod loans;
 pub(crate) mod loop_cut;
 mod profile;
 mod readback;
+pub(crate) mod splice;
 #[cfg_attr(target_family = "wasm", allow(dead_code))]
 pub(crate) mod store;
 mod stream;
@@ -59,6 +60,7 @@ pub(crate) struct Device {
     pub matrices: OnceLock<Vec<wgpu::CooperativeMatrixProperties>>,
     /// Whether the driver cuts loops short, once that is known.
     cut: OnceLock<Option<loop_cut::Cut>>,
+    splicer: OnceLock<wgpu::ComputePipeline>,
     lost: Arc<OnceLock<String>>,
     #[cfg(not(target_family = "wasm"))]
     poller: readback::Poller,
@@ -98,6 +100,7 @@ impl Device {
             alarm: Alarm::default(),
             matrices,
             cut: OnceLock::new(),
+            splicer: OnceLock::new(),
             lost: Arc::default(),
             #[cfg(not(target_family = "wasm"))]
             poller: Default::default(),

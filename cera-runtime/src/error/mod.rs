@@ -284,11 +284,19 @@ pub enum Misuse {
         /// What the size must be.
         reason: String,
     },
-    /// It is written, and shares its allocation with another argument.
-    #[error("is written, and shares its allocation with {other}")]
+    /// It is written, and overlaps another argument.
+    #[error("is written, and overlaps {other}")]
     Aliased {
         /// The other argument's name.
         other: String,
+    },
+    /// It shares a buffer with another argument, one of them is written, and that cannot be run.
+    #[error("shares its buffer with {other}, but {reason}")]
+    Sharing {
+        /// The other argument's name.
+        other: String,
+        /// Why not.
+        reason: &'static str,
     },
     /// It was created without a usage that is needed.
     #[error("was created without the usage {0}")]

@@ -83,9 +83,7 @@ impl Gpu {
             source.check(device, place, BufferUsages::COPY_SRC, 1)?;
             if source.size > 0 {
                 let skip = source.offset % 4;
-                let words =
-                    Region { offset: source.offset - skip, size: source.size + skip, ..source };
-                copy = Some(Region { size: words.word_size(place, false)?, ..words });
+                copy = Some(source.words(place)?);
                 wanted = skip as usize..(skip + source.size) as usize;
             }
         }

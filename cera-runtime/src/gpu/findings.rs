@@ -54,6 +54,6 @@ impl Gpu {
     }
 }
 
-pub(super) fn region(buffer: &dyn Input<u32>) -> Region<'_> {
+pub(super) fn region<T>(buffer: &dyn Input<T>) -> Region<'_> {
     buffer.region()
 }

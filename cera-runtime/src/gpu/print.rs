@@ -24,7 +24,7 @@ pub(super) struct Pending {
 /// A part of the caller's buffer, and a copy of what it held before the launch.
 struct Backup<'a> {
     original: Region<'a>,
-    copy: Buffer<u32>,
+    copy: Buffer<u8>,
 }
 
 impl Gpu {
@@ -117,12 +117,11 @@ impl Gpu {
         let mut backups = Vec::new();
         for (binding, bound) in kernel.contract().bindings.iter().zip(bindings) {
             match (binding.access, bound.region().filter(|it| it.raw().usage().contains(usage))) {
-                (Access::Read, _) | (Access::Write, None) => {}
-                (Access::ReadWrite, None) => return Ok(None),
-                (_, Some(bound)) => {
-                    let size = bound.word_size(request.place(&binding.name), false)?;
-                    let (original, copy) =
-                        (Region { size, ..bound }, self.zeros(size as usize / 4)?);
+                (Access::Read, _) => {}
+                (Access::Write, None) if request.overlaps().next().is_none() => {}
+                (_, None) => return Ok(None),
+                (_, Some(original)) => {
+                    let copy = self.zeros(original.size as usize)?;
                     self.queue_transfer(Transfer::Copy {
                         source: original,
                         target: region(&copy),

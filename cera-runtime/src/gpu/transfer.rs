@@ -1,11 +1,10 @@
 //! Writes, copies and clears.
 
 use bytemuck::Pod;
-use wgpu::BufferUsages;
 
 use super::Gpu;
 use crate::error::{Misuse, Place, Result};
-use crate::memory::{Headed, Input, Output, Region, Transfer};
+use crate::memory::{Headed, Input, Output, Transfer};
 use crate::optimise::sequence::{Mode, Step, recording};
 
 /// Where a transfer goes.
@@ -18,7 +17,7 @@ impl Gpu {
     /// Replaces the elements of `target`. Launches queued earlier see the old ones.
     ///
     /// # Errors
-    /// If the lengths differ, or a slice starts or ends inside a 4-byte word.
+    /// If the lengths differ.
     pub fn write<T: Pod>(&self, target: &mut dyn Output<T>, data: &[T]) -> Result<()> {
         self.write_in(Sink::Queue, target, data)
     }
@@ -31,7 +30,7 @@ impl Gpu {
     ) -> Result<()> {
         let place = Place { subject: "write", name: "the target" };
         same_len(place, target.len(), data.len())?;
-        self.write_bytes(sink, place, target.region(), bytemuck::cast_slice(data))
+        self.transfer(sink, Transfer::Write(target.region(), bytemuck::cast_slice(data)))
     }
 
     /// As [`write`](Self::write), for a shader struct that ends in a runtime array.
@@ -44,7 +43,7 @@ impl Gpu {
         let place = Place { subject: "write", name: "the target" };
         same_len(place, target.len(), tail.len())?;
         let bytes = [bytemuck::bytes_of(head), bytemuck::cast_slice(tail)].concat();
-        self.write_bytes(Sink::Queue, place, target.region(), &bytes)
+        self.transfer(Sink::Queue, Transfer::Write(target.region(), &bytes))
     }
 
     /// Queues a copy of `source` into `target`.
@@ -59,7 +58,7 @@ impl Gpu {
     /// ```
     ///
     /// # Errors
-    /// If the lengths differ, or a slice starts or ends inside a 4-byte word.
+    /// If the lengths differ, or the two overlap.
     pub fn copy<T>(&self, source: &dyn Input<T>, target: &mut dyn Output<T>) -> Result<()> {
         self.copy_in(Sink::Queue, source, target)
     }
@@ -70,39 +69,28 @@ impl Gpu {
         source: &dyn Input<T>,
         target: &mut dyn Output<T>,
     ) -> Result<()> {
-        let [from, to] = ["the source", "the target"].map(|name| Place { subject: "copy", name });
-        same_len(to, target.len(), source.len())?;
-        let (source, target) = (source.region(), target.region());
-        source.check(&self.layers.device, from, BufferUsages::COPY_SRC, 4)?;
-        target.check(&self.layers.device, to, BufferUsages::COPY_DST, 4)?;
-        if source.raw() == target.raw() {
-            return to.refuse(Misuse::Aliased { other: from.name.into() });
-        }
-        source.word_size(from, false)?;
-        let size = target.word_size(to, true)?;
-        self.transfer(sink, Transfer::Copy { source, target: Region { size, ..target } })
+        same_len(Place { subject: "copy", name: "the target" }, target.len(), source.len())?;
+        self.transfer(sink, Transfer::Copy { source: source.region(), target: target.region() })
     }
 
     /// Queues setting every byte of `target` to zero.
     ///
     /// # Errors
-    /// If a slice starts or ends inside a 4-byte word.
+    /// If it is another `Gpu`'s, or a wrapped buffer without the usage `COPY_DST`.
     pub fn clear<T>(&self, target: &mut dyn Output<T>) -> Result<()> {
         self.clear_in(Sink::Queue, target)
     }
 
     pub(super) fn clear_in<T>(&self, sink: Sink<'_>, target: &mut dyn Output<T>) -> Result<()> {
-        let (place, target) = (Place { subject: "clear", name: "the target" }, target.region());
-        target.check(&self.layers.device, place, BufferUsages::COPY_DST, 4)?;
-        let size = target.word_size(place, true)?;
-        self.transfer(sink, Transfer::Clear(Region { size, ..target }))
+        self.transfer(sink, Transfer::Clear(target.region()))
     }
 
     fn transfer(&self, sink: Sink<'_>, transfer: Transfer<'_>) -> Result<()> {
+        let device = &self.layers.device;
+        transfer.check(device)?;
         if let Sink::Encoder(encoder) = sink {
             return self.encode_transfer(encoder, transfer);
         }
-        let device = &self.layers.device;
         match recording::mode(device) {
             Mode::Live => self.encoded_fault().and_then(|()| self.queue_transfer(transfer))?,
             Mode::Record => recording::keep(device, Step::transfer(transfer)),
@@ -117,22 +105,6 @@ impl Gpu {
         let (device, mut queue) = (&self.layers.device, self.lock()?);
         queue.admit(device, transfer.uses())?;
         transfer.queue(device, &mut queue.stream)
-    }
-
-    fn write_bytes(
-        &self,
-        sink: Sink<'_>,
-        place: Place<'_>,
-        target: Region<'_>,
-        bytes: &[u8],
-    ) -> Result<()> {
-        target.check(&self.layers.device, place, BufferUsages::COPY_DST, 4)?;
-        let size = target.word_size(place, true)? as usize;
-        let mut bytes = std::borrow::Cow::Borrowed(bytes);
-        if bytes.len() != size {
-            bytes.to_mut().resize(size, 0);
-        }
-        self.transfer(sink, Transfer::Write(Region { size: size as u64, ..target }, &bytes))
     }
 }
 

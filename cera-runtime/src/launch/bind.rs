@@ -34,21 +34,21 @@ impl Entry {
 }
 
 impl BindGroups {
-    /// `sizes` has the bytes to bind for each binding.
+    /// `ranges` has the bytes to bind for each binding.
     pub(super) fn new(
         device: &Device,
         request: &Request<'_>,
         layout: &Layout,
-        sizes: &[u64],
+        ranges: &[std::ops::Range<u64>],
         uniforms: &[u8],
     ) -> Result<Self> {
         let contract = request.call.kernel.contract();
         let name = contract.name.as_str();
-        let given = contract.bindings.iter().zip(request.call.bindings).zip(sizes);
-        let entries = given.map(|((binding, bound), &size)| {
+        let given = contract.bindings.iter().zip(request.call.bindings).zip(ranges);
+        let entries = given.map(|((binding, bound), range)| {
             Ok(match bound.0 {
                 // wgpu binds no empty range, so one zeroed element stands in for an empty buffer.
-                Resource::Buffer { .. } if size == 0 => {
+                Resource::Buffer { .. } if range.is_empty() => {
                     let size = binding.buffer().map_or(1, |layout| layout.min_size.max(1));
                     let size = u64::from(size).next_multiple_of(4);
                     let buffer = device.create_buffer(name, PARAMS_USAGE, size, &[])?;
@@ -56,8 +56,8 @@ impl BindGroups {
                 }
                 Resource::Buffer { region, .. } => Entry::Buffer(Range {
                     buffer: region.raw().clone(),
-                    offset: region.offset,
-                    size,
+                    offset: range.start,
+                    size: range.end - range.start,
                 }),
                 Resource::Texture(view) => Entry::Texture(view.clone()),
                 Resource::Sampler(sampler) => Entry::Sampler(sampler.clone()),

@@ -49,7 +49,7 @@ impl Indirect {
         splitter: &Splitter,
         request: &Request<'_>,
         counts: Region<'_>,
-        plan: &Plan,
+        (plan, table): (&Plan, &[[u32; 4]]),
         groups: &BindGroups,
         folded: Option<Arc<Pipeline>>,
     ) -> Result<Self> {
@@ -68,8 +68,9 @@ impl Indirect {
             limit: "max_compute_workgroups_per_dimension",
         });
         let uniforms = Uniforms::of(program, Form::Folded, &device.limits);
-        let (mut bytes, offset) = (uniforms.pack(plan), uniforms.grid_offset.unwrap_or(0));
-        let settings = [limit, if folded.is_some() { most } else { 0 }, ticket];
+        let (mut bytes, offset) = (uniforms.pack(plan, table), uniforms.grid_offset.unwrap_or(0));
+        let always = folded.as_ref().is_some_and(|it| it.route.views).into();
+        let settings = [limit, if folded.is_some() { most } else { 0 }, ticket, always];
         put(&mut bytes, offset as usize + LIMIT, settings);
         let usage = PARAMS_USAGE | BufferUsages::INDIRECT;
         let buffer = device.create_buffer(name, usage, bytes.len() as u64, &[&bytes])?;

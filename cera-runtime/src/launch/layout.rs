@@ -3,20 +3,19 @@
 use std::num::NonZeroU64;
 
 use cera_contract::{
-    Binding, BufferSpace, Contract, ParamsLocation, Plan, Program, Resource, Sample, Texture,
+    Binding, BufferSpace, Contract, ParamsLocation, Plan, Program, Resource, Sample, Texture, Views,
 };
 use wgpu::{BindingType, BufferBindingType, SamplerBindingType};
 
 use super::pipeline::Form;
+use super::views::{self, Sharing};
 use super::watch::Watch;
 use super::{buffers, put, textures};
 use crate::device::{Device, Range};
 use crate::error::{Error, Result};
 
-/// The size of the `vec4<u32>` that tells a folded shader which grid was asked for.
-const GRID_SIZE: u32 = 16;
-
-/// How the values that the runtime itself binds are laid out: the params, then the asked-for grid.
+/// How the values that the runtime itself binds are laid out: the params, then the asked-for grid
+/// with the table of views.
 #[derive(Clone, Copy)]
 pub(super) struct Uniforms {
     /// Zero without a params buffer.
@@ -27,22 +26,25 @@ pub(super) struct Uniforms {
 }
 
 impl Uniforms {
-    pub fn of(program: &Program, form: Form, limits: &wgpu::Limits) -> Self {
+    pub fn of(program: &Program, form: Form<'_>, limits: &wgpu::Limits) -> Self {
         let alignment = buffers::alignment(limits);
         let params = program.contract.params.iter().find(|params| params.location.slot().is_some());
         let params_size = params.map_or(0, |params| params.size.max(1).next_multiple_of(16));
         let end = params_size.next_multiple_of(alignment);
-        let grid_offset = (form == Form::Folded).then_some(end);
-        Uniforms { params_size, grid_offset, size: end + grid_offset.map_or(0, |_| alignment) }
+        let grid_offset = (form != Form::Plain).then_some(end);
+        let added = views::uniform_size(&program.contract).next_multiple_of(alignment);
+        Uniforms { params_size, grid_offset, size: end + grid_offset.map_or(0, |_| added) }
     }
 
-    pub fn pack(self, plan: &Plan) -> Vec<u8> {
+    pub fn pack(self, plan: &Plan, table: &[[u32; 4]]) -> Vec<u8> {
         let mut bytes = vec![0; self.size as usize];
         if self.params_size > 0 {
             bytes[..plan.params.len()].copy_from_slice(&plan.params);
         }
         if let Some(offset) = self.grid_offset {
             put(&mut bytes, offset as usize, plan.dispatch);
+            let (start, table) = (offset + 16 * Views::FIRST, bytemuck::cast_slice(table));
+            bytes[start as usize..][..table.len()].copy_from_slice(table);
         }
         bytes
     }
@@ -69,14 +71,21 @@ pub(super) enum Source {
 }
 
 /// Every slot of one form of a kernel.
-pub(super) fn slots(device: &Device, program: &Program, form: Form) -> Result<Vec<Slot>> {
+pub(super) fn slots(device: &Device, program: &Program, form: Form<'_>) -> Result<Vec<Slot>> {
     let contract = &program.contract;
     let mut slots = Vec::new();
     for (place, binding) in contract.bindings.iter().enumerate() {
-        let ty = binding_type(contract, binding).ok_or_else(|| Error::Backend {
+        let mut ty = binding_type(contract, binding).ok_or_else(|| Error::Backend {
             subject: contract.name.clone(),
             message: format!("wgpu has no storage textures of the format of {}", binding.name),
         })?;
+        match (form.sharing().get(place), &mut ty) {
+            (Some(Sharing::Through(_)), _) => continue,
+            (Some(Sharing::Writable), BindingType::Buffer { ty, .. }) => {
+                *ty = BufferBindingType::Storage { read_only: false };
+            }
+            _ => {}
+        }
         let Binding { group, index, .. } = *binding;
         slots.push(Slot { group, index, ty, source: Source::Binding(place) });
     }
@@ -102,7 +111,7 @@ pub(super) fn slots(device: &Device, program: &Program, form: Form) -> Result<Ve
         Some(ParamsLocation::Immediate) | None => {}
     }
     if let Some((folded, offset)) = program.folded.as_ref().zip(uniforms.grid_offset) {
-        add(0, folded.index, BufferBindingType::Uniform, offset, GRID_SIZE);
+        add(0, folded.index, BufferBindingType::Uniform, offset, views::uniform_size(contract));
     }
     slots.sort_by_key(|slot| (slot.group, slot.index));
     Ok(slots)
@@ -159,7 +168,7 @@ pub(crate) struct GroupLayout {
 }
 
 impl Layout {
-    pub(super) fn new(device: &Device, program: &Program, form: Form) -> Result<Self> {
+    pub(super) fn new(device: &Device, program: &Program, form: Form<'_>) -> Result<Self> {
         Self::of(device, program, slots(device, program, form)?)
     }
 

@@ -21,9 +21,12 @@ mod prepare;
 mod request;
 mod support;
 mod textures;
+mod views;
 mod watch;
 
 use bind::BindGroups;
+#[cfg(all(feature = "sanitize", not(target_family = "wasm")))]
+pub(crate) use buffers::alignment;
 pub(crate) use call::Resource;
 pub use call::{Bound, Call, Launch, Run, put};
 pub(crate) use dispatch::{Dispatch, Rival, Substitute};

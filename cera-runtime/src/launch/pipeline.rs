@@ -9,15 +9,24 @@ use cera_contract::{Contract, Scalar};
 use super::Kernel;
 use super::driver_cache::DriverCache;
 use super::layout::Layout;
+use super::views::{self, Sharing};
 use super::watch::Watch;
 use crate::device::{Cache, Device, lock, unique_id};
 use crate::error::{Error, Result};
 
 /// Which of a program's texts runs.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Form {
+pub(super) enum Form<'a> {
     Plain,
     Folded,
+    /// The folded text, on [views](super::views) that share buffers so.
+    Views(&'a [Sharing]),
+}
+
+impl<'a> Form<'a> {
+    pub fn sharing(self) -> &'a [Sharing] {
+        if let Form::Views(sharing) = self { sharing } else { &[] }
+    }
 }
 
 /// How a launch runs. [`Gpu::route`](crate::Gpu::route) tells.
@@ -26,6 +35,9 @@ pub(super) enum Form {
 pub struct Route {
     /// Its workgroups are beyond the device's limit, and are spread over another grid.
     pub folded: bool,
+    /// It has a slice that is not [aligned](crate::SLICE_ALIGNMENT), or writes a buffer of which it
+    /// binds two slices. It is then neither specialised nor scheduled.
+    pub views: bool,
     /// Its loops are known to end, and run without wgpu's counters.
     pub fast_path: bool,
     /// Its pipeline was compiled for the values of its integer params, or of some of them.
@@ -94,12 +106,17 @@ impl Pipelines {
         &self,
         device: &Device,
         kernel: &Kernel,
-        route: Route,
+        (form, route): (Form<'_>, Route),
         arguments: &[u8],
         check: impl FnOnce() -> Result<()>,
     ) -> Result<Arc<Pipeline>> {
-        let mut key =
-            [&kernel.id.to_le_bytes()[..], &[route.folded.into(), route.fast_path.into()]].concat();
+        let flags = [route.folded, route.views, route.fast_path].map(u8::from);
+        let mut key = [&kernel.id.to_le_bytes()[..], &flags].concat();
+        key.extend(form.sharing().iter().flat_map(|sharing| match *sharing {
+            Sharing::None => [0; 4],
+            Sharing::Writable => [u8::MAX; 4],
+            Sharing::Through(place) => (place as u32 + 1).to_le_bytes(),
+        }));
         for (_, offset) in kernel.contract().override_slots() {
             key.extend_from_slice(&arguments[offset as usize..][..4]);
         }
@@ -116,7 +133,8 @@ impl Pipelines {
                 check()?;
                 let open = || DriverCache::open(device, self.folder.as_ref()?);
                 let on_disk = self.on_disk.get_or_init(open).as_ref();
-                let pipeline = Arc::new(compile(device, kernel, route, arguments, on_disk)?);
+                let pipeline =
+                    Arc::new(compile(device, kernel, (form, route), arguments, on_disk)?);
                 Ok(Arc::clone(missing.insert(pipeline)))
             }
         }
@@ -126,14 +144,18 @@ impl Pipelines {
 fn compile(
     device: &Device,
     kernel: &Kernel,
-    route: Route,
+    (form, route): (Form<'_>, Route),
     arguments: &[u8],
     on_disk: Option<&DriverCache>,
 ) -> Result<Pipeline> {
-    let form = if route.folded { Form::Folded } else { Form::Plain };
     let (program, name) = (kernel.program(), kernel.contract().name.as_str());
     let wgsl = match (&program.folded, form) {
         (Some(folded), Form::Folded) => &folded.wgsl,
+        (Some(folded), Form::Views(sharing)) => {
+            let declared = views::declare(&folded.wgsl, &program.contract, sharing);
+            let message = "its folded text does not declare its bindings".into();
+            &Cow::Owned(declared.ok_or(Error::Backend { subject: name.into(), message })?)
+        }
         _ => &program.plain,
     };
     // A browser needs this line, and naga refuses it.
@@ -143,10 +165,12 @@ fn compile(
         false => wgsl.clone(),
     };
     let layout = Layout::new(device, program, form)?;
+    let mut constants = override_values(&program.contract, arguments)?;
+    constants.extend(route.views.then_some((program.views.switch, 1.0)));
     let recipe = Recipe {
         name: name.into(),
         layout: layout.raw.clone(),
-        constants: override_values(&program.contract, arguments)?,
+        constants,
         fast_path: route.fast_path,
         cache: on_disk.map(|cache| cache.raw.clone()),
     };

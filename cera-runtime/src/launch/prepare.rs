@@ -11,7 +11,8 @@ use super::indirect::{self, Indirect, Splitter};
 use super::layout::Uniforms;
 use super::pipeline::{Form, Pipelines, Route};
 use super::request::{Request, Target, Validated};
-use super::{Call, buffers, support, textures};
+use super::views::Placement;
+use super::{Call, support, textures};
 use crate::device::{Cache, Device, lock, unique_id};
 use crate::error::{Error, Result, within_limit};
 
@@ -66,27 +67,34 @@ impl Launcher {
         let Validated { lens, plan } = request.validate(device)?;
         let scope = Scope::new(contract, arguments, &lens);
         let buffers: Box<[u64]> = request.regions().map(|region| region.allocation.id).collect();
-        let Some((form, grid)) = grid(device, request, &plan)? else {
+        let Some((folded, grid)) = grid(device, request, &plan)? else {
             support::check_kernel(device, kernel)?;
             return Ok(Prepared { dispatch: None, buffers });
         };
-        let sizes = buffers::binding_sizes(device, request, &scope)?;
-        // An indirect count comes from the device, so nothing has validated it.
-        let fast_path = self.fast_path && request.indirect.is_none() && kernel.loops_end(&scope);
-        let pipeline_for = |form| {
-            let route = Route { folded: form == Form::Folded, fast_path, ..Default::default() };
+        let placement = Placement::of(device, request, &scope)?;
+        let form = form(&placement, folded);
+        // An indirect count comes from the device, so nothing has validated it. And a loop may have
+        // been shown to end because an input cannot change.
+        let fast_path = self.fast_path
+            && request.indirect.is_none()
+            && !placement.is_in_place
+            && kernel.loops_end(&scope);
+        let views = placement.sharing.is_some();
+        let pipeline_for = |form, folded| {
+            let route = Route { folded, views, fast_path, ..Default::default() };
             let check = || support::check(device, kernel, form, &scope);
-            self.pipelines.get(device, kernel, route, arguments, check)
+            self.pipelines.get(device, kernel, (form, route), arguments, check)
         };
-        let pipeline = pipeline_for(form)?;
+        let pipeline = pipeline_for(form, folded)?;
 
-        let uniforms = Uniforms::of(kernel.program(), form, &device.limits).pack(&plan);
+        let Placement { ranges, table, .. } = &placement;
+        let uniforms = Uniforms::of(kernel.program(), form, &device.limits).pack(&plan, table);
         let create =
-            || BindGroups::new(device, request, &pipeline.layout, &sizes, &uniforms).map(Arc::new);
+            || BindGroups::new(device, request, &pipeline.layout, ranges, &uniforms).map(Arc::new);
         let groups = match key {
             // Groups that point into the ring serve any arguments.
             Some(key) if request.target == Target::Stream => {
-                let key = [&key[..key.len() - arguments.len()], &[form as u8]].concat();
+                let key = [&key[..key.len() - arguments.len()], &[folded.into()]].concat();
                 let cached = lock(&self.bind_groups).get(&key);
                 match cached {
                     Some(groups) => groups,
@@ -104,13 +112,14 @@ impl Launcher {
             .as_ref()
             .is_some_and(|params| params.location == ParamsLocation::Immediate);
         let indirect = request.indirect.map(|counts| {
-            let folded = match kernel.program().folded.as_ref().map(|_| pipeline_for(Form::Folded))
-            {
+            let second =
+                || if views { Ok(Arc::clone(&pipeline)) } else { pipeline_for(Form::Folded, true) };
+            let folded = match kernel.program().folded.as_ref().map(|_| second()) {
                 // Its one more binding is too many, but most counts need no folding.
                 Some(Err(Error::Limit { .. })) => None,
                 folded => folded.transpose()?,
             };
-            Indirect::new(device, &self.splitter, request, counts, &plan, &groups, folded)
+            Indirect::new(device, &self.splitter, request, counts, (&plan, table), &groups, folded)
                 .map(Box::new)
         });
         let grid = Grid { groups: grid, indirect: indirect.transpose()? };
@@ -144,9 +153,9 @@ pub(crate) fn survey(device: &Device, request: &Request<'_>) -> Result<Vec<u8>> 
     let Validated { lens, plan } = request.validate(device)?;
     let scope = Scope::new(kernel.contract(), arguments, &lens);
     match grid(device, request, &plan)? {
-        Some((form, _)) => {
-            buffers::binding_sizes(device, request, &scope)?;
-            support::check(device, kernel, form, &scope)?;
+        Some((folded, _)) => {
+            let placement = Placement::of(device, request, &scope)?;
+            support::check(device, kernel, form(&placement, folded), &scope)?;
         }
         None => support::check_kernel(device, kernel)?,
     }
@@ -155,12 +164,20 @@ pub(crate) fn survey(device: &Device, request: &Request<'_>) -> Result<Vec<u8>> 
     Ok(kernel.digest().iter().chain(overrides).copied().collect())
 }
 
-/// What to dispatch, and the form of the shader that suits it. `None` if there is nothing to do.
-fn grid(device: &Device, request: &Request<'_>, plan: &Plan) -> Result<Option<(Form, [u32; 3])>> {
+fn form(placement: &Placement, folded: bool) -> Form<'_> {
+    match &placement.sharing {
+        Some(sharing) => Form::Views(sharing),
+        None if folded => Form::Folded,
+        None => Form::Plain,
+    }
+}
+
+/// Whether it is folded, and what to dispatch. `None` if there is nothing to do.
+fn grid(device: &Device, request: &Request<'_>, plan: &Plan) -> Result<Option<(bool, [u32; 3])>> {
     if let Some(counts) = request.indirect {
         indirect::check(device, request, counts)?;
         let limit = device.limits.max_compute_workgroups_per_dimension;
-        return Ok(Some((Form::Plain, plan.dispatch.map(|groups| groups.min(limit).max(1)))));
+        return Ok(Some((false, plan.dispatch.map(|groups| groups.min(limit).max(1)))));
     }
     if plan.dispatch.contains(&0) {
         return Ok(None);
@@ -171,7 +188,7 @@ fn grid(device: &Device, request: &Request<'_>, plan: &Plan) -> Result<Option<(F
         && program.folded.is_some()
         && let Some(grid) = Folded::grid(plan.dispatch, limit)
     {
-        return Ok(Some((Form::Folded, grid)));
+        return Ok(Some((true, grid)));
     }
     for (groups, axis) in plan.dispatch.into_iter().zip(["x", "y", "z"]) {
         within_limit!(
@@ -181,7 +198,7 @@ fn grid(device: &Device, request: &Request<'_>, plan: &Plan) -> Result<Option<(F
             "the workgroup count in {axis}"
         );
     }
-    Ok(Some((Form::Plain, plan.dispatch)))
+    Ok(Some((false, plan.dispatch)))
 }
 
 /// Has wgpu validate `dispatch` in an encoder that is thrown away, where a fault costs no batch.

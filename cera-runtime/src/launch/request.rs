@@ -76,8 +76,29 @@ impl<'a> Request<'a> {
         let scope = Scope::new(self.call.kernel.contract(), self.call.arguments, &lens);
         let plan = scope.plan()?;
         textures::check_shapes(self, &scope)?;
-        check_aliasing(self)?;
+        check_aliasing(self, &scope)?;
         Ok(Validated { lens, plan })
+    }
+
+    /// Each binding of a valid request that is written, with each other resource that has some of
+    /// its memory. They go by their places in [`resources`](Self::resources).
+    pub fn overlaps(&self) -> impl Iterator<Item = (usize, usize)> {
+        let all = self.resources().enumerate();
+        let written = all.clone().filter(|(_, (.., writes))| *writes);
+        written.flat_map(move |(output, (_, written, _))| {
+            let overlapping = all.clone().filter(move |(other, (_, resource, _))| {
+                *other != output
+                    && match (written, *resource) {
+                        (
+                            Resource::Buffer { region: a, .. },
+                            Resource::Buffer { region: b, .. },
+                        ) => a.overlaps(b),
+                        (Resource::Texture(a), Resource::Texture(b)) => a == b,
+                        _ => false,
+                    }
+            });
+            overlapping.map(move |(other, _)| (output, other))
+        })
     }
 
     #[cfg(all(feature = "reload", not(target_family = "wasm")))]
@@ -140,26 +161,37 @@ fn check_resources(device: &Device, request: &Request<'_>) -> Result<Vec<u64>> {
     Ok(lens)
 }
 
-/// Refuses memory that is written through one binding and also appears in another.
-fn check_aliasing(request: &Request<'_>) -> Result<()> {
-    let Call { kernel, bindings, .. } = request.call;
-    let all = || kernel.contract().bindings.iter().zip(bindings).enumerate();
-    for (index, (written, bound)) in all().filter(|(_, (binding, _))| binding.access.writes()) {
-        let shares = |other: Resource<'_>| match (bound.0, other) {
-            (Resource::Buffer { region: a, .. }, Resource::Buffer { region: b, .. }) => {
-                a.raw() == b.raw()
-            }
-            (Resource::Texture(a), Resource::Texture(b)) => a == b,
-            _ => false,
+/// Refuses memory that is written through one binding and also appears in another, unless the
+/// kernel is known to run in place there.
+fn check_aliasing(request: &Request<'_>, scope: &Scope<'_>) -> Result<()> {
+    let views = &request.call.kernel.program().views;
+    for (output, input) in request.overlaps() {
+        let [(place, written, _), (other, read, writes)] =
+            [output, input].map(|at| request.resources().nth(at).expect("it was listed"));
+        let other = other.name.to_owned();
+        let (Resource::Buffer { region: a, .. }, Resource::Buffer { region: b, .. }) =
+            (written, read)
+        else {
+            return place.refuse(Misuse::Aliased { other });
         };
-        let others = all().filter(|(other, _)| *other != index);
-        let counts = request.indirect.map(|region| Resource::Buffer { region, writable: false });
-        let mut others = others
-            .map(|(_, (binding, bound))| (binding.name.as_str(), bound.0))
-            .chain(counts.map(|counts| (COUNTS, counts)));
-        if let Some((other, _)) = others.find(|(_, other)| shares(*other)) {
-            return request.place(&written.name).refuse(Misuse::Aliased { other: other.into() });
+        if writes
+            || input == request.call.bindings.len()
+            || (a.offset, a.size) != (b.offset, b.size)
+        {
+            return place.refuse(Misuse::Aliased { other });
         }
+        let shown = views.in_place.iter().find(|it| (it.input, it.output) == (input, output));
+        let reason = match shown {
+            None => {
+                "the kernel is not shown to read only the elements that it writes, so it cannot run in place"
+            }
+            Some(_) if request.indirect.is_some() => "an indirect launch cannot run in place",
+            Some(shown) if shown.holds(scope) => continue,
+            Some(_) => {
+                "in this launch two invocations may use one element, so it cannot run in place"
+            }
+        };
+        return place.refuse(Misuse::Sharing { other, reason });
     }
     Ok(())
 }

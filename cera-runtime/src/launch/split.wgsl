@@ -11,6 +11,8 @@ struct Split {
     // The most workgroups in all that can be folded.
     most: u32,
     ticket: u32,
+    // 1 if the folded kernel gets any count, as a launch on views has no other.
+    always: u32,
 }
 
 // The count is the last three words.
@@ -42,9 +44,10 @@ fn split_count() {
     let asked = vec3(words[end - 3u], words[end - 2u], words[end - 1u]);
     let largest = max(asked.x, max(asked.y, asked.z));
     split.asked = vec4(asked, 0u);
-    split.plain = select(vec4(0u), vec4(asked, 0u), largest <= split.limit);
+    let is_plain = largest <= split.limit && split.always == 0u;
+    split.plain = select(vec4(0u), vec4(asked, 0u), is_plain);
     split.folded = vec4(0u);
-    if largest > split.limit && all(asked > vec3(0u)) {
+    if !is_plain && all(asked > vec3(0u)) {
         let grid = fold(asked);
         split.folded = vec4(grid, 0u);
         if grid.x == 0u {

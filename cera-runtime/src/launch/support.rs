@@ -16,7 +16,12 @@ pub(crate) fn check_kernel(device: &Device, kernel: &Kernel) -> Result<()> {
 }
 
 /// Checks all that `scope` has values for.
-pub(super) fn check(device: &Device, kernel: &Kernel, form: Form, scope: &Scope<'_>) -> Result<()> {
+pub(super) fn check(
+    device: &Device,
+    kernel: &Kernel,
+    form: Form<'_>,
+    scope: &Scope<'_>,
+) -> Result<()> {
     let (program, contract) = (kernel.program(), kernel.contract());
     let (name, limits) = (&contract.name, &device.limits);
     let unsupported = |feature, needs| {

@@ -191,14 +191,23 @@ impl<'a> Region<'a> {
         Ok(())
     }
 
-    /// Its size in whole words, which is how wgpu moves and binds memory. A region that is
-    /// `written` can grow only into padding.
-    pub(crate) fn word_size(self, place: Place<'_>, written: bool) -> Result<u64> {
-        let size = self.size.next_multiple_of(4);
-        let clobbers = written && size != self.size && !self.is_last();
-        if clobbers || self.offset + size > self.raw().size() {
+    /// Whether it has a byte in common with `other`.
+    pub(crate) fn overlaps(self, other: Region<'_>) -> bool {
+        let end = (self.offset + self.size).min(other.offset + other.size);
+        self.offset.max(other.offset) < end && self.raw() == other.raw()
+    }
+
+    /// Whether its last word also holds what follows it.
+    pub(crate) fn ends_inside_word(self) -> bool {
+        !(self.offset + self.size).is_multiple_of(4) && !self.is_last()
+    }
+
+    /// The words that hold it, which is how wgpu moves and binds memory.
+    pub(crate) fn words(self, place: Place<'_>) -> Result<Self> {
+        let (offset, end) = (self.offset / 4 * 4, (self.offset + self.size).next_multiple_of(4));
+        if end > self.raw().size() {
             return place.wrong_size(self.size, "it must end on a multiple of 4 bytes");
         }
-        Ok(size)
+        Ok(Region { offset, size: end - offset, ..self })
     }
 }

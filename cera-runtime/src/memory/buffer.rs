@@ -10,7 +10,7 @@ use bytemuck::Pod;
 use super::{Allocation, Contents, Held, Region};
 use crate::error::{Misuse, Place, Result};
 
-/// A slice that a kernel binds starts at a multiple of this many bytes, on every device.
+/// A slice that starts at a multiple of this many bytes is launched as fast as a whole buffer.
 pub const SLICE_ALIGNMENT: usize = 256;
 
 /// Elements of type `T` in GPU memory.
@@ -139,7 +139,7 @@ impl<T> Buffer<T> {
 }
 
 impl<T: Pod> Buffer<T> {
-    /// The elements in `range`. To be bound, they must start at a multiple of [`SLICE_ALIGNMENT`].
+    /// The elements in `range`.
     ///
     /// # Errors
     /// If `range` is not inside the buffer.
@@ -150,6 +150,14 @@ impl<T: Pod> Buffer<T> {
     /// As [`slice`](Self::slice), for writing.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
         self.slice(range).map(SliceMut)
+    }
+
+    /// The elements before `at`, and the rest. One launch can read either and write the other.
+    ///
+    /// # Errors
+    /// If `at` is beyond the end.
+    pub fn split_at_mut(&mut self, at: usize) -> Result<(SliceMut<'_, T>, SliceMut<'_, T>)> {
+        Ok((SliceMut(self.slice(..at)?), SliceMut(self.slice(at..)?)))
     }
 }
 
@@ -222,6 +230,11 @@ impl<T: Pod> SliceMut<'_, T> {
     /// As [`Buffer::slice_mut`], counted from this slice's start.
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> Result<SliceMut<'_, T>> {
         self.0.slice(range).map(SliceMut)
+    }
+
+    /// As [`Buffer::split_at_mut`], counted from this slice's start.
+    pub fn split_at_mut(&mut self, at: usize) -> Result<(SliceMut<'_, T>, SliceMut<'_, T>)> {
+        Ok((SliceMut(self.0.slice(..at)?), SliceMut(self.0.slice(at..)?)))
     }
 }
 

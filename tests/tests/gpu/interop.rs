@@ -54,17 +54,18 @@ fn queued_work_on_a_wrapped_buffer_outlives_the_gpu() -> Result<()> {
 }
 
 #[test]
-fn a_written_allocation_may_not_appear_twice() -> Result<()> {
+fn written_memory_may_not_appear_twice() -> Result<()> {
     let gpu = gpu();
     let mut counts = gpu.zeros::<u32>(128)?;
     let alias = gpu.wrap::<u32>(counts.raw().clone())?;
     let params = MergeParams { n: 64, step: 1 };
-    let launch = Merge { counts: &mut counts.slice_mut(..64)?, more: &alias.slice(64..)?, params };
-    let message = "merge: counts is written, and shares its allocation with more";
+    let launch =
+        Merge { counts: &mut counts.slice_mut(..64)?, more: &alias.slice(63..127)?, params };
+    let message = "merge: counts is written, and overlaps more";
     assert_eq!(refusal(gpu.launch(launch)), message);
     let launch = Bump { counts: &mut counts, params: BumpParams { n: 128, step: 1 } };
-    assert!(refusal(gpu.launch_indirect(launch, &alias)).ends_with("with the workgroup count"));
-    assert!(refusal(gpu.copy(&alias, &mut counts)).ends_with("with the source"));
+    assert!(refusal(gpu.launch_indirect(launch, &alias)).ends_with("overlaps the workgroup count"));
+    assert!(refusal(gpu.copy(&alias, &mut counts)).ends_with("overlaps the source"));
     Ok(())
 }
 

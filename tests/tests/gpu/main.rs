@@ -33,6 +33,7 @@ mod timing;
 mod trials;
 mod tuning;
 mod types;
+mod views;
 
 use std::sync::LazyLock;
 

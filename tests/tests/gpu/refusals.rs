@@ -62,21 +62,13 @@ fn bad_slices() -> Result<()> {
     let message = "slice: the buffer has 100 elements, so 64..101 is out of range";
     assert_eq!(refusal(counts.slice(64..101)), message);
     assert!(counts.slice(101..).is_err() && counts.slice(..=usize::MAX).is_err());
-    assert_eq!(
-        refusal(bump(&gpu, &mut counts.slice_mut(16..)?, 1)),
-        "bump: counts starts at byte 64 of its buffer, which is not a multiple of 256"
-    );
+    assert!(counts.split_at_mut(101).is_err());
     Ok(())
 }
 
 #[test]
 fn ranges_that_cannot_be_bound() -> Result<()> {
     let gpu = gpu();
-    let mut halves = gpu.zeros(8)?;
-    let launch = Halves { values: &mut halves.slice_mut(..3)?, params: HalvesParams { n: 3 } };
-    let message = "halves: values has 6 bytes, but it must end on a multiple of 4 bytes";
-    assert_eq!(refusal(gpu.launch(launch)), message);
-
     let launch = Quads { values: &mut gpu.zeros(5)?, params: QuadsParams { n: 5 } };
     assert_eq!(
         refusal(gpu.launch(launch)),

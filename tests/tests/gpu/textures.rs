@@ -105,7 +105,7 @@ fn one_texture_may_be_read_and_written_only_at_different_levels() -> Result<()> 
         gpu.launch(Shrink { picture, canvas, params: ShrinkParams { workgroups: [1; 3] } })
     };
     paint(&gpu, &large)?;
-    let message = "shrink: canvas is written, and shares its allocation with picture";
+    let message = "shrink: canvas is written, and overlaps picture";
     assert_eq!(refusal(shrink(&large, &large)), message);
     let same_level = level(&texture, 0);
     assert!(refusal(shrink(&large, &same_level)).starts_with("shrink: "));

@@ -8,7 +8,7 @@ use cera_runtime::contract::{
     self, ArgumentKind, BufferSpace, ParamsLocation, Sample, Scalar, TextureDimension, Type,
 };
 use cera_runtime::wgpu::{self, util::DeviceExt};
-use cera_runtime::{Bound, Buffer, Call, Gpu, GpuOptions, Kernel};
+use cera_runtime::{Bound, Call, Gpu, GpuOptions, Kernel, Tensor};
 
 use crate::{EDGE, Job, Resource, Shader};
 
@@ -212,7 +212,7 @@ impl Compiled {
 
     fn launch(&self, job: &Job, route: Route) -> Result<Job, Box<dyn std::error::Error>> {
         enum Made {
-            Buffer(Buffer<u8>),
+            Buffer(Tensor<u8>),
             View(wgpu::TextureView),
             Sampler(wgpu::Sampler),
         }
@@ -223,15 +223,22 @@ impl Compiled {
         );
         let relowered = (route == Route::Relowered).then(|| self.relowered()).transpose()?;
         let make = || {
-            let made = job.resources[..count].iter().map(|(_, resource)| match resource {
-                Resource::Storage(bytes) | Resource::Uniform(bytes) => {
-                    gpu.upload(bytes).map(Made::Buffer)
-                }
-                Resource::Texture { layers, is_storage, texels } => {
-                    Ok(Made::View(texture(&gpu, *layers, *is_storage, texels)))
-                }
-                Resource::Sampler => {
-                    Ok(Made::Sampler(gpu.device().create_sampler(&Default::default())))
+            let made = job.resources[..count].iter().enumerate().map(|(place, (_, resource))| {
+                match resource {
+                    Resource::Storage(bytes) | Resource::Uniform(bytes) => {
+                        // The folded text also serves views, so each buffer that can starts one element in.
+                        let elements = self.kernel.program().views.elements(place);
+                        let start =
+                            elements.filter(|_| route == Route::Folded).map_or(0, |it| it.stride);
+                        let all = gpu.upload(&[&vec![0xa5; start as usize][..], bytes].concat())?;
+                        Tensor::from(all).view(start as usize..).map(Made::Buffer)
+                    }
+                    Resource::Texture { layers, is_storage, texels } => {
+                        Ok(Made::View(texture(&gpu, *layers, *is_storage, texels)))
+                    }
+                    Resource::Sampler => {
+                        Ok(Made::Sampler(gpu.device().create_sampler(&Default::default())))
+                    }
                 }
             });
             made.collect::<cera_runtime::Result<Vec<Made>>>()

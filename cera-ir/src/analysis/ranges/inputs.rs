@@ -1,10 +1,10 @@
 //! What a launch fixes: params, overrides and built-ins, as ranges over the contract's symbols.
 
-use cera_contract::{Contract, Expr, Field, Override, Type as FieldType};
+use cera_contract::{Contract, Expr, Field, Override, Scalar, Type as FieldType};
 use naga::{AddressSpace, BuiltIn};
 
 use super::bound::{Bound, Range};
-use crate::{Nest, VariableId};
+use crate::{Def, Kind, Nest, Operator, Value, VariableId};
 
 /// The variable that holds the params, if the code leaves it as the launch filled it.
 pub(super) fn params_variable(nest: &Nest, contract: &Contract) -> Option<VariableId> {
@@ -38,6 +38,52 @@ pub(super) fn override_value(contract: &Contract, item: &Override, signed: bool)
 /// The integer at `offset` of the params.
 pub(super) fn param(contract: &Contract, offset: u32, signed: bool) -> Option<Range> {
     argument(contract, name_at(contract.param_fields(), offset)?, offset, signed)
+}
+
+/// A 32-bit `value` as an expression, if it is a param, an override, a length or the workgroup count.
+pub(in crate::analysis) fn launch_value(
+    nest: &Nest,
+    contract: &Contract,
+    value: Value,
+) -> Option<Expr> {
+    let ty = match nest.integer_type(value)? {
+        naga::Scalar::U32 => Scalar::U32,
+        naga::Scalar::I32 => Scalar::I32,
+        _ => return None,
+    };
+    let op = match nest[value].def {
+        Def::BuiltIn(BuiltIn::NumWorkGroups, axis) => {
+            return Some(contract.dispatch.as_ref()?[axis].clone());
+        }
+        Def::Result(op) => op,
+        _ => return None,
+    };
+    let (symbol, offset) = match &nest[op].kind {
+        Kind::Length { place } => {
+            let slot = nest.slot(nest[place.root].global)?;
+            let binding = contract.bindings.iter().find(|it| (it.group, it.index) == slot)?;
+            let layout = binding.buffer()?;
+            return (layout.code_stride? == layout.stride).then(|| Expr::Len(binding.name.clone()));
+        }
+        Kind::Pure { operator: Operator::Override(handle), .. } => {
+            let id = nest.module.overrides[*handle].id?;
+            let (item, offset) = contract.override_slots().find(|(listed, _)| listed.id == id)?;
+            (contract.definition(&item.name).is_none().then(|| item.name.clone())?, offset)
+        }
+        _ => {
+            let (root, offset) = nest.origin(value).filter(|it| nest[it.0].is_read_only())?;
+            let slot = contract.params.as_ref()?.location.slot();
+            let is_params = match slot {
+                Some(_) => nest.slot(nest[root].global) == slot,
+                None => nest[root].space == AddressSpace::Immediate,
+            };
+            (name_at(contract.param_fields(), offset).filter(|_| is_params)?, offset)
+        }
+    };
+    let (declared, _) =
+        contract.locate(&symbol).filter(|&(ty, at)| at == offset && ty.size() == 4)?;
+    let symbol = declared.integer_range().map(|_| Expr::Symbol(symbol))?;
+    Some(if declared == ty { symbol } else { Expr::Wrap(ty, Box::new(symbol)) })
 }
 
 fn name_at(fields: &[Field], offset: u32) -> Option<String> {

@@ -22,6 +22,7 @@ use cera_contract::{Contract, Expr};
 
 use self::bound::{Bound, Range};
 use self::facts::{Facts, Known};
+pub(super) use self::inputs::launch_value;
 use self::walk::{Goal, Walk};
 use super::dependence::Dependences;
 use crate::{Nest, OpId, Value};

@@ -82,8 +82,11 @@ impl Inspection {
                 && region.size > 0
                 && region.raw().usage().contains(BufferUsages::STORAGE)
             {
-                let size = region.word_size(request.place(&binding.name), false)?;
-                assumed.push((place, Region { size, ..region }));
+                let (words, skipped) =
+                    (region.words(request.place(&binding.name))?, self.extents[place].skipped);
+                let offset = region.offset - skipped;
+                let size = words.offset + words.size - offset;
+                assumed.push((place, Region { offset, size, ..region }));
             }
         }
         Ok(assumed)
@@ -97,7 +100,8 @@ impl Inspection {
         let about = contract.assumes.iter().enumerate();
         let about: Vec<_> = about.filter(|(_, it)| it.buffer == binding.name).collect();
         let leaves: Vec<Leaf<'_>> = layout.element.scalars().collect();
-        let bytes: &[u8] = bytemuck::cast_slice(snapshot);
+        let bytes =
+            &bytemuck::cast_slice::<_, u8>(snapshot)[self.extents[place].skipped as usize..];
         let mut values = (0..self.validated.lens[place]).flat_map(|index| {
             let element = &bytes[layout.byte_size(index) as usize..];
             let value =

@@ -30,7 +30,8 @@ impl Inspection {
             let Some(region) = bound.region() else { return Extent::default() };
             // Anything may be written before the caller's pass runs.
             let gaps = if request.target == Target::Stream { region.gaps() } else { Gaps::new() };
-            Extent { size: region.size, gaps }
+            let skipped = region.offset % u64::from(crate::launch::alignment(&device.limits));
+            Extent { size: region.size, skipped, gaps }
         });
         let extents: Vec<Extent> = extents.collect();
         let allows = device.limits.max_storage_buffer_binding_size;

@@ -25,6 +25,8 @@ const INDIRECT_SLOTS: u64 = 1 << 16;
 pub(super) struct Extent {
     /// Its bytes.
     pub size: u64,
+    /// The bytes before them, from the last place at which a binding can start.
+    pub skipped: u64,
     /// Those that nothing has written.
     pub gaps: Gaps,
 }

@@ -54,11 +54,10 @@ impl<'a> Backup<'a> {
         for output in sequences.iter().flatten().flat_map(|step| step.outputs()) {
             let usage = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
             let region = output.map(|held| held.region());
-            let Some(region) = region.filter(|region| region.raw().usage().contains(usage)) else {
+            let Some(source) = region.filter(|region| region.raw().usage().contains(usage)) else {
                 tracing::info!(operation, "not measured: an output cannot be copied");
                 return Ok(None);
             };
-            let source = Region { size: region.size.next_multiple_of(4), ..region };
             let place = |region: &Region<'_>| (region.allocation.id, region.offset, region.size);
             if saved.iter().any(|(other, _)| place(other) == place(&source)) {
                 continue;

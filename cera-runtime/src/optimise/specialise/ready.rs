@@ -66,6 +66,10 @@ impl Templates {
         kernel: &Kernel,
         prepared: Prepared,
     ) -> Result<Arc<Ready>> {
+        // Schedules and trials take each binding for memory of its own.
+        if prepared.dispatch.as_ref().is_some_and(|it| it.pipeline.route.views) {
+            return self.assemble(device, kernel, prepared, false);
+        }
         if let Some(dispatch) = prepared.dispatch.as_ref().filter(|_| self.policy.emitted)
             && let emitted @ Some(_) = self.shelf.get(device, kernel.program(), dispatch)?
         {
@@ -99,6 +103,7 @@ impl Templates {
     ) -> Result<Arc<Ready>> {
         let (mut signature, mut slot) = (None, None);
         if let Some(dispatch) = prepared.dispatch.as_ref().filter(|_| self.specialise || schedules)
+            && !dispatch.pipeline.route.views
         {
             let (program, general) = (kernel.program(), &dispatch.pipeline);
             let (mut sources, key) = (lock(&self.sources), general.id.to_le_bytes());

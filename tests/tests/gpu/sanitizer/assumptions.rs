@@ -46,6 +46,19 @@ fn the_first_element_that_breaks_one_is_named_and_nothing_runs() -> Result<()> {
 }
 
 #[test]
+fn a_slice_is_judged_by_its_own_elements() -> Result<()> {
+    let (gpu, kernel) = (gpu(), compiled(LOOKUP));
+    let (keys, mut slots) = (gpu.upload(&[9, 0, 1, 9])?, gpu.zeros::<u32>(2)?);
+    let mut run = |keys: cera_runtime::Slice<'_, i32>| {
+        let bindings = [Bound::input(&keys), Bound::output(&mut slots)];
+        gpu.launch(Call::new(&kernel, &arguments(2, 2), &bindings))
+    };
+    run(keys.slice(1..3)?)?;
+    assert_eq!(fault(run(keys.slice(2..)?)).index, Some(1));
+    Ok(())
+}
+
+#[test]
 fn an_encoded_launch_is_judged_by_what_it_starts_with() -> Result<()> {
     let (gpu, kernel) = (gpu(), compiled(LOOKUP));
     let (keys, mut slots, mut own) = (gpu.upload(&[0])?, gpu.zeros::<u32>(1)?, OwnPass::new(&gpu));
