@@ -21,7 +21,11 @@ fn argmax_f32(@builtin(local_invocation_index) lane: u32) {
     let n = params.x;
     var best = Candidate(0u, 0u);
     for (var index = lane; index < n; index += 256u) {
-        best = better(best, Candidate(rank_of(x[index]), index));
+        // The indices rise, so the first of equals stays.
+        let rank = rank_of(x[index]);
+        if rank > best.rank {
+            best = Candidate(rank, index);
+        }
     }
     let winner = workgroup_argmax(lane, best);
     if lane == 0u {

@@ -296,7 +296,7 @@ pub fn relowered(kernel: &CheckedKernel) -> Result<String, Diagnostic> {
 
 /// The WGSL of a `module` that was made from the kernel.
 pub fn wgsl(kernel: &CheckedKernel, module: &naga::Module) -> Result<String, Diagnostic> {
-    kernel.guarded(|| back::wgsl::write(module))
+    kernel.guarded(|| back::wgsl::write_shallow(module))
 }
 
 /// Whether the standard's rules let a browser accept each barrier of `wgsl`, a text of the kernel.

@@ -6,31 +6,34 @@
 
 use crate::survey::{Linear, Variable};
 
+/// A variable takes `count` values from 0 on, which lie `spacing` apart. Two sides of one variable add up.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub variable: Variable,
+    pub count: i128,
+    pub spacing: i128,
+}
+
 /// Evenly spaced elements.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
     pub stride: i128,
     pub count: i128,
-    /// How many places along the run a step of each of its variables goes. One that goes backwards
+    /// How many places along the run a step of each of its sides goes. One that goes backwards
     /// starts from the far end.
     pub steps: Vec<(Variable, i128)>,
     /// The place at which all its variables are 0.
     pub zero: i128,
 }
 
-/// The runs of `index`, the tightest first. Each variable takes `count(variable)` values from 0
-/// on, which lie `[count, spacing]` apart.
-pub fn runs(index: &Linear, span: &dyn Fn(Variable) -> [i128; 2]) -> Vec<Run> {
-    let mut variables: Vec<Variable> = index.terms.iter().map(|term| term.0).collect();
-    variables.sort();
-    variables.dedup();
-    let sides =
-        variables.into_iter().map(|it| (it, index.coefficient(it) * span(it)[1], span(it)[0]));
-    let mut sides: Vec<_> = sides.filter(|&(_, by, count)| by != 0 && count > 1).collect();
+/// The runs of `index` over a box with these `sides`, the tightest first.
+pub fn runs(index: &Linear, sides: impl IntoIterator<Item = Side>) -> Vec<Run> {
+    let sides = sides.into_iter().map(|it| (it, index.coefficient(it.variable) * it.spacing));
+    let mut sides: Vec<_> = sides.filter(|&(side, by)| by != 0 && side.count > 1).collect();
     sides.sort_by_key(|side| side.1.abs());
 
     let mut runs: Vec<Run> = Vec::new();
-    for (variable, by, count) in sides {
+    for (Side { variable, count, .. }, by) in sides {
         let continues = |run: &Run| by % run.stride == 0 && by.abs() / run.stride <= run.count;
         if !runs.last().is_some_and(continues) {
             runs.push(Run { stride: by.abs(), count: 1, steps: Vec::new(), zero: 0 });
@@ -48,13 +51,7 @@ pub fn elements(runs: &[Run]) -> i128 {
     runs.iter().map(|run| run.count).product()
 }
 
-/// The distance between the places of each run in workgroup memory, and last the length of all.
-/// Rows have an odd length, so that a column lies in as many banks as a row does.
-pub fn pitches(runs: &[Run]) -> Vec<i128> {
-    let mut pitches = vec![1];
-    for (position, run) in runs.iter().enumerate() {
-        let is_padded = position == 0 && runs.len() > 1;
-        pitches.push(pitches[position] * (run.count | i128::from(is_padded)));
-    }
-    pitches
+/// `a / b`, rounded up.
+pub fn ceil_div(a: i128, b: i128) -> i128 {
+    (a + b - 1).div_euclid(b)
 }

@@ -86,6 +86,7 @@ fn may_clash(axes: &[Axis], [a, b]: [&Access; 2], is_one_workgroup: bool) -> boo
         let most = |variable| match variable {
             Variable::Axis(axis) => access.ranges[axis][1],
             Variable::Count(op) => access.trips(op) - 1,
+            Variable::Load => 0,
         };
         address.terms.iter().map(|&(it, by)| (by * most(it)).abs()).sum::<i128>() >= 1 << 32
     });

@@ -6,7 +6,7 @@ use naga::Module;
 use crate::choices::Choices;
 use crate::schedule::Schedule;
 use crate::shape::{Limits, Refusal, Shape, refuse};
-use crate::survey::{Axis, Survey};
+use crate::space::{Part, Space};
 use crate::{emit, legality, space};
 
 /// A kernel that may be regrouped at one shape.
@@ -14,15 +14,14 @@ pub struct Scheduler {
     nest: Nest,
     shape: Shape,
     limits: Limits,
-    axes: Vec<Axis>,
-    survey: Survey,
+    space: Space,
 }
 
 /// A kernel under a schedule.
 #[derive(Clone, Debug)]
 pub struct Scheduled {
-    /// It declares the bindings and the overrides of the kernel as written. Each of its loops has a
-    /// constant count.
+    /// It declares the bindings and the overrides of the kernel as written, though a buffer of scalars
+    /// may be one of vectors. Each of its loops has a constant count.
     pub module: Module,
     /// The workgroups to dispatch, within the [`Limits`].
     pub grid: [u32; 3],
@@ -38,20 +37,21 @@ impl Scheduler {
     pub fn new(module: &Module, shape: &Shape, limits: Limits) -> Result<Scheduler, Refusal> {
         let _span = tracing::debug_span!("survey").entered();
         let nest = cera_ir::lift(module).or_else(|error| refuse(error.to_string()))?;
-        let (axes, survey) = space::explore(&nest, shape)?;
+        let space = space::explore(&nest, shape)?;
+        let Part { axes, survey } = &space.whole;
         let extents: Vec<i128> = axes.iter().map(|axis| axis.extent).collect();
         tracing::debug!(?extents, accesses = survey.accesses.len(), loops = survey.loops.len());
-        legality::check(&nest, &axes, &survey)?;
-        Ok(Scheduler { nest, shape: shape.clone(), limits, axes, survey })
+        legality::check(&nest, axes, survey)?;
+        Ok(Scheduler { nest, shape: shape.clone(), limits, space })
     }
 
     fn choices(&self) -> Choices<'_> {
-        Choices { axes: &self.axes, survey: &self.survey, limits: self.limits }
+        Choices { space: &self.space, limits: self.limits }
     }
 
     /// The extent of each axis that the names of schedules count.
     pub fn extents(&self) -> Vec<u32> {
-        self.axes.iter().map(|axis| axis.extent as u32).collect()
+        self.space.whole.axes.iter().map(|axis| axis.extent as u32).collect()
     }
 
     /// At most twelve schedules, the best guess first.
@@ -61,19 +61,23 @@ impl Scheduler {
 
     /// The schedule called `name`, if the kernel can have it. It need not be a candidate.
     pub fn named(&self, name: &str) -> Option<Schedule> {
-        Schedule::parse(name).filter(|schedule| self.choices().check(schedule).is_ok())
+        Schedule::parse(name).filter(|schedule| self.choices().plans(schedule).is_ok())
     }
 
     /// Writes the kernel under `schedule`.
     pub fn apply(&self, schedule: &Schedule) -> Result<Scheduled, Refusal> {
         let _span = tracing::debug_span!("schedule", name = %schedule).entered();
-        self.choices().check(schedule)?;
-        let plan =
-            emit::Plan { survey: &self.survey, schedule, workgroups: self.limits.workgroups };
-        let (nest, grid) = emit::write(&self.nest, &self.shape, &self.axes, plan)?;
+        let (mut plans, survey) = (self.choices().plans(schedule)?, &self.space.whole.survey);
+        let write = |plans: &_| emit::write(&self.nest, &self.shape, plans, self.limits.workgroups);
+        // Only writing the code shows whether its stores all make whole vectors.
+        let (nest, grid) = write(&plans).or_else(|refusal| {
+            let count = plans.wide.len();
+            plans.wide.retain(|&root| !survey.is_written(root));
+            if plans.wide.len() < count { write(&plans) } else { Err(refusal) }
+        })?;
         tracing::trace!("scheduled:\n{nest}");
         cera_ir::verify(&nest).or_else(|error| refuse(error.to_string()))?;
-        let mut spaces = self.survey.accesses.iter().map(|it| it.space);
+        let mut spaces = survey.accesses.iter().map(|it| it.space);
         let needs_zeroed_memory = spaces.any(|it| it == naga::AddressSpace::WorkGroup);
         Ok(Scheduled { module: cera_ir::lower(&nest), grid, needs_zeroed_memory })
     }

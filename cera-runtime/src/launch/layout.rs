@@ -127,7 +127,9 @@ fn binding_type(contract: &Contract, binding: &Binding) -> Option<BindingType> {
                 }
             },
             has_dynamic_offset: false,
-            min_binding_size: NonZeroU64::new(layout.min_size.into()),
+            // A schedule may declare a buffer of scalars as one of vectors, whose least size is greater.
+            min_binding_size: NonZeroU64::new(layout.min_size.into())
+                .filter(|size| size.get() > 4 || layout.space == BufferSpace::Uniform),
         },
         Resource::Texture(texture) => textures::binding_type(texture, binding.access)?,
         Resource::Sampler { comparison: true } => {

@@ -1,13 +1,13 @@
 //! Operators on [`Known`] values. Integers are simplified, and floats are never touched.
 
 use cera_ir::Operator;
-use cera_ir::index::{Cond, Definition, Poly, Range};
+use cera_ir::index::{Cond, Definition, Poly, Range, range_of};
 use naga::{
     BinaryOperator as Op, Handle, MathFunction, RelationalFunction, Scalar, Type, TypeInner,
     UnaryOperator,
 };
 
-use super::values::{Known, Values, range_of};
+use super::values::{Known, Values};
 
 /// A longer sum is computed, and goes on as one atom.
 const MOST_TERMS: usize = 12;
@@ -180,8 +180,16 @@ impl Values {
         self.int(poly, ty)
     }
 
-    /// The quotient and the remainder, if no term of `dividend` is negative.
+    /// The quotient and the remainder, if neither `dividend` nor a term of it with an atom is negative.
     pub fn divide(&mut self, dividend: &Poly, divisor: i128) -> Option<(Poly, Poly)> {
+        let range = self.terms.range(dividend);
+        if divisor > 0 && dividend.offset() < 0 && range.lo >= 0 {
+            let laps = dividend.offset().div_euclid(divisor);
+            let raised = dividend - laps * divisor;
+            (self.terms.range(&raised).hi < 1 << 32).then_some(())?;
+            let (quotient, remainder) = self.divide(&raised, divisor)?;
+            return Some((quotient + laps, remainder));
+        }
         let is_natural = |(monomial, by): &(Vec<_>, i128)| {
             *by > 0 && monomial.iter().all(|&atom| self.terms.atom_range(atom).lo >= 0)
         };

@@ -1,7 +1,7 @@
 //! The code that is being written: value numbering, and where each op goes.
 //!
 //! An op with no effect is written once for equal operands, and as early as they allow. Each open
-//! loop has two *levels*: first its integer arithmetic and its loads of inputs, and then the rest.
+//! loop has two *levels*: first its arithmetic on integers and its loads of inputs, and then the rest.
 //! So invariants leave their loops, and the loads of an unrolled body are in flight together.
 //!
 //! ```text
@@ -11,24 +11,28 @@
 
 use std::collections::HashMap;
 
-use cera_ir::{Builder, Carried, Def, Jump, Kind, Nest, OpId, Operator, Place, Target, Value};
-use naga::{BinaryOperator, Handle, Literal, Scalar, ScalarKind, Type, TypeInner};
+use cera_ir::{
+    Builder, Carried, Def, Jump, Kind, Nest, OpId, Operator, Place, Target, Value, VariableId,
+};
+use naga::{Barrier, BinaryOperator, Handle, Literal, Scalar, ScalarKind, Type, TypeInner};
 
 /// What tells one op with no effect from another, beside its operands and its type.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Function {
     /// By its place in [`Code::operators`].
     Pure(usize),
-    Load(cera_ir::VariableId),
-    Length(cera_ir::VariableId),
+    Load(VariableId),
+    Length(VariableId),
 }
 
 pub struct Code {
     pub builder: Builder,
+    /// The variable of each staged copy, by its key.
+    pub copies: Vec<((OpId, i128, bool), VariableId)>,
     /// For the body and each open loop: the ops that are settled, and those of the two levels.
     open: Vec<[Vec<OpId>; 3]>,
-    /// For each of those, what it has loaded from staged copies.
-    staged: Vec<HashMap<(cera_ir::VariableId, Vec<Value>), Value>>,
+    /// What has been loaded from memory that is written, with the guard, since that last was.
+    loaded: HashMap<(VariableId, Vec<Value>, Option<Value>), Value>,
     levels: HashMap<Value, usize>,
     numbers: HashMap<(Function, Vec<Value>, Handle<Type>), Value>,
     operators: Vec<Operator>,
@@ -49,15 +53,8 @@ impl Code {
     pub fn new(nest: &Nest) -> Self {
         let mut builder = Builder::new(nest.module.clone());
         builder.nest.variables.clone_from(&nest.variables);
-        let (levels, numbers, operators) = Default::default();
-        Code {
-            builder,
-            open: vec![Default::default()],
-            staged: vec![HashMap::new()],
-            levels,
-            numbers,
-            operators,
-        }
+        let (copies, loaded, levels, numbers, operators) = Default::default();
+        Code { builder, copies, open: vec![Default::default()], loaded, levels, numbers, operators }
     }
 
     pub fn nest(&self) -> &Nest {
@@ -107,7 +104,10 @@ impl Code {
         let known = self.operators.iter().position(|it| *it == operator);
         let number = known.unwrap_or(self.operators.len());
         self.operators.extend(known.is_none().then_some(operator));
-        let is_early = self.nest().module.types[ty].inner.scalar_kind() != Some(ScalarKind::Float);
+        let nest = self.nest();
+        let mut types = operands.iter().map(|&it| nest[it].ty).chain([ty]);
+        let is_early =
+            types.all(|it| nest.module.types[it].inner.scalar_kind() != Some(ScalarKind::Float));
         let key = (Function::Pure(number), operands.clone(), ty);
         self.numbered(key, Kind::Pure { operator, operands }, is_early)
     }
@@ -124,15 +124,26 @@ impl Code {
         self.numbered(key, Kind::Load { place }, true)
     }
 
-    /// Loads from workgroup memory that does not change within an iteration of the open loops.
-    pub fn staged(&mut self, place: Place, ty: Handle<Type>) -> Value {
-        let key = (place.root, place.path.iter().map(|it| it.index).collect());
-        if let Some(&known) = self.staged.iter().find_map(|loaded| loaded.get(&key)) {
+    /// Loads here, if `guard` holds or there is none. Gives the value, or else zero.
+    pub fn load(&mut self, place: Place, ty: Handle<Type>, guard: Option<Value>) -> Value {
+        let key = (place.root, place.path.iter().map(|it| it.index).collect(), guard);
+        if let Some(&known) = self.loaded.get(&key) {
             return known;
         }
-        let value = self.effect(Kind::Load { place }, Some(ty), None).expect("it has a type");
-        self.staged.last_mut().expect("the body is open").insert(key, value);
+        let value = self.effect(Kind::Load { place }, Some(ty), guard).expect("it has a type");
+        self.loaded.insert(key, value);
         value
+    }
+
+    /// Stores here, if `guard` holds or there is none.
+    pub fn store(&mut self, place: Place, value: Value, guard: Option<Value>) {
+        self.loaded.retain(|key, _| key.0 != place.root);
+        self.effect(Kind::Store { place, value }, None, guard);
+    }
+
+    pub fn barrier(&mut self, memory: Barrier, waits: bool) {
+        self.loaded.clear();
+        self.effect(Kind::Barrier { memory, waits }, None, None);
     }
 
     pub fn length(&mut self, place: Place) -> Value {
@@ -140,8 +151,7 @@ impl Code {
         self.numbered(key, Kind::Length { place }, true)
     }
 
-    /// Runs an op here, if `guard` holds or there is none. Gives its result, or else zero.
-    pub fn effect(
+    fn effect(
         &mut self,
         kind: Kind,
         ty: Option<Handle<Type>>,
@@ -174,7 +184,7 @@ impl Code {
     pub fn begin_loop(&mut self, trips: i128, starts: &[Value]) -> OpenLoop {
         let (op, zero, end) = (self.builder.reserve(), self.word(0), self.word(trips));
         self.open.push(Default::default());
-        self.staged.push(HashMap::new());
+        self.loaded.clear();
         let level = self.last_level() - 1;
         let carried = [zero].into_iter().chain(starts.iter().copied()).map(|start| {
             let value = self.builder.value(self.builder.nest[start].ty, Def::Carried(op));
@@ -205,7 +215,7 @@ impl Code {
         let one = self.word(1);
         let next = self.binary(BinaryOperator::Add, [count, one], Scalar::U32);
         let ops = self.open.pop().expect("a loop is open").concat();
-        self.staged.pop();
+        self.loaded.clear();
         let values = [next].into_iter().chain(nexts).collect();
         let builder = &mut self.builder;
         let body = builder.region(ops, Jump { target: Target::Repeat(op), values });
@@ -222,10 +232,37 @@ impl Code {
         results
     }
 
+    /// Puts a barrier behind the loads of the innermost loop, if it has any and no loop within. A driver
+    /// would else move them down to their uses, to save registers.
+    pub fn fence(&mut self) {
+        let ([settled, early, _], nest) = (&self.open[self.open.len() - 1], self.nest());
+        if settled.is_empty() && early.iter().any(|&op| matches!(nest[op].kind, Kind::Load { .. }))
+        {
+            self.builder.run(Kind::Barrier { memory: Barrier::WORK_GROUP, waits: true });
+            self.place(self.last_level() - 1);
+        }
+    }
+
     /// Drops the innermost loop.
     pub fn discard_loop(&mut self, _: OpenLoop) {
         self.open.pop();
-        self.staged.pop();
+        self.loaded.clear();
+    }
+
+    /// Takes all the ops so far. What is written next shares none of them.
+    pub fn take(&mut self) -> Vec<OpId> {
+        (self.loaded, self.levels, self.numbers) = Default::default();
+        std::mem::take(&mut self.open[0]).concat()
+    }
+
+    /// Makes the code `head`, and then one of two `arms`, by a `condition` that `head` computes.
+    pub fn fork(&mut self, head: Vec<OpId>, condition: Value, arms: [Vec<OpId>; 2]) {
+        let op = self.builder.reserve();
+        let jump = Jump { target: Target::After(op), values: Vec::new() };
+        let [accept, reject] = arms.map(|ops| self.builder.region(ops, jump.clone()));
+        self.builder.fill(op, Kind::If { condition, accept, reject });
+        self.open[0][0] = head;
+        self.place(self.last_level());
     }
 
     /// The nest, without the ops whose results nothing uses.

@@ -4,18 +4,15 @@
 //! the masks of the jumps that arrive.
 
 use cera_ir::index::Cond;
-use cera_ir::{Def, Kind, OpId, Operator, RegionId, Target, Value};
+use cera_ir::{Kind, OpId, Operator, RegionId, Target, Value};
 use naga::{Barrier, Literal, Scalar, ScalarKind, TypeInner};
 
 use super::Emitter;
 use super::values::Known;
 use crate::shape::{Refusal, refuse};
 
-/// The most ops that are written.
-const MOST_OPS: usize = 400_000;
-
-/// How many ops deep an integer is followed to a load.
-const MOST_DEPTH: u32 = 8;
+/// The most ops that are written. A driver takes seconds over more.
+const MOST_OPS: usize = 80_000;
 
 /// By value and by lane.
 pub type Passed = Vec<Vec<Known>>;
@@ -67,8 +64,8 @@ impl Emitter<'_> {
                     return refuse("a barrier is under a condition");
                 }
                 self.recorder.phase += usize::from(waits && memory.contains(Barrier::WORK_GROUP));
-                self.out.code.effect(Kind::Barrier { memory, waits }, None, None);
-                return Ok(());
+                self.out.code.barrier(memory, waits);
+                return self.expect_whole_vectors();
             }
             Kind::If { .. } | Kind::Block { .. } | Kind::Loop { .. } => return self.compound(op),
             Kind::Atomic { .. } => return refuse("it uses atomics"),
@@ -106,17 +103,8 @@ impl Emitter<'_> {
             return Ok(vec![known; self.lanes.len()]);
         }
 
-        // A driver may round `x / f32(n)` in another way once it knows `n`.
-        if self.nest.ty(result).scalar_kind() == Some(ScalarKind::Float)
-            && let Some(zero) = self.hidden_zero.as_ref().filter(|_| self.is_read(op, MOST_DEPTH))
-        {
-            for operand in operands.iter_mut().flatten() {
-                if let Known::Int(poly, _) = operand
-                    && poly.constant().is_some()
-                {
-                    *poly = &*poly + zero;
-                }
-            }
+        if self.nest.ty(result).scalar_kind() == Some(ScalarKind::Float) {
+            self.disguise_operands(op, &mut operands);
         }
 
         let mut results: Vec<Known> = Vec::new();
@@ -131,18 +119,6 @@ impl Emitter<'_> {
             results.push(known);
         }
         Ok(results)
-    }
-
-    /// Whether the old code computes the integer operands of `op` from something that it loads.
-    fn is_read(&self, op: OpId, depth: u32) -> bool {
-        let Kind::Pure { operands, .. } = &self.nest[op].kind else { return true };
-        let mut integers = operands
-            .iter()
-            .filter(|&&it| self.nest.ty(it).scalar_kind() != Some(ScalarKind::Float));
-        integers.any(|&it| match self.nest[it].def {
-            Def::Result(op) => depth == 0 || self.is_read(op, depth - 1),
-            _ => false,
-        })
     }
 
     fn compound(&mut self, op: OpId) -> Result<(), Refusal> {

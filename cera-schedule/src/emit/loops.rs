@@ -3,8 +3,9 @@
 //! 1. A *dry* iteration on unknowns finds the induction variables. In a second they are formulas of
 //!    the count, and bisection finds up to which count ranges rule out every way out of the loop.
 //! 2. The iterations that every lane is sure to make become a new loop, several in each of its own.
-//!    Ranges decide the old loop's test there.
-//! 3. The rest are written out one by one, until no lane goes on. So is a loop with no count.
+//!    Ranges decide the old loop's test there. If it is staged, a loop over the chunks lies around that.
+//! 3. The rest are written out one by one, until no lane goes on or a known bound is reached. So is a
+//!    loop with no count.
 //!
 //! ```text
 //! for (i = t; i < 1000; i += 64)          t in 0..64, unrolled 4 times
@@ -16,14 +17,15 @@ use std::collections::BTreeSet;
 
 use cera_ir::index::{Cond, Poly, Range, Source, Substitution};
 use cera_ir::{Kind, OpId, RegionId, Value};
+use naga::BuiltIn;
 
 use super::Emitter;
 use super::control::Passed;
 use super::values::Known;
 use crate::shape::{Refusal, refuse};
 
-/// The most iterations that are written out beyond those that are sure.
-const MOST_UNSURE: i128 = 64;
+/// The most iterations that one run looks at.
+const MOST_ITERATIONS: usize = 4000;
 
 /// An iteration that has been thrown away.
 struct Dry {
@@ -43,30 +45,77 @@ struct Counting {
     steps: Vec<Option<i128>>,
 }
 
+/// A counted loop that is being written.
+struct Rolling<'a> {
+    op: OpId,
+    body: RegionId,
+    /// How many iterations are written out in a row.
+    factor: i128,
+    counting: &'a Counting,
+}
+
 impl Emitter<'_> {
     pub(super) fn repeat(&mut self, op: OpId, body: RegionId) -> Result<(), Refusal> {
+        let undisguised = self.disguise_products(op);
+        let outcome = self.write_loop(op, body);
+        undisguised.into_iter().for_each(|(value, lanes)| self.values[value.index()] = lanes);
+        outcome
+    }
+
+    fn write_loop(&mut self, op: OpId, body: RegionId) -> Result<(), Refusal> {
         let starts = self.nest.carried(op).iter().map(|it| self.operand(it.start));
         let mut heads: Passed = starts.collect::<Result<_, _>>()?;
+        if let Some((_, component)) = self.given.striding.filter(|it| it.0 == op) {
+            for (lane, head) in heads[0].iter_mut().enumerate() {
+                let Known::Int(start, _) = head else { unreachable!("it is a counter") };
+                *start = self.built_in(BuiltIn::GlobalInvocationId, component, lane)?;
+            }
+            return self.iterate(op, body, heads, 0.into()).map(drop);
+        }
+        self.disguise_starts(op, &mut heads);
         let (mut made, mut sure) = (0, 0);
-        if let Some(counting) = self.count(op, body, &heads)?.filter(|it| it.trips > 1) {
-            let known = self.plan.and_then(|plan| Some((plan, plan.survey.loop_of(op)?)));
-            let factor = known
-                .filter(|_| !self.is_dry)
-                .map_or(1, |(plan, it)| it.factor(plan.schedule.unroll));
-            let is_staged = known.is_some_and(|(plan, it)| {
-                let is_main = plan.survey.main_loop().is_some_and(|main| main.op == op);
-                plan.schedule.is_staged && is_main && counting.trips == it.trips && !self.is_dry
-            });
+        let counting = self.count(op, body, &heads)?;
+        if let (Some(Counting { steps, .. }), [lanes]) = (&counting, &heads[..])
+            && let ([Some(step)], [Known::Int(start, _)]) = (&steps[..], &lanes[..])
+        {
+            self.record_stride(op, start, *step);
+        }
+        if let Some(counting) = counting.filter(|it| it.trips > 1) {
+            let plan = self.plan.filter(|_| !self.is_dry);
+            let rolling = Rolling {
+                op,
+                body,
+                factor: plan.map_or(1, |plan| plan.factor(op)),
+                counting: &counting,
+            };
             sure = counting.trips;
-            if is_staged || sure >= 2 * factor {
-                heads = self.roll(op, body, heads, &counting, factor, is_staged)?;
-                made = sure / factor * factor;
+            let staged = plan.filter(|plan| {
+                plan.copies.iter().any(|it| it.main == Some(op))
+                    && plan.survey.loop_of(op).is_some_and(|it| it.trips == sure)
+            });
+            if let Some(size) = staged.map(|plan| plan.chunk(op)) {
+                (heads, made) = self.stage_loop(&rolling, heads, size)?;
+            }
+            if sure - made >= 2 * rolling.factor {
+                let count = (sure - made) / rolling.factor * rolling.factor;
+                heads = self.sure_iterations(&rolling, heads, &made.into(), count)?;
+                made += count;
             }
         }
-        for count in made..=sure + MOST_UNSURE {
+        let bound = self.given.lengths.get(&op).copied();
+        for count in made..=sure + self.given.patience {
+            if count == sure {
+                self.end_staging(op);
+            }
             match self.iterate(op, body, heads, count.into())? {
-                Some(next) => heads = next,
-                None => return Ok(()),
+                Some(next) if bound.is_none_or(|bound| count + 1 < bound) => heads = next,
+                _ => {
+                    self.end_staging(op);
+                    if !self.is_dry {
+                        self.recorder.end(op, count + 1, (count - sure).max(0));
+                    }
+                    return Ok(());
+                }
             }
         }
         refuse("a loop has no count that the shape fixes")
@@ -83,6 +132,10 @@ impl Emitter<'_> {
             self.values[carried.value.index()] = lanes;
         }
         self.counts.insert(op, count);
+        self.iterations += 1;
+        if self.iterations > MOST_ITERATIONS {
+            return refuse("its code would be too long");
+        }
         self.region(body)
     }
 
@@ -170,61 +223,103 @@ impl Emitter<'_> {
         while sure + 1 < unsure {
             let trips = (sure + unsure) / 2;
             let early = terms.free(Source::Data, Range::new(0, trips - 1));
-            let mut early = Substitution::renaming(|_| false).assigning([(count, early.into())]);
+            let mut early = Substitution::of([(count, early.into())]);
             *(if early.cond(terms, exits) == Cond::FALSE { &mut sure } else { &mut unsure }) =
                 trips;
         }
         Ok(sure)
     }
 
-    /// Writes as many of the sure iterations as `factor` divides, and gives what they carry on.
-    fn roll(
+    /// Writes the whole chunks of `size` iterations, and leaves the last in workgroup memory for the
+    /// rest. Gives what they carry on, and how many they are.
+    fn stage_loop(
         &mut self,
-        op: OpId,
-        body: RegionId,
-        starts: Passed,
-        Counting { trips, steps }: &Counting,
-        factor: i128,
-        is_staged: bool,
-    ) -> Result<Passed, Refusal> {
-        let chunks = trips / factor;
-        let mut fetched = if is_staged { self.begin_staging(op) } else { Vec::new() };
-        let first = self.pack(&starts, steps, &fetched);
-        let open = self.out.code.begin_loop(chunks, &first);
-        let chunk = self.out.atom(open.count, Range::new(0, chunks - 1));
-        let mut heads = self.unpack(&open.heads, &starts, steps, &(&chunk * factor), &mut fetched);
-        if !self.is_dry && self.plan.is_none() {
-            self.recorder.enter(&self.out, op, &chunk, *trips, &first);
+        rolling: &Rolling,
+        heads: Passed,
+        size: i128,
+    ) -> Result<(Passed, i128), Refusal> {
+        let trips = rolling.counting.trips;
+        self.begin_staging(Some(rolling.op), trips);
+        if size == trips {
+            return Ok((heads, 0));
         }
-        if is_staged {
-            fetched = self.stage_chunk(&fetched, &chunk, chunks);
-        }
+        let heads =
+            self.roll(rolling, heads, [trips / size, size], &mut |this, heads, chunk| {
+                let fetched = this.begin_chunk(chunk, size);
+                let heads = this.sure_iterations(rolling, heads, &(chunk * size), size)?;
+                this.end_chunk(&fetched, size);
+                Ok(heads)
+            })?;
+        Ok((heads, trips / size * size))
+    }
 
+    /// Writes `count` sure iterations from number `first` on. The factor divides `count`.
+    fn sure_iterations(
+        &mut self,
+        rolling: &Rolling,
+        mut heads: Passed,
+        first: &Poly,
+        count: i128,
+    ) -> Result<Passed, Refusal> {
+        let &Rolling { op, body, factor, .. } = rolling;
+        if count > factor {
+            return self.roll(
+                rolling,
+                heads,
+                [count / factor, factor],
+                &mut |this, heads, round| {
+                    let heads =
+                        this.sure_iterations(rolling, heads, &(first + round * factor), factor)?;
+                    if this.plan.is_some_and(|it| it.schedule.is_fenced) {
+                        this.out.code.fence();
+                    }
+                    Ok(heads)
+                },
+            );
+        }
         let (masks, waiting) = (self.masks.clone(), self.arrivals.len());
-        for position in 0..factor {
-            match self.iterate(op, body, heads, &chunk * factor + position)? {
+        for position in 0..count {
+            match self.iterate(op, body, heads, first + position)? {
                 Some(next) if self.arrivals.len() == waiting => heads = next,
                 _ => return refuse("a loop's counter may wrap around"),
             }
             self.masks.clone_from(&masks);
         }
-
-        if is_staged {
-            self.end_chunk();
-        }
-        if !self.is_dry && self.plan.is_none() {
-            self.recorder.leave(&self.out);
-        }
-        let nexts = self.pack(&heads, steps, &fetched);
-        let results = self.out.code.end_loop(open, nexts);
-        Ok(self.unpack(&results, &starts, steps, &(chunks * factor).into(), &mut fetched))
+        Ok(heads)
     }
 
-    /// What the new loop carries: all but induction variables, the held elements, and `more`.
-    fn pack(&mut self, heads: &Passed, steps: &[Option<i128>], more: &[Value]) -> Vec<Value> {
+    /// Writes a new loop of so many `rounds`, in each of which `round` makes `size` iterations.
+    fn roll(
+        &mut self,
+        Rolling { op, counting: Counting { trips, steps }, .. }: &Rolling,
+        starts: Passed,
+        [rounds, size]: [i128; 2],
+        round: &mut dyn FnMut(&mut Self, Passed, &Poly) -> Result<Passed, Refusal>,
+    ) -> Result<Passed, Refusal> {
+        self.expect_whole_vectors()?;
+        let first = self.pack(&starts, steps);
+        let open = self.out.code.begin_loop(rounds, &first);
+        let number = self.out.atom(open.count, Range::new(0, rounds - 1));
+        let heads = self.unpack(&open.heads, &starts, steps, &(&number * size));
+        let is_recorded = !self.is_dry && self.plan.is_none();
+        if is_recorded {
+            self.recorder.enter(&self.out, *op, &number, *trips, &first);
+        }
+        let heads = round(self, heads, &number)?;
+        self.expect_whole_vectors()?;
+        if is_recorded {
+            self.recorder.leave(&self.out);
+        }
+        let nexts = self.pack(&heads, steps);
+        let results = self.out.code.end_loop(open, nexts);
+        Ok(self.unpack(&results, &starts, steps, &(rounds * size).into()))
+    }
+
+    /// What the new loop carries: all but induction variables, and the held elements.
+    fn pack(&mut self, heads: &Passed, steps: &[Option<i128>]) -> Vec<Value> {
         let carried = heads.iter().zip(steps).filter(|it| it.1.is_none()).map(|it| it.0);
         let all = carried.chain(self.held.iter().map(|it| &it.1)).flatten();
-        all.map(|known| self.out.value(known)).chain(more.iter().copied()).collect()
+        all.map(|known| self.out.value(known)).collect()
     }
 
     /// The reverse of [`pack`](Self::pack), after `count` iterations.
@@ -234,7 +329,6 @@ impl Emitter<'_> {
         starts: &Passed,
         steps: &[Option<i128>],
         count: &Poly,
-        more: &mut Vec<Value>,
     ) -> Passed {
         let mut packed = packed.iter().copied();
         let mut next = |out: &mut super::Values| out.known(packed.next().expect("it was packed"));
@@ -249,7 +343,6 @@ impl Emitter<'_> {
         for known in self.held.iter_mut().flat_map(|it| &mut it.1) {
             *known = next(&mut self.out);
         }
-        *more = packed.collect();
         heads
     }
 }

@@ -76,15 +76,12 @@ impl Emitter<'_> {
         }
         let mut results: Vec<Known> = Vec::new();
         for (lane, indices) in indices.iter().enumerate() {
-            let value = if let Some(staged) = self.staged(op, lane, indices, ty) {
+            let value = if let Some(staged) = self.staged(op, lane, indices, ty)? {
                 staged
             } else if self.is_input(root) {
                 self.input(place, indices, ty, self.masks[lane] != Cond::TRUE)
             } else {
-                let (root, mask) =
-                    (self.root(root, lane), self.may_use(root, lane, self.masks[lane]));
-                let (place, guard) = (self.place(root, indices), self.out.guard(mask));
-                self.out.code.effect(Kind::Load { place }, Some(ty), guard).expect("it has a type")
+                self.read(root, lane, indices, ty, self.masks[lane])?
             };
             let fixed = self.is_params(root).then(|| self.params_offset(place, indices)).flatten();
             results.push(
@@ -103,9 +100,11 @@ impl Emitter<'_> {
         ty: Handle<Type>,
         may_skip: bool,
     ) -> Value {
+        if self.wide.contains(&place.root) {
+            return self.wide_input(place.root, indices, may_skip);
+        }
         let mut indices = indices.to_vec();
         for (position, (_, of)) in self.nest.steps(place).0.iter().enumerate().take(indices.len()) {
-            let Known::Int(index, _) = indices[position].clone() else { continue };
             let length = match (of, part_count(of)) {
                 _ if !may_skip => break,
                 (_, Some(count)) => Known::Int(i128::from(count).into(), Scalar::U32),
@@ -115,19 +114,29 @@ impl Emitter<'_> {
                 _ => continue,
             };
             let Known::Int(length, _) = length else { unreachable!("a length is an integer") };
-            let least = self.out.terms.range(&length).lo;
-            if !self.out.terms.range(&index).within(Range::new(0, least - 1)) {
-                let operands = [index, length - 1].map(|it| self.out.word(&it)).into();
-                let word = self.out.code.scalar(Scalar::U32);
-                indices[position] = Known::Opaque(self.out.code.pure(
-                    Operator::Math(MathFunction::Min),
-                    operands,
-                    word,
-                ));
-            }
+            indices[position] = self.clamped(indices[position].clone(), &length);
         }
         let place = self.place(place.root, &indices);
         self.out.code.input(place, ty)
+    }
+
+    /// `index`, or if that is not below `length`, one that is.
+    pub(super) fn clamped(&mut self, index: Known, length: &Poly) -> Known {
+        let least = self.out.terms.range(length).lo;
+        match &index {
+            Known::Int(poly, _) if !self.out.terms.range(poly).within(Range::new(0, least - 1)) => {
+                let operands = vec![self.out.word(poly), self.out.word(&(length - 1))];
+                let word = self.out.code.scalar(Scalar::U32);
+                Known::Opaque(self.out.code.pure(Operator::Math(MathFunction::Min), operands, word))
+            }
+            _ => index,
+        }
+    }
+
+    /// The size of the buffer `root`, if the shape fixes it.
+    pub(super) fn bytes(&self, root: VariableId) -> Option<i128> {
+        let slot = self.nest.slot(self.nest[root].global);
+        self.shape.sizes.iter().find(|it| Some(it.0) == slot).map(|it| it.1.into())
     }
 
     fn params_offset(&self, place: &Place, indices: &[Known]) -> Option<u32> {
@@ -161,14 +170,12 @@ impl Emitter<'_> {
 
     /// The length of the runtime array at `place`.
     pub(super) fn length(&mut self, place: &Place) -> Known {
-        let slot = self.nest.slot(self.nest[place.root].global);
-        let bytes = self.shape.sizes.iter().find(|it| Some(it.0) == slot).map(|it| it.1);
-        if let (Some(bytes), Some((start, TypeInner::Array { stride, .. }))) = (bytes, self.nest.offset(place))
-            && let Some(bytes) = bytes.checked_sub(start.into())
+        if let (Some(bytes), Some((start, TypeInner::Array { stride, .. }))) = (self.bytes(place.root), self.nest.offset(place))
+            && let bytes = bytes - i128::from(start)
             // A buffer is padded to a whole word, and to one element.
             && bytes % 4 == 0 && bytes >= stride.into()
         {
-            return Known::Int(i128::from(bytes / u64::from(stride)).into(), Scalar::U32);
+            return Known::Int((bytes / i128::from(stride)).into(), Scalar::U32);
         }
         let members = place.path.iter().map(|step| self.nest.integer(step.index).unwrap_or(0));
         let members: Vec<Known> = members.map(|it| Known::Int(it.into(), Scalar::U32)).collect();
@@ -187,26 +194,51 @@ impl Emitter<'_> {
                     let old = &mut self.held[held].1[lane];
                     *old = self.out.select(self.masks[lane], value, old);
                 }
-                None => self.write(place.root, lane, indices, value, self.masks[lane]),
+                None => self.write(op, lane, indices, value, self.masks[lane])?,
             }
         }
         Ok(())
     }
 
-    fn write(
+    /// Loads for `lane` from memory that is written, where `mask` holds.
+    fn read(
         &mut self,
         root: VariableId,
         lane: usize,
         indices: &[Known],
+        ty: Handle<Type>,
+        mask: Cond,
+    ) -> Result<Value, Refusal> {
+        let (root, mask) = (self.root(root, lane), self.may_use(root, lane, mask));
+        let guard = self.out.guard(mask);
+        if self.wide.contains(&root) {
+            return self.wide_read(root, indices, ty, guard);
+        }
+        let place = self.place(root, indices);
+        Ok(self.out.code.load(place, ty, guard))
+    }
+
+    /// Makes the store `op` for `lane`, where `mask` holds.
+    fn write(
+        &mut self,
+        op: OpId,
+        lane: usize,
+        indices: &[Known],
         value: &Known,
         mask: Cond,
-    ) {
+    ) -> Result<(), Refusal> {
+        let root = self.nest[op].kind.place().expect("a store has a place").root;
         let (root, mask) = (self.root(root, lane), self.may_use(root, lane, mask));
-        if mask != Cond::FALSE {
-            let (place, value, guard) =
-                (self.place(root, indices), self.out.value(value), self.out.guard(mask));
-            self.out.code.effect(Kind::Store { place, value }, None, guard);
+        if mask == Cond::FALSE {
+            return Ok(());
         }
+        let value = self.out.value(value);
+        if self.wide.contains(&root) {
+            return self.wide_write(op, indices, value, mask);
+        }
+        let (place, guard) = (self.place(root, indices), self.out.guard(mask));
+        self.out.code.store(place, value, guard);
+        Ok(())
     }
 
     /// The indices of `access` for `lane`. They depend on the axes alone.
@@ -215,7 +247,7 @@ impl Emitter<'_> {
         let steps = place.path.iter().zip(&access.steps).map(|(step, (index, _))| {
             let terms = index.terms.iter().map(|&(variable, by)| match variable {
                 Variable::Axis(axis) => &self.lanes[lane].coordinates[axis] * by,
-                Variable::Count(_) => unreachable!("a held element does not move"),
+                _ => unreachable!("a held element does not move"),
             });
             let literal = self.nest.integer(step.index).map(Poly::from);
             Known::Int(
@@ -227,25 +259,25 @@ impl Emitter<'_> {
     }
 
     /// Keeps the element that `store` writes in a register from here on.
-    pub(super) fn hold(&mut self, store: &Access) {
+    pub(super) fn hold(&mut self, store: &Access) -> Result<(), Refusal> {
         let Kind::Store { value, .. } = self.nest[store.op].kind else {
             unreachable!("it is a store")
         };
         let lanes = (0..self.lanes.len()).map(|lane| {
-            let place = self.place(store.root, &self.own_indices(store, lane));
-            let guard = self.out.guard(self.lanes[lane].is_own);
-            let old = self.out.code.effect(Kind::Load { place }, Some(self.nest[value].ty), guard);
-            self.out.known(old.expect("it has a type"))
+            let (indices, ty) = (self.own_indices(store, lane), self.nest[value].ty);
+            let old = self.read(store.root, lane, &indices, ty, Cond::TRUE)?;
+            Ok(self.out.known(old))
         });
-        let lanes = lanes.collect();
+        let lanes = lanes.collect::<Result<_, _>>()?;
         self.held.push((store.root, lanes));
+        Ok(())
     }
 
     /// Stores what has been held.
-    pub(super) fn release(&mut self, store: &Access) {
+    pub(super) fn release(&mut self, store: &Access) -> Result<(), Refusal> {
         let lanes = self.held.iter().filter(|it| it.0 == store.root).flat_map(|it| it.1.clone());
-        for (lane, value) in lanes.collect::<Vec<_>>().iter().enumerate() {
-            self.write(store.root, lane, &self.own_indices(store, lane), value, Cond::TRUE);
-        }
+        lanes.collect::<Vec<_>>().iter().enumerate().try_for_each(|(lane, value)| {
+            self.write(store.op, lane, &self.own_indices(store, lane), value, Cond::TRUE)
+        })
     }
 }

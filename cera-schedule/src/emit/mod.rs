@@ -8,22 +8,26 @@
 //! |---|---|
 //! | loops are jammed | the lanes pass through each op together, so a loop is written once ([`loops`]) |
 //! | equal loads are shared, and come first | value numbering ([`code`]) on indices in a normal form ([`values`]) |
-//! | guards are dropped | each lane's ids lie within the axes ([`tile`]), so ranges decide the tests |
+//! | guards are dropped | each lane's ids lie within the axes ([`tile`]), so ranges decide the tests. Interior tiles get a second run, with narrower ranges |
+//! | loads and stores are vectors | four lanes' indices have one quotient by 4 ([`vectors`]) |
 //! | other branches become selects | each lane has a *mask*, on which it is at this op ([`control`]) |
 //!
-//! A lane's float operations are copied one for one, in their order.
+//! A lane's float operations are copied one for one, in their order, and [`disguise`] sees to it that
+//! the driver rounds them as before.
 //!
 //! The same run, with one lane whose ids are unknowns, makes the [`Survey`] ([`record`]).
 
 mod arithmetic;
 mod code;
 mod control;
+mod disguise;
 mod loops;
 mod memory;
 mod record;
 mod stage;
 mod tile;
 mod values;
+mod vectors;
 
 use std::collections::HashMap;
 
@@ -31,22 +35,15 @@ use cera_ir::index::{Cond, Poly, Range};
 use cera_ir::{Def, Nest, OpId, Value, VariableId};
 use naga::{BuiltIn, Scalar};
 
+use self::code::Code;
 use self::control::Arrival;
 use self::record::Recorder;
 use self::stage::Stage;
 use self::values::{Known, Values};
-use crate::schedule::Schedule;
+use self::vectors::Gathered;
+use crate::plan::{Plan, Plans};
 use crate::shape::{Refusal, Shape, refuse};
-use crate::survey::{Axis, Survey};
-
-/// What to write.
-#[derive(Clone, Copy)]
-pub struct Plan<'a> {
-    pub survey: &'a Survey,
-    pub schedule: &'a Schedule,
-    /// The most along one axis of the grid.
-    pub workgroups: u32,
-}
+use crate::survey::{Axis, Given, Survey};
 
 /// One invocation of the old kernel.
 #[derive(Clone)]
@@ -61,7 +58,13 @@ struct Emitter<'a> {
     nest: &'a Nest,
     shape: &'a Shape,
     axes: &'a [Axis],
-    plan: Option<Plan<'a>>,
+    /// Absent in a survey.
+    plan: Option<&'a Plan<'a>>,
+    given: &'a Given,
+    /// The buffers that are declared as vectors.
+    wide: &'a [VariableId],
+    /// The stores to those that wait for the rest of their vectors.
+    gathered: Vec<Gathered>,
     out: Values,
     lanes: Vec<Lane>,
     /// By lane, whether it is at this op.
@@ -80,13 +83,15 @@ struct Emitter<'a> {
     hidden_zero: Option<Poly>,
     stage: Stage,
     recorder: Recorder,
+    /// The iterations that have been run, dry ones too.
+    iterations: usize,
     /// Whether this pass only looks at a loop, and will be thrown away.
     is_dry: bool,
 }
 
 /// The table of accesses, for any invocation within `axes`.
-pub fn survey(nest: &Nest, shape: &Shape, axes: &[Axis]) -> Result<Survey, Refusal> {
-    let mut emitter = Emitter::new(nest, shape, axes, None);
+pub fn survey(nest: &Nest, shape: &Shape, axes: &[Axis], given: Given) -> Survey {
+    let mut emitter = Emitter::new(nest, shape, axes, &given, Code::new(nest));
     let coordinates = axes.iter().enumerate().map(|(position, axis)| {
         let word = emitter.out.code.builder.built_in(BuiltIn::GlobalInvocationId, position);
         let coordinate =
@@ -95,44 +100,69 @@ pub fn survey(nest: &Nest, shape: &Shape, axes: &[Axis]) -> Result<Survey, Refus
         coordinate
     });
     emitter.lanes = vec![Lane { coordinates: coordinates.collect(), is_own: Cond::TRUE }];
-    emitter.run()?;
-    Ok(emitter.recorder.finish(emitter.out))
+    let refusal = emitter.run().err();
+    let Emitter { recorder, out, .. } = emitter;
+    recorder.finish(out, refusal, given)
 }
 
-/// The kernel under `plan`, and its grid.
-pub fn write(
-    nest: &Nest,
-    shape: &Shape,
-    axes: &[Axis],
-    plan: Plan,
+/// The kernel under `plans`, and its grid, which has at most so many `workgroups` along an axis.
+pub fn write<'a>(
+    nest: &'a Nest,
+    shape: &'a Shape,
+    plans: &'a Plans<'a>,
+    workgroups: u32,
 ) -> Result<(Nest, [u32; 3]), Refusal> {
-    let mut emitter = Emitter::new(nest, shape, axes, Some(plan));
-    let grid = emitter.tile(plan);
-    let accumulators = plan.survey.accumulators();
-    accumulators.iter().for_each(|access| emitter.hold(access));
-    emitter.run()?;
-    accumulators.iter().for_each(|access| emitter.release(access));
+    let (total, wide) = (plans.whole.workgroups(), &plans.wide[..]);
+    let rows = crate::footprint::ceil_div(total, workgroups.into());
+    let grid = [crate::footprint::ceil_div(total, rows), rows];
+    let emitter = |plan: &'a Plan<'a>, code| {
+        let Plan { axes, survey, .. } = *plan;
+        Emitter { plan: Some(plan), wide, ..Emitter::new(nest, shape, axes, &survey.given, code) }
+    };
+    let mut code = Code::new(nest);
+    wide.iter().for_each(|&root| code.widen(root));
+    let mut code = emitter(&plans.whole, code).tiles(grid)?;
+    if let Some(interior) = &plans.interior {
+        let border = code.take();
+        code = emitter(interior, code).tiles(grid)?;
+        let inner = code.take();
+        let mut head = emitter(interior, code);
+        let is_inner = head.has_own_tile(grid);
+        code = head.out.code;
+        let head = code.take();
+        code.fork(head, is_inner, [inner, border]);
+    }
 
-    let mut nest = emitter.out.code.finish();
+    let mut nest = code.finish();
     let entry = &mut nest.module.entry_points[0];
     (entry.workgroup_size, entry.workgroup_size_overrides) =
-        ([plan.schedule.threads() as u32, 1, 1], None);
-    Ok((nest, grid))
+        ([plans.whole.schedule.threads() as u32, 1, 1], None);
+    Ok((nest, [grid[0] as u32, grid[1] as u32, 1]))
 }
 
 impl<'a> Emitter<'a> {
-    fn new(nest: &'a Nest, shape: &'a Shape, axes: &'a [Axis], plan: Option<Plan<'a>>) -> Self {
-        let (lanes, masks, arrivals, held, locals, counts, stage, recorder) = Default::default();
-        let (out, values) = (Values::new(nest), vec![Vec::new(); nest.values.len()]);
+    /// One for a survey.
+    fn new(
+        nest: &'a Nest,
+        shape: &'a Shape,
+        axes: &'a [Axis],
+        given: &'a Given,
+        code: Code,
+    ) -> Self {
+        let (gathered, lanes, masks, arrivals, held, locals, counts, stage, recorder) =
+            Default::default();
         Emitter {
             nest,
             shape,
             axes,
-            plan,
-            out,
+            plan: None,
+            given,
+            wide: &[],
+            gathered,
+            out: Values::new(code),
             lanes,
             masks,
-            values,
+            values: vec![Vec::new(); nest.values.len()],
             arrivals,
             held,
             locals,
@@ -140,8 +170,27 @@ impl<'a> Emitter<'a> {
             stage,
             recorder,
             hidden_zero: None,
+            iterations: 0,
             is_dry: false,
         }
+    }
+
+    fn plan(&self) -> &'a Plan<'a> {
+        self.plan.expect("a survey has no tiles and stages nothing")
+    }
+
+    /// Writes the code for the tiles of its plan.
+    fn tiles(mut self, grid: [i128; 2]) -> Result<Code, Refusal> {
+        self.place_lanes(grid);
+        if self.plan().copies.iter().any(|it| it.main.is_none()) {
+            self.begin_staging(None, 1);
+        }
+        let accumulators = self.plan().survey.accumulators();
+        accumulators.iter().try_for_each(|access| self.hold(access))?;
+        self.run()?;
+        accumulators.iter().try_for_each(|access| self.release(access))?;
+        self.expect_whole_vectors()?;
+        Ok(self.out.code)
     }
 
     fn run(&mut self) -> Result<(), Refusal> {

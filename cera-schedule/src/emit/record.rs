@@ -4,11 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use cera_ir::index::{Atom, Cond, Definition, Poly};
 use cera_ir::{Kind, OpId, Operator, Place, Value, part};
-use naga::{MathFunction, ScalarKind, TypeInner};
+use naga::{ArraySize, MathFunction, ScalarKind, TypeInner};
 
 use super::Emitter;
 use super::values::{Known, Values};
-use crate::survey::{Access, Linear, Loop, Survey, Variable};
+use crate::plan::WIDTH;
+use crate::shape::Refusal;
+use crate::survey::{Access, Given, Linear, Loop, Survey, Variable};
 
 /// The coefficient that is guessed for an index which jumps about.
 const SCATTERED: i128 = 997;
@@ -74,7 +76,10 @@ impl Recorder {
                 };
             survey.arithmetic =
                 survey.arithmetic.saturating_add(times.saturating_mul((halves * lanes).into()));
-            survey.size += i128::from(is_float || !matches!(op.kind, Kind::Pure { .. }));
+            let is_select = matches!(op.kind, Kind::Pure { operator: Operator::Select, .. });
+            let size = self.open.last().map_or(&mut survey.size, |&at| &mut survey.loops[at].size);
+            *size += i128::from(is_float && halves > 0 || is_select) * i128::from(lanes)
+                + i128::from(op.kind.place().is_some());
         }
         self.counted = nest.ops.len();
     }
@@ -92,8 +97,17 @@ impl Recorder {
         let mut earlier = self.survey.loops.iter_mut().filter(|it| it.op == op).peekable();
         let is_outermost = self.open.is_empty() && earlier.peek().is_none();
         earlier.for_each(|it| it.is_outermost = false);
+        let parent = self.open.last().copied();
         self.open.push(self.survey.loops.len());
-        self.survey.loops.push(Loop { op, trips, inner_steps: 0, is_outermost, state });
+        self.survey.loops.push(Loop {
+            op,
+            trips,
+            inner_steps: 0,
+            is_outermost,
+            parent,
+            size: 0,
+            state,
+        });
     }
 
     pub fn leave(&mut self, out: &Values) {
@@ -104,29 +118,50 @@ impl Recorder {
         self.open.last().into_iter().for_each(|&outer| loops[outer].inner_steps += steps);
     }
 
-    pub fn finish(mut self, out: Values) -> Survey {
+    /// Notes that the loop `op` has ended within so many iterations, of which some were `unsure`.
+    pub fn end(&mut self, op: OpId, length: i128, unsure: i128) {
+        self.open
+            .last()
+            .into_iter()
+            .for_each(|&outer| self.survey.loops[outer].inner_steps += unsure);
+        let most = self.survey.lengths.entry(op).or_default();
+        *most = length.max(*most);
+    }
+
+    pub fn finish(mut self, out: Values, refusal: Option<Refusal>, given: Given) -> Survey {
         self.tally(&out, true);
-        let (nest, mut used) = (out.code.finish(), HashSet::new());
-        nest.walk(nest.body, &mut |op| used.extend(nest[op].results.iter().copied()));
-        let divisions = out.divisions.iter().filter(|it| used.contains(&it.0));
+        let mut used = HashSet::new();
+        if refusal.is_none() {
+            let nest = out.code.finish();
+            nest.walk(nest.body, &mut |op| used.extend(nest[op].results.iter().copied()));
+        }
+        let divisions = out.divisions.iter().filter(|it| refusal.is_some() || used.contains(&it.0));
         let divisions = divisions.filter_map(|(_, dividend, by)| {
             match self.variables.get(&dividend.as_atom()?)? {
                 &Variable::Axis(axis) => Some((axis, *by)),
-                Variable::Count(_) => None,
+                _ => None,
             }
         });
-        Survey {
+        let mut survey = Survey {
             divisions: divisions.collect(),
             arithmetic: self.survey.arithmetic.min(1 << 60) / 2,
+            barriers: self.phase as i128,
+            refusal,
+            given,
             ..self.survey
+        };
+        for at in 0..survey.accesses.len() {
+            survey.accesses[at].can_stage = survey.can_stage(&survey.accesses[at]);
         }
+        survey
     }
 
     fn linear(&self, out: &Values, poly: &Poly) -> Linear {
         let mut linear = Linear { offset: poly.offset(), ..Linear::default() };
         for (monomial, by) in poly.variable_terms() {
+            let term = |variable, by| Linear { terms: vec![(variable, by)], ..Linear::default() };
             if let Some(&variable) = self.variables.get(&monomial[0]) {
-                linear.terms.push((variable, *by));
+                linear.add(&term(variable, *by), 1);
                 continue;
             }
             linear.is_guess = true;
@@ -140,18 +175,25 @@ impl Recorder {
                 }
                 _ => self.variables.values().map(|&variable| (variable, SCATTERED)).collect(),
             };
-            linear.terms.extend(
-                guess
-                    .into_iter()
-                    .map(|(variable, times)| (variable, (times * by).clamp(-1 << 32, 1 << 32))),
-            );
+            for (variable, times) in guess {
+                linear.add(&term(variable, (times * by).clamp(-1 << 32, 1 << 32)), 1);
+            }
         }
-        linear.terms.sort();
         linear
     }
 }
 
 impl Emitter<'_> {
+    /// Notes if the loop `op`, which adds `step` to `start`, strides over an axis.
+    pub(super) fn record_stride(&mut self, op: OpId, start: &Poly, step: i128) {
+        if let Some(&Variable::Axis(axis)) =
+            start.as_atom().and_then(|it| self.recorder.variables.get(&it))
+            && self.axes[axis].extent == step
+        {
+            self.recorder.survey.strides.push((op, axis));
+        }
+    }
+
     /// Notes that `op` uses `place`, with these indices.
     pub(super) fn record(&mut self, op: OpId, place: &Place, indices: &[Known]) {
         let (nest, variable) = (self.nest, &self.nest[place.root]);
@@ -195,6 +237,21 @@ impl Emitter<'_> {
                 };
             }
         }
+        let is_number =
+            matches!(ty, TypeInner::Scalar(it) if it.kind != ScalarKind::Bool && it.width <= 4);
+        let is_scalar = is_number
+            && matches!(steps.last(), Some((_, TypeInner::Array { stride, .. })) if *stride == size);
+        let is_all =
+            |of: &TypeInner| matches!(of, TypeInner::Struct { members, .. } if members.len() == 1);
+        let can_widen = is_scalar
+            && steps[..steps.len() - 1].iter().all(|it| is_all(&it.1))
+            && matches!(
+                steps[steps.len() - 1].1,
+                TypeInner::Array { size: ArraySize::Dynamic, .. }
+            )
+            && self
+                .bytes(place.root)
+                .is_some_and(|it| it > 0 && it % (WIDTH * i128::from(size)) == 0);
         let survey = &mut self.recorder.survey;
         let loops = self
             .recorder
@@ -211,6 +268,9 @@ impl Emitter<'_> {
             moving_step: place.path.iter().position(|step| nest.integer(step.index).is_none()),
             size: size.into(),
             is_lane,
+            is_scalar,
+            can_widen,
+            can_stage: false,
             ranges,
             is_certain: self.masks[0] == Cond::TRUE,
             loops,

@@ -1,24 +1,28 @@
-//! Takes the operands of the main loop through workgroup memory.
+//! Takes the operands of a loop through workgroup memory.
 //!
-//! What a load reads in one *chunk* of that loop, for all of a tile, is its [`footprint`]. The
-//! workgroup copies it with neighbouring invocations on neighbouring elements, whichever of them
-//! will use it. Each fetches its share of the next chunk before it works on this one:
+//! The workgroup fills each [`Copy`] with neighbouring invocations on neighbouring cells, whichever of
+//! them will use it. Each fetches its share of the next chunk before it works on this one. The last
+//! chunk is shifted inwards as a tile is, and only its new iterations are made.
 //!
 //! ```text
-//! share = fetch(0)
-//! for each chunk { tile[…] = share;  barrier;  share = fetch(chunk + 1);  work on tile;  barrier }
+//! copy = fetch(0);  barrier
+//! for each chunk { share = fetch(chunk + 1);  work on copy;  barrier;  copy = share;  barrier }
 //! ```
 
-use cera_ir::index::Poly;
-use cera_ir::{Kind, OpId, Place, Value, VariableId};
+use cera_ir::index::{Cond, Poly};
+use cera_ir::{OpId, Operator, Place, Value, VariableId};
 use naga::{
     AddressSpace, ArraySize, Barrier, GlobalVariable, Handle, Scalar, Span, Type, TypeInner,
 };
 
 use super::Emitter;
 use super::values::Known;
-use crate::footprint::{self, Run};
-use crate::survey::{Linear, Variable};
+use super::vectors::quarter;
+use crate::copy::{Copy, Packing};
+use crate::footprint::ceil_div;
+use crate::plan::WIDTH;
+use crate::shape::{Refusal, refuse};
+use crate::survey::Variable;
 
 #[derive(Default)]
 pub struct Stage {
@@ -26,175 +30,171 @@ pub struct Stage {
     pub corner: Vec<Poly>,
     /// The invocation's index in the workgroup.
     pub thread: Option<Poly>,
-    copies: Vec<Copy>,
-    /// The main loop, and the iterations in a chunk.
-    main: Option<(OpId, i128)>,
-    /// The iterations before the chunk that is in workgroup memory, if one is.
-    first: Option<Poly>,
+    open: Option<Open>,
 }
 
-/// One footprint in workgroup memory.
+/// The loop that is being staged.
 #[derive(Clone)]
-struct Copy {
-    /// The loads that it serves.
-    loads: Vec<OpId>,
-    /// The array in the buffer, with one step more for its element.
-    source: Place,
-    index: Linear,
-    runs: Vec<Run>,
-    element: Handle<Type>,
-    variable: VariableId,
+struct Open {
+    op: Option<OpId>,
+    trips: i128,
+    /// The variable of each of its copies.
+    variables: Vec<VariableId>,
+    /// The iterations before the chunk that is in workgroup memory.
+    first: Poly,
 }
 
 fn index(poly: Poly) -> Known {
     Known::Int(poly, Scalar::U32)
 }
 
-impl Emitter<'_> {
-    /// Declares the copies for the loop `op`, and fetches the invocation's share of the first chunk.
-    pub(super) fn begin_staging(&mut self, op: OpId) -> Vec<Value> {
-        let plan = self.plan.expect("a survey stages nothing");
-        let span = |variable| plan.schedule.staged_span(plan.survey, variable);
-        self.stage.main = Some((op, span(Variable::Count(op))));
-        for access in plan.survey.accesses.iter().filter(|it| plan.survey.can_stage(it)) {
-            let (place, step) = self.nest[access.op]
-                .kind
-                .place()
-                .zip(access.moving_step)
-                .expect("it can be staged");
-            let (index, unit) = &access.steps[step];
-            let source = Place { root: place.root, path: place.path[..=step].to_vec() };
-            let members = |place: &Place| {
-                Vec::from_iter(place.path.iter().map(|it| self.nest.integer(it.index)))
-            };
-            let is_same = |it: &&mut Copy| {
-                it.source.root == source.root
-                    && members(&it.source) == members(&source)
-                    && it.index == *index
-            };
-            if let Some(copy) = self.stage.copies.iter_mut().find(is_same) {
-                copy.loads.push(access.op);
-                continue;
-            }
-            let (runs, builder) =
-                (footprint::runs(index, &|it| [span(it), 1]), &mut self.out.code.builder);
-            let element = match self.nest.steps(&source).0[step].1 {
-                TypeInner::Array { base, .. } => base,
-                _ => builder.ty(self.nest.steps(&source).1),
-            };
-            let length = u32::try_from(footprint::pitches(&runs)[runs.len()])
-                .ok()
-                .and_then(|it| it.try_into().ok());
-            let size = ArraySize::Constant(length.expect("the copy fits workgroup memory"));
-            let mut layouts = naga::proc::Layouter::default();
-            layouts.update(builder.nest.module.to_ctx()).expect("the module is valid");
-            let stride = layouts[element].to_stride();
-            assert!(i128::from(stride) <= *unit, "an element is no larger here than in its buffer");
-            let ty = builder.ty(TypeInner::Array { base: element, size, stride });
-            let (name, space) =
-                (format!("staged_{}", self.stage.copies.len()), AddressSpace::WorkGroup);
-            let global = GlobalVariable {
-                name: Some(name.clone()),
-                space,
-                binding: None,
-                ty,
-                init: None,
-                memory_decorations: Default::default(),
-            };
-            let global = Some(builder.nest.module.global_variables.append(global, Span::UNDEFINED));
-            let variable = builder.variable(name, ty);
-            (builder.nest[variable].space, builder.nest[variable].global) = (space, global);
-            self.stage.copies.push(Copy {
-                loads: vec![access.op],
-                source,
-                index: index.clone(),
-                runs,
-                element,
-                variable,
-            });
-        }
-        self.fetch(&0.into())
+fn sum(terms: impl Iterator<Item = Poly>) -> Poly {
+    terms.fold(0.into(), |sum, term| sum + term)
+}
+
+impl<'a> Emitter<'a> {
+    fn open(&self) -> &Open {
+        self.stage.open.as_ref().expect("staging has begun")
     }
 
-    /// The elements of `copy` that this invocation copies: where each is along the runs, and
-    /// whether it exists.
-    fn share(&mut self, copy: &Copy) -> Vec<(Vec<Poly>, cera_ir::index::Cond)> {
+    fn copies(&self, op: Option<OpId>) -> impl Iterator<Item = &'a Copy> + use<'a> {
+        self.plan().copies.iter().filter(move |it| it.main == op)
+    }
+
+    /// The array in the buffer with one step more for its element, and the type of that.
+    fn source(&mut self, copy: &Copy) -> (Place, Handle<Type>) {
+        let place = self.nest[copy.loads[0].0].kind.place().expect("a load has a place");
+        let source = Place { root: place.root, path: place.path[..=copy.step].to_vec() };
+        let (steps, element) = self.nest.steps(&source);
+        match steps[copy.step].1 {
+            TypeInner::Array { base, .. } => (source, base),
+            _ => (source, self.out.code.builder.ty(element)),
+        }
+    }
+
+    /// The workgroup memory of `copy`, which the code for other tiles may have declared.
+    fn declare(&mut self, copy: &Copy) -> VariableId {
+        let (element, code) = (self.source(copy).1, &mut self.out.code);
+        if let Some(&(_, known)) = code.copies.iter().find(|it| it.0 == copy.key()) {
+            return known;
+        }
+        let base = if copy.packing.is_some() { code.vector(element) } else { element };
+        let length = u32::try_from(copy.length()).ok().and_then(|it| it.try_into().ok());
+        let size = ArraySize::Constant(length.expect("the copy fits workgroup memory"));
+        let mut layouts = naga::proc::Layouter::default();
+        layouts.update(code.nest().module.to_ctx()).expect("the module is valid");
+        let stride = layouts[base].to_stride();
+        assert!(i128::from(stride) <= copy.unit * copy.width(), "a cell is no larger than planned");
+        let (builder, name) = (&mut code.builder, format!("staged_{}", code.copies.len()));
+        let (ty, space) =
+            (builder.ty(TypeInner::Array { base, size, stride }), AddressSpace::WorkGroup);
+        let global = GlobalVariable {
+            name: Some(name.clone()),
+            space,
+            binding: None,
+            ty,
+            init: None,
+            memory_decorations: Default::default(),
+        };
+        let global = Some(builder.nest.module.global_variables.append(global, Span::UNDEFINED));
+        let variable = builder.variable(name, ty);
+        (builder.nest[variable].space, builder.nest[variable].global) = (space, global);
+        code.copies.push((copy.key(), variable));
+        variable
+    }
+
+    /// Puts the first chunk of the loop `op` into workgroup memory.
+    pub(super) fn begin_staging(&mut self, op: Option<OpId>, trips: i128) {
+        let variables = self.copies(op).map(|copy| self.declare(copy)).collect();
+        self.stage.open = Some(Open { op, trips, variables, first: 0.into() });
+        let fetched = self.fetch(&0.into());
+        self.fill(&fetched);
+    }
+
+    /// Fetches the invocation's share of the chunk after `chunk`. Each has `size` iterations.
+    pub(super) fn begin_chunk(&mut self, chunk: &Poly, size: i128) -> Vec<Value> {
+        let next = self.shifted(&(chunk + 1), size, self.open().trips);
+        self.stage.open.iter_mut().for_each(|it| it.first = chunk * size);
+        self.fetch(&next)
+    }
+
+    /// Puts what was `fetched` in the place of the chunk that has been worked on. Behind the loop,
+    /// that is the last.
+    pub(super) fn end_chunk(&mut self, fetched: &[Value], size: i128) {
+        self.out.code.barrier(Barrier::WORK_GROUP, true);
+        self.fill(fetched);
+        self.stage.open.iter_mut().for_each(|it| it.first = (it.trips - size).into());
+    }
+
+    /// From here on, the loop `op` loads from its buffers.
+    pub(super) fn end_staging(&mut self, op: OpId) {
+        self.stage.open.take_if(|it| it.op == Some(op) && !self.is_dry);
+    }
+
+    /// The cells of `copy` that this invocation fills: where each is along the runs, and whether it exists.
+    fn share(&mut self, copy: &Copy) -> Vec<(Vec<Poly>, Cond)> {
         let thread = self.stage.thread.clone().expect("the lanes are set up");
-        let (threads, total) =
-            (self.out.terms.range(&thread).hi + 1, footprint::elements(&copy.runs));
-        let counts: Vec<i128> = copy.runs.iter().map(|run| run.count).collect();
-        let rounds = (0..(total + threads - 1) / threads).map(|round| {
+        let (threads, total) = (self.plan().schedule.threads(), copy.counts.iter().product());
+        let rounds = (0..ceil_div(total, threads)).map(|round| {
             let number = &thread + round * threads;
             let exists = self.out.terms.lt(&number, total);
             let number = self.out.terms.min(&number, &(total - 1).into());
-            (self.digits(number, &counts), exists)
+            (self.digits(number, &copy.counts), exists)
         });
         rounds.collect()
     }
 
-    fn fetch(&mut self, chunk: &Poly) -> Vec<Value> {
-        let ((main, steps), mut fetched) =
-            (self.stage.main.expect("staging has begun"), Vec::new());
-        for copy in self.stage.copies.clone() {
+    /// The invocation's cells of the chunk that starts with iteration `first`.
+    fn fetch(&mut self, first: &Poly) -> Vec<Value> {
+        let mut fetched = Vec::new();
+        for copy in self.copies(self.open().op) {
             let corner = copy.index.terms.iter().map(|&(variable, by)| match variable {
                 Variable::Axis(axis) => &self.stage.corner[axis] * by,
-                Variable::Count(op) => chunk * if op == main { steps * by } else { 0 },
+                Variable::Count(op) => first * if Some(op) == copy.main { by } else { 0 },
+                Variable::Load => 0.into(),
             });
-            let corner = corner.fold(Poly::from(copy.index.offset), |sum, term| sum + term);
-            let members = &copy.source.path[..copy.source.path.len() - 1];
-            let members =
-                members.iter().map(|it| index(self.nest.integer(it.index).unwrap_or(0).into()));
-            let members: Vec<Known> = members.collect();
-            for (places, _) in self.share(&copy) {
+            let (corner, (source, ty)) = (sum(corner) + copy.index.offset, self.source(copy));
+            let members = source.path[..copy.step].iter();
+            let members: Vec<Known> =
+                members.map(|it| index(self.nest.integer(it.index).unwrap_or(0).into())).collect();
+            for (mut places, _) in self.share(copy) {
+                let mut between = 0;
+                if let Some(Packing { run, spread }) = copy.packing {
+                    let (group, within) =
+                        self.out.divide(&places[run], spread).expect("a digit is natural");
+                    places[run] = group * (WIDTH * spread) + within;
+                    between = spread * copy.runs[run].stride;
+                }
                 let along =
                     copy.runs.iter().zip(places).map(|(run, at)| (at - run.zero) * run.stride);
-                let element = index(along.fold(corner.clone(), |sum, term| sum + term));
-                fetched.push(self.input(
-                    &copy.source,
-                    &[&members[..], &[element]].concat(),
-                    copy.element,
-                    true,
-                ));
+                let element = sum(along) + &corner;
+                let lanes = (0..copy.width()).map(|lane| {
+                    let indices = [&members[..], &[index(&element + lane * between)]].concat();
+                    self.input(&source, &indices, ty, true)
+                });
+                let lanes: Vec<Value> = lanes.collect();
+                fetched.push(match copy.packing {
+                    None => lanes[0],
+                    Some(_) => {
+                        let ty = self.out.code.vector(ty);
+                        self.out.code.pure(Operator::Compose, lanes, ty)
+                    }
+                });
             }
         }
         fetched
     }
 
-    fn wait(&mut self) {
-        self.out.code.effect(
-            Kind::Barrier { memory: Barrier::WORK_GROUP, waits: true },
-            None,
-            None,
-        );
-    }
-
-    /// Puts what was `fetched` for `chunk` into workgroup memory, and fetches for the next.
-    pub(super) fn stage_chunk(
-        &mut self,
-        fetched: &[Value],
-        chunk: &Poly,
-        chunks: i128,
-    ) -> Vec<Value> {
-        let mut fetched = fetched.iter();
-        for copy in self.stage.copies.clone() {
-            for ((places, exists), &value) in self.share(&copy).into_iter().zip(&mut fetched) {
-                let along =
-                    places.iter().zip(footprint::pitches(&copy.runs)).map(|(at, pitch)| at * pitch);
-                let place =
-                    self.place(copy.variable, &[index(along.fold(0.into(), |sum, it| sum + it))]);
-                let guard = self.out.guard(exists);
-                self.out.code.effect(Kind::Store { place, value }, None, guard);
+    fn fill(&mut self, fetched: &[Value]) {
+        let (Open { op, variables, .. }, mut fetched) = (self.open().clone(), fetched.iter());
+        for (copy, variable) in self.copies(op).zip(variables) {
+            for ((places, exists), &value) in self.share(copy).into_iter().zip(&mut fetched) {
+                let cell = sum(places.iter().zip(&copy.pitches).map(|(at, &pitch)| at * pitch));
+                let (place, guard) = (self.place(variable, &[index(cell)]), self.out.guard(exists));
+                self.out.code.store(place, value, guard);
             }
         }
-        self.wait();
-        self.stage.first = self.stage.main.map(|(_, steps)| chunk * steps);
-        let next = self.out.terms.min(&(chunk + 1), &(chunks - 1).into());
-        self.fetch(&next)
-    }
-
-    pub(super) fn end_chunk(&mut self) {
-        self.wait();
-        self.stage.first = None;
+        self.out.code.barrier(Barrier::WORK_GROUP, true);
     }
 
     /// What the load `op` gives `lane`, if that is in workgroup memory.
@@ -204,23 +204,50 @@ impl Emitter<'_> {
         lane: usize,
         indices: &[Known],
         ty: Handle<Type>,
-    ) -> Option<Value> {
-        let (Stage { copies, corner, main, first, .. }, counts) = (&self.stage, &self.counts);
-        let (first, main) = (first.as_ref().filter(|_| !self.is_dry)?, main.as_ref()?.0);
-        let copy = copies.iter().find(|copy| copy.loads.contains(&op))?;
-        let mut at = Poly::from(0);
-        for (run, pitch) in copy.runs.iter().zip(footprint::pitches(&copy.runs)) {
+    ) -> Result<Option<Value>, Refusal> {
+        let Some(open) = self.stage.open.as_ref().filter(|_| !self.is_dry) else { return Ok(None) };
+        let mut copies = self.copies(open.op).zip(&open.variables);
+        let Some((copy, variable, offset)) =
+            copies.find_map(|it| Some((it.0, *it.1, it.0.offset_of(op)?)))
+        else {
+            return Ok(None);
+        };
+        let places = copy.runs.iter().map(|run| {
             let steps = run.steps.iter().map(|&(variable, step)| match variable {
                 Variable::Axis(axis) => {
-                    (&self.lanes[lane].coordinates[axis] - &corner[axis]) * step
+                    (&self.lanes[lane].coordinates[axis] - &self.stage.corner[axis]) * step
                 }
-                Variable::Count(op) if op == main => (&counts[&op] - first) * step,
-                Variable::Count(op) => &counts[&op] * step,
+                Variable::Count(op) if Some(op) == open.op => {
+                    (&self.counts[&op] - &open.first) * step
+                }
+                Variable::Count(op) => &self.counts[&op] * step,
+                Variable::Load => (offset * step).into(),
             });
-            at = at + steps.fold(Poly::from(run.zero), |sum, it| sum + it) * pitch;
+            sum(steps) + run.zero
+        });
+        let (mut places, mut part): (Vec<Poly>, _) = (places.collect(), None);
+        if let Some(Packing { run, spread }) = copy.packing {
+            let split = if spread == 1 {
+                Some((places[run].clone(), 0.into()))
+            } else {
+                self.out.divide(&places[run], spread)
+            };
+            let Some(((group, lane), within)) = split.and_then(|it| Some((quarter(&it.0)?, it.1)))
+            else {
+                return refuse("a staged element has no fixed place in its vector");
+            };
+            (places[run], part) = (group * spread + within, Some(lane));
         }
-        let (variable, rest) = (copy.variable, &indices[copy.source.path.len()..]);
-        let place = self.place(variable, &[&[index(at)], rest].concat());
-        Some(self.out.code.staged(place, ty))
+        let cell = index(sum(places.iter().zip(&copy.pitches).map(|(at, &pitch)| at * pitch)));
+        let place = self.place(variable, &[&[cell], &indices[copy.step + 1..]].concat());
+        let code = &mut self.out.code;
+        Ok(Some(match part {
+            None => code.load(place, ty, None),
+            Some(lane) => {
+                let ty = code.vector(ty);
+                let cell = code.load(place, ty, None);
+                code.lane(cell, lane)
+            }
+        }))
     }
 }

@@ -7,8 +7,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use cera_ir::index::{Atom, Cond, Definition, Node, Poly, Range, Source, Terms};
-use cera_ir::{Nest, Operator, Value, part_count};
+use cera_ir::index::{Atom, Cond, Definition, Node, Poly, Range, Source, Terms, range_of};
+use cera_ir::{Operator, Value, part_count};
 use naga::{BinaryOperator, Handle, Literal, Scalar, Type, TypeInner, UnaryOperator};
 
 use super::code::Code;
@@ -19,11 +19,6 @@ pub enum Known {
     Bool(Cond),
     Parts(Rc<[Known]>, Handle<Type>),
     Opaque(Value),
-}
-
-pub fn range_of(ty: Scalar) -> Range {
-    let shift = if ty == Scalar::I32 { 1 << 31 } else { 0 };
-    Range::new(-shift, u32::MAX as i128 - shift)
 }
 
 pub struct Values {
@@ -40,9 +35,9 @@ pub struct Values {
 }
 
 impl Values {
-    pub fn new(nest: &Nest) -> Self {
+    pub fn new(code: Code) -> Self {
         let (terms, words, flags, conds, seen, divisions) = Default::default();
-        Values { code: Code::new(nest), terms, words, flags, conds, seen, divisions }
+        Values { code, terms, words, flags, conds, seen, divisions }
     }
 
     /// An atom for `word`, a `u32` that holds a number in `range`.

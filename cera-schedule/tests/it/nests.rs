@@ -23,7 +23,7 @@ use super::case::{Buffer, Case};
 const ODD: [u32; 8] = [1, 2, 3, 5, 9, 13, 17, 33];
 const WHOLE_VECTORS: [u32; 5] = [4, 8, 12, 16, 32];
 /// The words that may end a schedule's name, in their order.
-const MOVES: [&str; 1] = ["staged"];
+const MOVES: [&str; 4] = ["staged2", "staged", "fenced", "interior"];
 
 /// Those of `CERA_SCHEDULE_SEEDS`, which is a count or `FIRST..END`, or else the first `count`.
 pub fn seeds(count: u64) -> Range<u64> {
@@ -58,7 +58,10 @@ fn schedule(random: &mut Random, scheduler: &Scheduler) -> Option<Schedule> {
         let axis = axes.remove(random.bits() as usize % axes.len());
         let outputs = random.pick(&[1, 2, 3, 4, 4, 8]).min(extents[axis]);
         let threads = random.pick(&[1, 3, 4, 8, 64]).min(extents[axis] / outputs);
-        format!("a{axis}t{threads}x{outputs}-")
+        // A name leaves out the usual run.
+        let usual = if axes.len() + 1 == extents.len() { 1 } else { outputs };
+        let run = Some(random.pick(&[1, 2, 4, 4])).filter(|&it| outputs % it == 0 && it != usual);
+        format!("a{axis}t{threads}x{outputs}{}-", run.map_or(String::new(), |it| format!("v{it}")))
     });
     let mut name = format!("{}u{}", splits.collect::<String>(), random.pick(&[1, 2, 4, 8, 16]));
     for word in MOVES {

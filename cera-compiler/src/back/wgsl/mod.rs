@@ -20,6 +20,13 @@ pub(crate) fn write(module: &Module) -> Result<String, Diagnostic> {
     write_unmended(mended(module)?.as_ref().unwrap_or(module))
 }
 
+/// As [`write`], for generated code whose long sums must stay within what a source may nest.
+pub(crate) fn write_shallow(module: &Module) -> Result<String, Diagnostic> {
+    let mut shallow = module.clone();
+    rearrange::name_deep_expressions(&mut shallow);
+    write(&shallow)
+}
+
 /// The text by which a proof knows `module`, if that is not what [`write`] gives.
 ///
 /// A mend changes nothing that a proof is about, so a new one must not void those that are stored.

@@ -29,3 +29,7 @@ impl Scheduler {
 pub(super) fn source(scheduled: &Scheduled) -> wgpu::ShaderSource<'static> {
     match scheduled.never {}
 }
+
+pub(super) fn side_by_side<T>(names: &[String], work: impl Fn(&String) -> T) -> Vec<T> {
+    names.iter().map(work).collect()
+}

@@ -3,7 +3,7 @@
 //! 1. Launches of one shape are counted as signatures are, until they have earned a [`Search`].
 //! 2. The launch that earned it gives the worker a [`Task`], which goes a [step](task) at a time.
 //! 3. If a choice is [stored], only that is compiled and tried. Otherwise there is a [`contest`]: each
-//!    candidate is compiled and timed, and one that is the fastest so far has a trial.
+//!    candidate is compiled and timed, and the fastest has a trial.
 //! 4. The winner becomes the search's [`Plan`], which from then on runs in place of any other
 //!    pipeline. A launch that goes on repeating is pinned to the plan's twin.
 //!
@@ -15,9 +15,11 @@ mod emitted;
 #[cfg_attr(not(all(feature = "schedule", not(target_family = "wasm"))), path = "absent.rs")]
 mod scheduler;
 mod shape;
+mod site;
 mod stopwatch;
 mod stored;
 mod task;
+mod track;
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;

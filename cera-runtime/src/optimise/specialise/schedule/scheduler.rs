@@ -45,3 +45,20 @@ impl Scheduler {
 pub(super) fn source(scheduled: &Scheduled) -> wgpu::ShaderSource<'static> {
     wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(scheduled.module.clone()))
 }
+
+/// What `work` gives for each of `names`. All but the first get a thread, if one can be had.
+pub(super) fn side_by_side<T: Send>(
+    names: &[String],
+    work: impl Fn(&String) -> T + Sync,
+) -> Vec<T> {
+    std::thread::scope(|scope| {
+        let spawn = |(position, name)| {
+            let builder = std::thread::Builder::new().name("cera-compile".into());
+            let (builder, work) = (builder.stack_size(crate::device::COMPILER_STACK), &work);
+            (position > 0).then(|| builder.spawn_scoped(scope, move || work(name)).ok()).flatten()
+        };
+        let threads: Vec<_> = names.iter().enumerate().map(spawn).collect();
+        let joined = threads.into_iter().map(|thread| thread.and_then(|it| it.join().ok()));
+        joined.zip(names).map(|(done, name)| done.unwrap_or_else(|| work(name))).collect()
+    })
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value, json};
 
 use super::Tried;
-use super::contest::Site;
+use super::site::Site;
 use crate::device::store;
 
 /// The format's version is in the folder's name, so that releases do not undo each other's files.

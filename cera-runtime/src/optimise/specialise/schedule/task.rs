@@ -7,7 +7,8 @@ use std::time::Duration;
 use super::super::trial::{Rival, Sample, Verdict};
 use super::super::worker::{Tools, attempt};
 use super::super::{Eager, Ready, Special};
-use super::contest::{Contest, Site};
+use super::contest::Contest;
+use super::site::Site;
 use super::stored::Entry;
 use super::{PLAIN, Plan, Search, Slot};
 use crate::device::{Range, lock};
@@ -108,7 +109,7 @@ impl Task {
             return Ok(Some(contest.estimate()));
         }
         Entry::of(site).save(contest.choice(), &contest.tried);
-        Ok(self.end(site, held.take().and_then(|contest| contest.leader)))
+        Ok(self.end(site, held.take().and_then(Contest::winner)))
     }
 
     /// Ends the search with the choice of an earlier run, if there is one that still passes.
