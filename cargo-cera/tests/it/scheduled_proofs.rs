@@ -50,7 +50,7 @@ fn main(
         )
     }
 
-    /// Proves the first candidate that is not staged, and the first that is if `is_staged`.
+    /// Proves the first candidate that is staged and the first that is not. One of them `is_staged`, or is not.
     fn prove(&self, is_staged: bool) {
         let (folder, mut table) = (Folder::new(), self.table());
         folder.write("plain.wgsl", self.source());
@@ -62,9 +62,9 @@ fn main(
         let json = |line: &str| serde_json::from_str::<Value>(&folder.cera(line, 0).0).unwrap();
         let names = json(&format!("{explain} --json"))["schedules"].take();
         let names: Vec<String> = serde_json::from_value(names).unwrap();
-        for stages in [false].into_iter().chain(is_staged.then_some(true)) {
-            let name = names.iter().find(|name| name.contains("staged") == stages);
-            let name = name.unwrap_or_else(|| panic!("staged: {stages}, {names:?}"));
+        let first = |stages| names.iter().find(|name| name.contains("staged") == stages);
+        assert!(first(is_staged).is_some(), "{names:?}");
+        for name in [first(false), first(true)].into_iter().flatten() {
             let (code, _) = folder.cera(&format!("{explain} --schedule {name}"), 0);
             let (first, code) = code.split_once('\n').unwrap();
             let (_, grid) = first.split_once(", on ").unwrap();

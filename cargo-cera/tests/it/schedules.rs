@@ -123,7 +123,7 @@ fn emitted_schedules_accumulate_by_shape_and_variant() {
 
     emit(&longer, "plain");
     folder.refuses(&format!("tune {SHAPE} --emit --schedule fastest"), &names.join(", "));
-    folder.refuses(&format!("tune {SHAPE} --emit -D TWICE"), "--variant");
+    folder.refuses(&format!("tune {SHAPE} --set bias=1 --emit -D TWICE"), "--variant");
     folder.refuses("tune mix.wgsl --emit --schedule plain", "needs --set for rows, depth");
     assert_eq!(emitted(&folder, None), [second]);
     emit(SHAPE, "plain");
