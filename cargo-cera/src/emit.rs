@@ -20,13 +20,18 @@ pub struct Emitter<'a> {
     shape: String,
 }
 
+/// Refuses a selection for which no schedule can be stored.
+pub fn check(selection: &KernelArgs) -> Result<()> {
+    ensure!(
+        selection.compile.preprocess.defines.is_empty(),
+        "`#[kernel]` would not find a schedule that was made with -D; put the defines on a \
+             `Variant:` line, and use --variant"
+    );
+    Ok(())
+}
+
 impl<'a> Emitter<'a> {
     pub fn new(selection: &'a KernelArgs, settings: &'a [(String, String)]) -> Result<Self> {
-        ensure!(
-            selection.compile.preprocess.defines.is_empty(),
-            "`#[kernel]` would not find a schedule that was made with -D; put the defines on a \
-             `Variant:` line, and use --variant"
-        );
         let kernel = selection.kernel()?;
         let (contract, arguments) =
             (kernel.contract(), Arguments::new(kernel.contract(), settings)?);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use cera_runtime::{GpuOptions, Tried};
 use serde_json::json;
 
-use crate::emit::Emitter;
+use crate::emit::{self, Emitter};
 use crate::launch::{self, Form, Launch};
 use crate::report::{self, Reporter};
 use crate::schedules::PLAIN;
@@ -30,6 +30,9 @@ pub struct Args {
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     let selection = &args.launch.selection;
+    if args.emit {
+        emit::check(selection)?;
+    }
     if let Some(name) = &args.schedule {
         let emitter = Emitter::new(selection, &selection.set)?;
         reporter.findings(&emitter.warnings());
