@@ -149,6 +149,7 @@ impl Shader {
         let CheckResult {
             contract,
             prose,
+            constants,
             assumption_spans,
             mut allowances,
             mut diagnostics,
@@ -194,6 +195,8 @@ impl Shader {
             entry: entry.clone(),
             contract,
             prose,
+            constants,
+            variants: self.variants.iter().map(|variant| variant.name.clone()).collect(),
             assumption_spans,
             allowances,
             warnings: diagnostics,

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use cera_contract::{Contract, Property};
 
 use crate::allowance::Allowance;
+use crate::check::Constant;
 use crate::front::{Entry, Unit};
 use crate::passes::Lowered;
 use crate::source::Span;
@@ -19,6 +20,8 @@ pub struct CheckedKernel {
     pub(crate) entry: Entry,
     pub(crate) contract: Contract,
     pub(crate) prose: String,
+    pub(crate) constants: Vec<Constant>,
+    pub(crate) variants: Vec<String>,
     pub(crate) assumption_spans: Vec<Span>,
     pub(crate) allowances: Vec<Allowance>,
     pub(crate) warnings: Diagnostics,
@@ -39,6 +42,16 @@ impl CheckedKernel {
     /// The header's lines that are no directives.
     pub fn prose(&self) -> &str {
         &self.prose
+    }
+
+    /// The code's constants.
+    pub fn constants(&self) -> &[Constant] {
+        &self.constants
+    }
+
+    /// The names of the file's variants.
+    pub fn variants(&self) -> &[String] {
+        &self.variants
     }
 
     /// Where the header states each of the contract's assumptions, in their order.

@@ -1,7 +1,7 @@
 //! The outputs whose old contents no launch can show, so that a call need not clear them.
 
 use cera_contract::{Access, Binding, Expr, Property, Type, Verdict};
-use cera_ir::{Kind, Nest};
+use cera_ir::{Kind, Nest, analysis};
 
 use crate::CheckedKernel;
 use crate::prove::record;
@@ -20,8 +20,13 @@ pub(crate) fn find(kernel: &CheckedKernel) -> Vec<(usize, Vec<Expr>)> {
         let is_covered = proof.coverage == Some(Verdict::Proved);
         is_covered && !proof.assumed.contains(&Property::Coverage) && proof.terminates()
     });
-    let conditions = |(index, _)| Some((index, proof.as_ref()?.limits.clone()));
-    outputs.into_iter().filter_map(conditions).collect()
+    let (indices, outputs): (Vec<usize>, Vec<_>) = outputs.into_iter().unzip();
+    let recognised = analysis::coverage(nest, &kernel.contract, &outputs);
+    let all = indices.into_iter().zip(recognised).flat_map(|(index, lists)| {
+        let proved = proof.as_ref().map(|proof| proof.limits.clone());
+        proved.into_iter().chain(lists).map(move |conditions| (index, conditions))
+    });
+    all.collect()
 }
 
 /// Whether it is a `write` buffer with no padding, which a store would leave as it was.

@@ -59,7 +59,7 @@ pub struct Linear;
 #[kernel("linear_add.wgsl")]
 pub struct LinearAdd;
 
-#[kernel("linear.wgsl", variant = "gelu")]
+#[kernel("linear.wgsl", variant = "gelu", params = LinearParams)]
 pub struct LinearGelu;
 
 #[kernel("linear_rows.wgsl")]
@@ -80,7 +80,7 @@ pub struct NoiseFloor;
 #[kernel("norm_matvec.wgsl")]
 pub struct NormMatvec;
 
-#[kernel("norm_matvec.wgsl", variant = "gelu")]
+#[kernel("norm_matvec.wgsl", variant = "gelu", params = NormMatvecParams)]
 pub struct NormMatvecGelu;
 
 #[kernel("norm_qkv.wgsl")]

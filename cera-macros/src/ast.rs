@@ -1,15 +1,19 @@
 //! Reads the attribute and the item that it is on.
 
 use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Ident, LitStr, Path, Result, Token, Type, Visibility};
+use syn::{Attribute, Error, GenericParam, Ident, LitStr, Path, Result, Token, Type, Visibility};
 
 /// `"file", entry = "…", variant = "…", types(…), call = …, math = …, serde, crate = …`
 pub struct KernelAttribute {
     pub file: LitStr,
     pub entry: Option<LitStr>,
     pub variant: Option<LitStr>,
+    /// For a generic launcher, the variants beside the kernel itself.
+    pub variants: Option<Vec<LitStr>>,
+    pub params: Option<Type>,
     pub types: Vec<Substitute>,
     pub call: Option<Ident>,
     pub math: Option<Math>,
@@ -51,6 +55,8 @@ pub struct Item {
     pub attrs: Vec<Attribute>,
     pub vis: Visibility,
     pub name: Ident,
+    /// Its type parameters.
+    pub generics: Vec<Ident>,
 }
 
 impl Item {
@@ -63,10 +69,14 @@ impl Item {
             let message = format!("{FORM}: its fields come from the shader");
             return Err(Error::new_spanned(&item.fields, message));
         }
-        if !item.generics.params.is_empty() {
-            return Err(Error::new_spanned(&item.generics, format!("{FORM}: it is not generic")));
+        let (given, clause) = (&item.generics.params, &item.generics.where_clause);
+        let generics: Vec<Ident> = item.generics.type_params().map(|it| it.ident.clone()).collect();
+        let is_bare = |it: &GenericParam| syn::parse2::<Ident>(it.to_token_stream()).is_ok();
+        if clause.is_some() || !given.iter().all(is_bare) {
+            let message = "a launcher's generics are bare names of types, as in `struct Scale<T>;`";
+            return Err(Error::new_spanned(quote!(#given #clause), message));
         }
-        Ok(Item { attrs: item.attrs, vis: item.vis, name: item.ident })
+        Ok(Item { attrs: item.attrs, vis: item.vis, name: item.ident, generics })
     }
 }
 
@@ -80,6 +90,8 @@ impl Parse for KernelAttribute {
             file,
             entry: None,
             variant: None,
+            variants: None,
+            params: None,
             types: Vec::new(),
             call: None,
             math: None,
@@ -95,6 +107,8 @@ impl Parse for KernelAttribute {
             match key.to_string().as_str() {
                 "entry" => set(&mut options.entry, &key, input)?,
                 "variant" => set(&mut options.variant, &key, input)?,
+                "variants" => options.parse_variants(&key, input)?,
+                "params" => set(&mut options.params, &key, input)?,
                 "call" => set(&mut options.call, &key, input)?,
                 "crate" => set(&mut options.runtime, &key, input)?,
                 "math" => set(&mut options.math, &key, input)?,
@@ -106,6 +120,7 @@ impl Parse for KernelAttribute {
                 _ => {
                     let message = format!(
                         "unknown option `{key}`; there are `entry = \"…\"`, `variant = \"…\"`, \
+                         `variants(\"…\")`, `params = path`, \
                          `types(Name = path)`, `call = Name`, `math = …`, `serde` and `crate = path`"
                     );
                     return Err(Error::new(key.span(), message));
@@ -117,6 +132,13 @@ impl Parse for KernelAttribute {
 }
 
 impl KernelAttribute {
+    fn parse_variants(&mut self, key: &Ident, input: ParseStream<'_>) -> Result<()> {
+        let list;
+        syn::parenthesized!(list in input);
+        let names = list.parse_terminated(<LitStr as Parse>::parse, Token![,])?;
+        self.variants.replace(names.into_iter().collect()).map_or(Ok(()), |_| Err(twice(key)))
+    }
+
     fn parse_types(&mut self, input: ParseStream<'_>) -> Result<()> {
         let list;
         syn::parenthesized!(list in input);

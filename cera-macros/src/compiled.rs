@@ -8,6 +8,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use cera_compiler::internal::check::Constant;
 use cera_compiler::internal::config::Config;
 use cera_compiler::internal::driver::{self, Launchable};
 use cera_compiler::{Diagnostic, Diagnostics, Selection};
@@ -18,6 +19,9 @@ use serde::{Deserialize, Serialize};
 pub struct Compiled {
     pub program: Program,
     pub prose: String,
+    pub constants: Vec<Constant>,
+    /// The names of the file's variants.
+    pub variants: Vec<String>,
     /// The name and the text of each warning.
     pub warnings: Vec<(String, String)>,
     /// See [`driver::loops_end_if`].
@@ -76,6 +80,8 @@ impl Compiled {
         Compiled {
             program,
             prose: kernel.prose().to_owned(),
+            constants: kernel.constants().to_vec(),
+            variants: kernel.variants().to_vec(),
             warnings: kernel.warnings().iter().map(warning).collect(),
             loops_end_if,
             overwrites: driver::overwrites(&kernel),

@@ -1,12 +1,14 @@
 //! The `#[kernel]` attribute. Use it through `cera-runtime`, which re-exports it.
 //!
-//! `ast` reads the attribute, `valid` compiles and checks the shader, and `expand` writes the code.
+//! `ast` reads the attribute, `valid` compiles and checks the shader, `family` does so for the
+//! variants of a generic launcher, and `expand` writes the code.
 
 #![forbid(unsafe_code)]
 
 mod ast;
 mod compiled;
 mod expand;
+mod family;
 mod valid;
 
 use std::path::PathBuf;
@@ -25,12 +27,17 @@ use proc_macro::TokenStream;
 /// | `"file"` | the shader, in the crate's shader folder |
 /// | `entry = "name"` | the entry point, if the file has several |
 /// | `variant = "name"` | one of the header's `Variant:` lines |
+/// | `variants("name", …)` | for a generic struct, the variants beside the kernel itself |
+/// | `params = path` | another launcher's params type, which has the same fields |
 /// | `types(Name = path, …)` | your own type for a shader struct; its layout is asserted |
 /// | `call = Name` | another name for `<Name>Call`, with `NameOutputs` to go with it |
 /// | `crate = path` | where `cera_runtime` is, if you renamed it |
 ///
 /// The struct gets a field for each binding, and a `params` field of type `<Name>Params` if there
 /// is anything to set. Each shader struct becomes `<Name><Struct>`.
+///
+/// The shader's constants become associated constants. With `struct Name<T>;`, `T` picks among the
+/// variants that differ in an element type.
 ///
 /// If the header has shapes, `<Name>Call` is the kernel as a function of tensors, for `Gpu::call`.
 /// Several `write` buffers come back as `<Name>Outputs`.

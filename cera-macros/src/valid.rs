@@ -40,11 +40,17 @@ pub fn config(options: &KernelAttribute, manifest_dir: Option<&Path>) -> Result<
     Config::for_crate(manifest_dir).map_err(|error| report(&options.file, error))
 }
 
-pub fn check(options: &KernelAttribute, config: &Config, extras: Extras) -> Result<Valid> {
+/// `variant` is the attribute's own, or another of a generic launcher.
+pub fn check(
+    options: &KernelAttribute,
+    variant: Option<String>,
+    config: &Config,
+    extras: Extras,
+) -> Result<Valid> {
     let file = &options.file;
     let mut select = cera_compiler::Selection {
         entry: options.entry.as_ref().map(LitStr::value),
-        variant: options.variant.as_ref().map(LitStr::value),
+        variant,
         ..Default::default()
     };
     select.front.include_dirs.clone_from(&config.include_dirs);
@@ -57,6 +63,11 @@ pub fn check(options: &KernelAttribute, config: &Config, extras: Extras) -> Resu
     if let Some(wide) = program.contract.overrides.iter().find(|item| item.ty.size() > 4) {
         let message = format!("the override `{}` is an {}, which has 64 bits", wide.name, wide.ty);
         return Err(report(file, Diagnostic::error(message).help("pass it in the params instead")));
+    }
+    if let Some(params) =
+        options.params.as_ref().filter(|_| program.contract.arguments().is_empty())
+    {
+        return Err(Error::new_spanned(params, "this kernel has nothing to set"));
     }
     let structs = structs(&program.contract);
     for substitute in &options.types {

@@ -1,7 +1,8 @@
 //! Typed, validated launches of compute shaders on wgpu.
 //!
 //! [`kernel`] reads a shader's header comment, checks it against the code and generates a
-//! launcher. A [`Gpu`] validates each launch and runs it.
+//! launcher. A [`Gpu`] [calls](Gpu::call) it on tensors, or [launches](Gpu::launch) it on
+//! buffers of your own, and validates either.
 //!
 //! ```
 //! use cera_runtime::{Gpu, kernel};
@@ -10,10 +11,8 @@
 //! struct Scale;
 //!
 //! let gpu = Gpu::new()?;
-//! let params = ScaleParams { n: 3, gain: 2.0 };
-//! let x = gpu.upload(&[1.0, 2.0, 3.0])?;
-//! let mut y = gpu.zeros(params.y_len()?)?;
-//! gpu.launch(Scale { x: &x, y: &mut y, params })?;
+//! let x = gpu.tensor(&[1.0, 2.0, 3.0], [3])?;
+//! let y = gpu.call(ScaleCall { x: &x, gain: 2.0 })?;
 //! assert_eq!(gpu.download(&y)?, [2.0, 4.0, 6.0]);
 //! # Ok::<(), cera_runtime::Error>(())
 //! ```
@@ -65,8 +64,8 @@ pub use gpu::{Callable, Gpu, GpuOptions};
 pub use half::f16;
 pub use launch::{Bound, Call, Kernel, Launch, Route};
 pub use memory::{
-    Buffer, Contents, Headed, Input, Memory, Output, Padded, Padding, SLICE_ALIGNMENT, Slice,
-    SliceMut, Tensor,
+    Buffer, Contents, Float, Headed, Input, Memory, Output, Padded, Padding, SLICE_ALIGNMENT,
+    Slice, SliceMut, Tensor,
 };
 #[cfg(feature = "mint")]
 pub use mint;

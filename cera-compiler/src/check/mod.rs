@@ -26,6 +26,7 @@ pub(crate) use draft::size_text;
 pub use draft::{draft, print};
 pub(crate) use features::features_of;
 use locals::Locals;
+pub use symbols::Constant;
 use symbols::Symbols;
 
 use crate::allowance::Allowance;
@@ -46,6 +47,8 @@ pub struct CheckResult {
     pub contract: Option<Contract>,
     /// The header's lines that are no directives.
     pub prose: String,
+    /// The code's constants.
+    pub constants: Vec<Constant>,
     /// The place of each of the contract's assumptions.
     pub assumption_spans: Vec<Span>,
     /// The places of the header's directives.
@@ -74,6 +77,7 @@ fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> CheckResult {
         header,
         findings: [&header.errors[..], &unit.warnings].concat(),
         has_contract: !header.is_unreadable,
+        constants: Vec::new(),
     };
     let (contract, assumption_spans) = checker.contract();
     let mut findings = checker.findings;
@@ -85,6 +89,7 @@ fn check_header(unit: &Unit, entry: &Entry, header: &Header) -> CheckResult {
     CheckResult {
         contract: checker.has_contract.then_some(contract),
         prose: header.prose.clone(),
+        constants: checker.constants,
         assumption_spans,
         directives: header.places().cloned().collect(),
         allowances: std::mem::take(&mut allowed.properties),
@@ -100,6 +105,7 @@ struct Checker<'a> {
     header: &'a Header,
     findings: Vec<Diagnostic>,
     has_contract: bool,
+    constants: Vec<Constant>,
 }
 
 impl Checker<'_> {
@@ -164,6 +170,7 @@ impl Checker<'_> {
         if self.has_contract {
             self.findings.append(&mut symbols.findings);
         }
+        self.constants = symbols.constants();
         let stem = code.unit.file.path().file_stem().filter(|_| code.entry.name == "main");
         let contract = Contract {
             name: stem.map_or(code.entry.name.clone(), |stem| stem.to_string_lossy().into_owned()),

@@ -181,7 +181,13 @@ impl Checker<'_> {
         // With no header, a comment after the declaration names the words only if it fits the code.
         tuple.take_if(|tuple| {
             header.is_empty() && {
-                let mut trial = Checker { code, header, findings: Vec::new(), has_contract: true };
+                let mut trial = Checker {
+                    code,
+                    header,
+                    findings: Vec::new(),
+                    has_contract: true,
+                    constants: Vec::new(),
+                };
                 trial.tuple_fields(&words, tuple, &mut 0);
                 !trial.findings.is_empty() || tuple.words.iter().any(|word| word.value.is_some())
             }

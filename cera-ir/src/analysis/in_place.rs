@@ -21,9 +21,10 @@ use naga::BuiltIn::{GlobalInvocationId, LocalInvocationId, LocalInvocationIndex,
 use naga::{BinaryOperator, BuiltIn, Scalar, TypeInner};
 
 use super::accesses::{self, Access, Mode};
+use super::fixed;
 use super::ranges::launch_value;
 use super::symbolic::Symbolic;
-use crate::index::{Atom, Definition, Poly, gcd};
+use crate::index::{Poly, gcd};
 use crate::{Def, Nest, OpId};
 
 /// Those of the `pairs` of an input's and an output's place among the bindings that can run in place.
@@ -211,28 +212,8 @@ impl Analysis<'_> {
 
     /// `poly` as a launch evaluates it, if it is the same for all invocations.
     fn expr(&self, poly: &Poly) -> Option<Expr> {
-        let terms = poly.terms().iter().map(|(monomial, by)| {
-            let factors = monomial.iter().map(|&atom| self.atom(atom));
-            let by = (*by != 1).then_some(Some(Expr::Int(*by)));
-            Some(Expr::product(by.into_iter().chain(factors).collect::<Option<Vec<_>>>()?))
-        });
-        let terms = terms.collect::<Option<Vec<_>>>()?;
-        Some(terms.into_iter().reduce(|a, b| Expr::binary(Op::Add, a, b)).unwrap_or(Expr::Int(0)))
-    }
-
-    fn atom(&self, atom: Atom) -> Option<Expr> {
-        let (op, a, b) = match self.symbolic.terms.definition(atom) {
-            Definition::Free(_) => {
-                return launch_value(self.nest, self.contract, *self.symbolic.atoms.get(&atom)?);
-            }
-            Definition::Quotient(a, b) => (Op::Div, a, b),
-            Definition::Remainder(a, b) => (Op::Rem, a, b),
-            _ => return None,
-        };
-        // Each level is written out, so a chain of them must not be followed far.
-        let is_shallow = a.atoms().all(|inner| self.symbolic.terms.is_free(inner));
-        let by = b.constant().filter(|&by| by > 0 && is_shallow)?;
-        Some(Expr::binary(op, self.expr(a)?, Expr::Int(by)))
+        let free = |atom| launch_value(self.nest, self.contract, *self.symbolic.atoms.get(&atom)?);
+        fixed::expr(&self.symbolic.terms, poly, &free)
     }
 }
 

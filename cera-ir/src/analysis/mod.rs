@@ -1,7 +1,9 @@
 //! What a [`Nest`](crate::Nest) is asked. Each analysis reads it and changes nothing.
 
 mod accesses;
+mod coverage;
 mod dependence;
+mod fixed;
 mod in_place;
 mod phases;
 mod ranges;
@@ -10,6 +12,7 @@ mod symbolic;
 mod uniformity;
 
 pub use accesses::{Access, Accesses, Index, Mode};
+pub use coverage::coverage;
 pub use in_place::in_place;
 pub use ranges::{Ranges, loops_end_if};
 pub use steering::steering;

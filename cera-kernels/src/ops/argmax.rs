@@ -3,7 +3,7 @@
 use cera_runtime::{Buffer, Gpu, Input, Output, Result};
 
 use super::launchers::{ArgmaxMerge, ArgmaxMergeParams, ArgmaxParts, ArgmaxPartsParams};
-use super::{CORE, Op, Sealed, relaunch};
+use super::{CORE, Op, Sealed};
 use crate::kernels::{ArgmaxF32, ArgmaxF32Params};
 
 /// The values that a workgroup of `argmax_parts` loads at once.
@@ -52,7 +52,7 @@ impl Sealed for Argmax<'_> {
 
     fn queue(&mut self, gpu: &Gpu, name: &str) -> Option<Result<()>> {
         Some(match name {
-            CORE => relaunch! { gpu, self, ArgmaxF32, ArgmaxF32Params, [x], out, [n] },
+            CORE => gpu.launch(ArgmaxF32 { x: self.x, out: &mut *self.out, params: self.params }),
             "parts" => self.in_parts(gpu),
             _ => return None,
         })

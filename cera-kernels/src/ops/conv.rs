@@ -4,7 +4,7 @@ use cera_runtime::{Gpu, Result};
 
 use super::launchers::*;
 use super::products::tiles;
-use super::{CORE, Op, Sealed, led_by, relaunch};
+use super::{CORE, Op, Sealed, led_by};
 use crate::kernels::{Conv2dDirect, Conv2dDirectParams};
 
 /// With no more taps than this for an output, staging them costs more than it saves.
@@ -38,33 +38,21 @@ impl Sealed for Conv2dDirect<'_> {
     }
 
     fn queue(&mut self, gpu: &Gpu, name: &str) -> Option<Result<()>> {
-        macro_rules! run {
-            ($kernel:ident, $params:ident) => {
-                relaunch! {
-                    gpu, self, $kernel, $params, [input, weight, bias], out,
-                    [in_ch, out_ch, h_in, w_in, kh, kw, stride_h, stride_w,
-                     pad_h_lo, pad_w_lo, h_out, w_out, groups]
-                }
-            };
-        }
+        let Self { input, weight, bias, params, .. } = *self;
+        let out = &mut *self.out;
         Some(match name {
-            CORE => run!(Conv2dDirect, Conv2dDirectParams),
-            "blocked" => run!(Conv2dBlocked, Conv2dBlockedParams),
-            "blocked8" => run!(Conv2dBlocked8, Conv2dBlocked8Params),
-            "tile32" => run!(Conv2dTiled32, Conv2dTiled32Params),
-            "tile64" => run!(Conv2dTiled64, Conv2dTiled64Params),
-            "tile96" => run!(Conv2dTiled96, Conv2dTiled96Params),
-            "tile128" => run!(Conv2dTiled128, Conv2dTiled128Params),
+            CORE => gpu.launch(Conv2dDirect { input, weight, bias, out, params }),
+            "blocked" => gpu.launch(Conv2dBlocked { input, weight, bias, out, params }),
+            "blocked8" => gpu.launch(Conv2dBlocked8 { input, weight, bias, out, params }),
+            "tile32" => gpu.launch(Conv2dTiled32 { input, weight, bias, out, params }),
+            "tile64" => gpu.launch(Conv2dTiled64 { input, weight, bias, out, params }),
+            "tile96" => gpu.launch(Conv2dTiled96 { input, weight, bias, out, params }),
+            "tile128" => gpu.launch(Conv2dTiled128 { input, weight, bias, out, params }),
             "pointwise" if is_pointwise(&self.params) => {
                 let Conv2dDirectParams { in_ch, out_ch, h_out, w_out, .. } = self.params;
                 let plane = h_out.saturating_mul(w_out);
-                gpu.launch(PointwiseTiled {
-                    input: self.input,
-                    weight: self.weight,
-                    bias: self.bias,
-                    out: &mut *self.out,
-                    params: PointwiseTiledParams { in_ch, out_ch, plane },
-                })
+                let params = PointwiseTiledParams { in_ch, out_ch, plane };
+                gpu.launch(PointwiseTiled { input, weight, bias, out, params })
             }
             _ => return None,
         })

@@ -2,73 +2,76 @@
 
 use cera_runtime::kernel;
 
+use super::MatmulF16Params;
+use crate::kernels::*;
+
 #[kernel("tuned/argmax_merge.wgsl")]
 pub struct ArgmaxMerge;
 
 #[kernel("tuned/argmax_parts.wgsl")]
 pub struct ArgmaxParts;
 
-#[kernel("tuned/conv2d_blocked.wgsl")]
+#[kernel("tuned/conv2d_blocked.wgsl", params = Conv2dDirectParams)]
 pub struct Conv2dBlocked;
 
-#[kernel("tuned/conv2d_blocked.wgsl", variant = "eight")]
+#[kernel("tuned/conv2d_blocked.wgsl", variant = "eight", params = Conv2dDirectParams)]
 pub struct Conv2dBlocked8;
 
-#[kernel("tuned/conv2d_tiled.wgsl", variant = "tile128")]
+#[kernel("tuned/conv2d_tiled.wgsl", variant = "tile128", params = Conv2dDirectParams)]
 pub struct Conv2dTiled128;
 
-#[kernel("tuned/conv2d_tiled.wgsl")]
+#[kernel("tuned/conv2d_tiled.wgsl", params = Conv2dDirectParams)]
 pub struct Conv2dTiled32;
 
-#[kernel("tuned/conv2d_tiled.wgsl", variant = "tile64")]
+#[kernel("tuned/conv2d_tiled.wgsl", variant = "tile64", params = Conv2dDirectParams)]
 pub struct Conv2dTiled64;
 
-#[kernel("tuned/conv2d_tiled.wgsl", variant = "tile96")]
+#[kernel("tuned/conv2d_tiled.wgsl", variant = "tile96", params = Conv2dDirectParams)]
 pub struct Conv2dTiled96;
 
-#[kernel("tuned/layernorm_held.wgsl")]
+#[kernel("tuned/layernorm_held.wgsl", params = LayernormBatchParams)]
 pub struct LayernormHeld;
 
-#[kernel("tuned/layernorm_held.wgsl", variant = "long")]
+#[kernel("tuned/layernorm_held.wgsl", variant = "long", params = LayernormBatchParams)]
 pub struct LayernormHeldLong;
 
-#[kernel("tuned/layernorm_held.wgsl", variant = "short")]
+#[kernel("tuned/layernorm_held.wgsl", variant = "short", params = LayernormBatchParams)]
 pub struct LayernormHeldShort;
 
-#[kernel("tuned/linear_tiled.wgsl", variant = "tile128")]
+#[kernel("tuned/linear_tiled.wgsl", variant = "tile128", params = LinearRowsParams)]
 pub struct LinearTiled128;
 
-#[kernel("tuned/linear_tiled.wgsl")]
+#[kernel("tuned/linear_tiled.wgsl", params = LinearRowsParams)]
 pub struct LinearTiled32;
 
-#[kernel("tuned/linear_tiled.wgsl", variant = "tile64")]
+#[kernel("tuned/linear_tiled.wgsl", variant = "tile64", params = LinearRowsParams)]
 pub struct LinearTiled64;
 
-#[kernel("tuned/linear_tiled.wgsl", variant = "tile96")]
+#[kernel("tuned/linear_tiled.wgsl", variant = "tile96", params = LinearRowsParams)]
 pub struct LinearTiled96;
 
-#[kernel("tuned/matmul_cooperative.wgsl")]
+#[kernel("tuned/matmul_cooperative.wgsl", params = MatmulF16Params)]
 pub struct MatmulCooperative;
 
-#[kernel("tuned/matmul_cooperative.wgsl", variant = "eight")]
+#[kernel("tuned/matmul_cooperative.wgsl", variant = "eight", params = MatmulF16Params)]
 pub struct MatmulCooperative8;
 
-#[kernel("tuned/matmul_f16.wgsl", variant = "tile128")]
+#[kernel("tuned/matmul_f16.wgsl", variant = "tile128", params = MatmulF16Params)]
 pub struct MatmulF16Tiled128;
 
-#[kernel("tuned/mel_tiled.wgsl", variant = "tile128")]
+#[kernel("tuned/mel_tiled.wgsl", variant = "tile128", params = MelProjectParams)]
 pub struct MelTiled128;
 
-#[kernel("tuned/mel_tiled.wgsl")]
+#[kernel("tuned/mel_tiled.wgsl", params = MelProjectParams)]
 pub struct MelTiled32;
 
-#[kernel("tuned/mel_tiled.wgsl", variant = "tile64")]
+#[kernel("tuned/mel_tiled.wgsl", variant = "tile64", params = MelProjectParams)]
 pub struct MelTiled64;
 
-#[kernel("tuned/mel_tiled.wgsl", variant = "tile96")]
+#[kernel("tuned/mel_tiled.wgsl", variant = "tile96", params = MelProjectParams)]
 pub struct MelTiled96;
 
-#[kernel("tuned/overlap_add_quads.wgsl")]
+#[kernel("tuned/overlap_add_quads.wgsl", params = OverlapAddParams)]
 pub struct OverlapAddQuads;
 
 #[kernel("tuned/pointwise_tiled.wgsl")]

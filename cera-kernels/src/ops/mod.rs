@@ -101,18 +101,3 @@ pub fn tune(gpu: &Gpu, mut op: impl Op) -> Result<&'static str> {
 fn led_by(first: &'static str, names: &[&'static str]) -> Vec<&'static str> {
     std::iter::once(first).chain(names.iter().copied().filter(|name| *name != first)).collect()
 }
-
-/// Launches `$kernel` on the buffers of `$op`, with the params of `$op` that are listed.
-macro_rules! relaunch {
-    (
-        $gpu:expr, $op:expr, $kernel:ident, $params:ident,
-        [$($input:ident),*], $output:ident, [$($field:ident),*]
-    ) => {
-        $gpu.launch($kernel {
-            $($input: $op.$input,)*
-            $output: &mut *$op.$output,
-            params: $params { $($field: $op.params.$field),* },
-        })
-    };
-}
-use relaunch;

@@ -3,8 +3,8 @@
 use cera_runtime::{Gpu, Result, kernel};
 
 use super::launchers::*;
-use super::{CORE, Op, Sealed, led_by, relaunch};
-use crate::kernels::{LinearRows, LinearRowsParams, MelProject, MelProjectParams};
+use super::{CORE, Op, Sealed, led_by};
+use crate::kernels::{LinearRows, MelProject};
 
 /// Below this many multiplications a launch's fixed cost hides any kernel's.
 const SMALL_PRODUCT: u64 = 1 << 20;
@@ -39,20 +39,14 @@ impl Sealed for MelProject<'_> {
     }
 
     fn queue(&mut self, gpu: &Gpu, name: &str) -> Option<Result<()>> {
-        macro_rules! run {
-            ($kernel:ident, $params:ident) => {
-                relaunch! {
-                    gpu, self, $kernel, $params, [power, filters], mel,
-                    [n_mel, n_frames, n_bins, eps]
-                }
-            };
-        }
+        let Self { power, filters, params, .. } = *self;
+        let mel = &mut *self.mel;
         Some(match name {
-            CORE => run!(MelProject, MelProjectParams),
-            "tile32" => run!(MelTiled32, MelTiled32Params),
-            "tile64" => run!(MelTiled64, MelTiled64Params),
-            "tile96" => run!(MelTiled96, MelTiled96Params),
-            "tile128" => run!(MelTiled128, MelTiled128Params),
+            CORE => gpu.launch(MelProject { power, filters, mel, params }),
+            "tile32" => gpu.launch(MelTiled32 { power, filters, mel, params }),
+            "tile64" => gpu.launch(MelTiled64 { power, filters, mel, params }),
+            "tile96" => gpu.launch(MelTiled96 { power, filters, mel, params }),
+            "tile128" => gpu.launch(MelTiled128 { power, filters, mel, params }),
             _ => return None,
         })
     }
@@ -71,19 +65,14 @@ impl Sealed for LinearRows<'_> {
     }
 
     fn queue(&mut self, gpu: &Gpu, name: &str) -> Option<Result<()>> {
-        macro_rules! run {
-            ($kernel:ident, $params:ident) => {
-                relaunch! {
-                    gpu, self, $kernel, $params, [x, weight, bias], out, [n_rows, n_in, n_out]
-                }
-            };
-        }
+        let Self { x, weight, bias, params, .. } = *self;
+        let out = &mut *self.out;
         Some(match name {
-            CORE => run!(LinearRows, LinearRowsParams),
-            "tile32" => run!(LinearTiled32, LinearTiled32Params),
-            "tile64" => run!(LinearTiled64, LinearTiled64Params),
-            "tile96" => run!(LinearTiled96, LinearTiled96Params),
-            "tile128" => run!(LinearTiled128, LinearTiled128Params),
+            CORE => gpu.launch(LinearRows { x, weight, bias, out, params }),
+            "tile32" => gpu.launch(LinearTiled32 { x, weight, bias, out, params }),
+            "tile64" => gpu.launch(LinearTiled64 { x, weight, bias, out, params }),
+            "tile96" => gpu.launch(LinearTiled96 { x, weight, bias, out, params }),
+            "tile128" => gpu.launch(LinearTiled128 { x, weight, bias, out, params }),
             _ => return None,
         })
     }
@@ -111,17 +100,14 @@ impl Sealed for MatmulF16<'_> {
     }
 
     fn queue(&mut self, gpu: &Gpu, name: &str) -> Option<Result<()>> {
-        macro_rules! run {
-            ($kernel:ident, $params:ident) => {
-                relaunch! { gpu, self, $kernel, $params, [a, b], out, [m, k, n] }
-            };
-        }
+        let Self { a, b, params, .. } = *self;
+        let out = &mut *self.out;
         Some(match name {
-            CORE => run!(MatmulF16, MatmulF16Params),
-            "tile128" => run!(MatmulF16Tiled128, MatmulF16Tiled128Params),
+            CORE => gpu.launch(MatmulF16 { a, b, out, params }),
+            "tile128" => gpu.launch(MatmulF16Tiled128 { a, b, out, params }),
             "cooperative" => match cooperative_side(gpu)? {
-                Side::Sixteen => run!(MatmulCooperative, MatmulCooperativeParams),
-                Side::Eight => run!(MatmulCooperative8, MatmulCooperative8Params),
+                Side::Sixteen => gpu.launch(MatmulCooperative { a, b, out, params }),
+                Side::Eight => gpu.launch(MatmulCooperative8 { a, b, out, params }),
             },
             _ => return None,
         })

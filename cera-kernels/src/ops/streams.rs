@@ -3,8 +3,8 @@
 use cera_runtime::{Gpu, Result};
 
 use super::launchers::*;
-use super::{CORE, Op, Sealed, relaunch};
-use crate::kernels::{LayernormBatch, LayernormBatchParams, OverlapAdd, OverlapAddParams};
+use super::{CORE, Op, Sealed};
+use crate::kernels::{LayernormBatch, OverlapAdd};
 
 impl Op for LayernormBatch<'_> {
     fn candidates(&self, _: &Gpu) -> Vec<&'static str> {
@@ -21,19 +21,13 @@ impl Sealed for LayernormBatch<'_> {
     }
 
     fn queue(&mut self, gpu: &Gpu, name: &str) -> Option<Result<()>> {
-        macro_rules! run {
-            ($kernel:ident, $params:ident) => {
-                relaunch! {
-                    gpu, self, $kernel, $params, [src, weight, bias], dst,
-                    [n, eps, src_stride, dst_stride, N]
-                }
-            };
-        }
+        let Self { src, weight, bias, params, .. } = *self;
+        let dst = &mut *self.dst;
         Some(match name {
-            CORE => run!(LayernormBatch, LayernormBatchParams),
-            "held256" => run!(LayernormHeldShort, LayernormHeldShortParams),
-            "held1024" => run!(LayernormHeld, LayernormHeldParams),
-            "held4096" => run!(LayernormHeldLong, LayernormHeldLongParams),
+            CORE => gpu.launch(LayernormBatch { src, weight, bias, dst, params }),
+            "held256" => gpu.launch(LayernormHeldShort { src, weight, bias, dst, params }),
+            "held1024" => gpu.launch(LayernormHeld { src, weight, bias, dst, params }),
+            "held4096" => gpu.launch(LayernormHeldLong { src, weight, bias, dst, params }),
             _ => return None,
         })
     }
@@ -52,16 +46,11 @@ impl Sealed for OverlapAdd<'_> {
     }
 
     fn queue(&mut self, gpu: &Gpu, name: &str) -> Option<Result<()>> {
-        macro_rules! run {
-            ($kernel:ident, $params:ident) => {
-                relaunch! {
-                    gpu, self, $kernel, $params, [time_domain, hann], out, [n_frames, n_fft, hop]
-                }
-            };
-        }
+        let Self { time_domain, hann, params, .. } = *self;
+        let out = &mut *self.out;
         Some(match name {
-            CORE => run!(OverlapAdd, OverlapAddParams),
-            "quads" => run!(OverlapAddQuads, OverlapAddQuadsParams),
+            CORE => gpu.launch(OverlapAdd { time_domain, hann, out, params }),
+            "quads" => gpu.launch(OverlapAddQuads { time_domain, hann, out, params }),
             _ => return None,
         })
     }

@@ -5,7 +5,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::docs::{code, doc};
-use super::{Context, launcher, names, params};
+use super::{Context, generic, launcher, names, params};
 
 /// A `write` buffer that a call allocates.
 struct Output<'a> {
@@ -22,16 +22,17 @@ impl Context<'_> {
         }
         let Signature { roles, solver } = Signature::new(contract);
         let bindings = || contract.bindings.iter().zip(roles.iter().copied());
-        let taken = bindings().filter(|(_, role)| *role != Role::Output).map(|(it, _)| &it.name);
+        let taken = || bindings().filter(|(_, role)| *role != Role::Output).map(|(it, _)| it);
         let values = || self.arguments.iter().filter(|it| !solver.solves(&it.field.name));
-        let fields = names::distinct(&[], taken.chain(values().map(|it| &it.field.name)));
+        let wanted = taken().map(|it| &it.name).chain(values().map(|it| &it.field.name));
+        let fields = names::distinct(&[], wanted);
         let mut unused = fields.iter();
 
         let (mut members, mut given, mut bound, mut outputs) = (quote!(), vec![], vec![], vec![]);
         let mut extents = quote!();
         for (index, (binding, role)) in bindings().enumerate() {
             let (mut ty, bind) = self.binding(binding);
-            let contents = binding.buffer().map(|layout| self.contents(layout));
+            let contents = self.contents_of(binding);
             let tensor = quote!(#rt::Tensor<#contents>);
             if role == Role::Output {
                 let local = format_ident!("__output{}", outputs.len());
@@ -58,8 +59,7 @@ impl Context<'_> {
             members.extend(quote!(#docs pub #field: #ty,));
             bound.push(quote!(#bind(self.#field)));
         }
-        let (declared, elided) =
-            (!members.is_empty()).then(|| (quote!(<'a>), quote!(<'_>))).unzip();
+        let (declared, elided) = generic::brackets(!members.is_empty(), &self.parameters(taken()));
         let mut puts = quote!();
         for (argument, field) in values().zip(unused) {
             let (ty, docs) = (self.field(&argument.field.ty, 0).0, doc(params::describe(argument)));
@@ -72,6 +72,8 @@ impl Context<'_> {
         let (allow, size) = (names::allow_case(&fields), self.block_size());
         let mutable = (!puts.is_empty()).then(|| quote!(mut));
         let (locals, positions) = (outputs.iter().map(|it| &it.local), 0..outputs.len());
+        let ((bounds, clause), (_, types)) =
+            (self.bounds(), generic::brackets(true, &self.item.generics));
         let (definition, output, value) = self.outputs(&outputs);
         quote! {
             #docs
@@ -80,11 +82,9 @@ impl Context<'_> {
 
             #definition
 
-            impl #rt::Callable for #name #elided {
-                type Output = #output;
-
+            impl #bounds #rt::Callable<#output> for #name #elided #clause {
                 fn call_on(self, __gpu: &#rt::Gpu) -> #rt::Result<#output> {
-                    let (__kernel, #mutable __block) = (#kernel::kernel(), [0; #size]);
+                    let (__kernel, #mutable __block) = (<#kernel #types>::kernel(), [0; #size]);
                     #puts
                     #extents
                     let __given = [#(#rt::contract::Given::#given),*];
@@ -113,13 +113,15 @@ impl Context<'_> {
         });
         let docs = doc(format!("What a call of {} returns.", code(&self.item.name)));
         let (allow, locals) = (names::allow_case(&fields), outputs.iter().map(|it| &it.local));
+        let (types, _) =
+            generic::brackets(false, &self.parameters(outputs.iter().map(|it| it.binding)));
         let definition = quote! {
             #docs
             #[derive(::core::clone::Clone, ::core::fmt::Debug)]
             #allow
-            #vis struct #name { #(#members)* }
+            #vis struct #name #types { #(#members)* }
         };
-        (definition, quote!(#name), quote!(#name { #(#fields: #locals),* }))
+        (definition, quote!(#name #types), quote!(#name { #(#fields: #locals),* }))
     }
 }
 

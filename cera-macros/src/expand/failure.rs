@@ -35,7 +35,7 @@ pub(super) fn expand(
     options: Option<&KernelAttribute>,
     manifest_dir: Option<&Path>,
 ) -> TokenStream {
-    let Item { attrs: _, vis, name } = item;
+    let Item { attrs: _, vis, name, generics } = item;
     let rust_file = proc_macro::is_available().then(|| proc_macro::Span::call_site().file());
     let subject = options.map_or(name.to_string(), |options| options.file.value());
     let key = (rust_file, subject, error.to_string());
@@ -48,9 +48,10 @@ pub(super) fn expand(
     let definition = is_first.then(|| quote!(mod #module { #error }));
     let structs = options.zip(manifest_dir).and_then(|(it, dir)| structs(&it.file.value(), dir));
     let call = options.and_then(|options| options.call.as_ref());
-    let names::Types { params, structs, call, outputs } =
+    let names::Types { params, structs, call, outputs, element } =
         names::Types::new(name, call, structs.iter().flatten().map(String::as_str));
     let names = [name, &params, &call, &outputs].into_iter().chain(&structs);
+    let names = names.chain((!generics.is_empty()).then_some(&element));
     quote! {
         #definition
         #vis use #module::{#(Failed as #names),*};

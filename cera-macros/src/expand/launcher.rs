@@ -5,12 +5,12 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::docs::{code, doc, escape};
-use super::{Context, names};
+use super::{Context, generic, names};
 use crate::ast::Item;
 
 impl Context<'_> {
     pub(super) fn launcher(&self) -> TokenStream {
-        let (rt, bindings, Item { attrs, vis, name, .. }) =
+        let (rt, bindings, Item { attrs, vis, name, generics }) =
             (&self.rt, &self.contract.bindings, self.item);
         let has_params = !self.arguments.is_empty();
         let reserved: &[&str] = if has_params { &["params"] } else { &[] };
@@ -30,17 +30,18 @@ impl Context<'_> {
         // The user's own comment comes first, and so gives the summary line.
         let documented = attrs.iter().any(|attr| attr.path().is_ident("doc"));
         let docs = doc(format!("{}{}", if documented { "\n" } else { "" }, self.describe()));
-        let (declared, elided) =
-            (!bindings.is_empty()).then(|| (quote!(<'a>), quote!(<'_>))).unzip();
-        let (allow, embedded) = (names::allow_case(&fields), self.embedded());
-        let block = self.block(quote!(self.params));
+        let (declared, elided) = generic::brackets(!bindings.is_empty(), generics);
+        let (allow, (embedded, choices)) = (names::allow_case(&fields), self.choice());
+        let (block, (bounds, clause)) = (self.launch_block(), self.bounds());
         quote! {
             #(#attrs)*
             #docs
             #allow
             #vis struct #name #declared { #members }
 
-            impl #name #elided {
+            #choices
+
+            impl #bounds #name #elided #clause {
                 #[doc = " The compiled kernel, to ask whether a device supports it or to read its contract."]
                 pub fn kernel() -> &'static #rt::Kernel {
                     #embedded
@@ -49,7 +50,7 @@ impl Context<'_> {
                 #methods
             }
 
-            impl #rt::Launch for #name #elided {
+            impl #bounds #rt::Launch for #name #elided #clause {
                 fn call(self, __run: #rt::__private::Run<'_>) -> #rt::Result<()> {
                     __run(#rt::Call::new(Self::kernel(), #block, &[#(#bound),*]))
                 }
@@ -61,8 +62,8 @@ impl Context<'_> {
     pub(super) fn binding(&self, binding: &Binding) -> (TokenStream, TokenStream) {
         let rt = &self.rt;
         match &binding.resource {
-            Resource::Buffer(layout) => {
-                let contents = self.contents(layout);
+            Resource::Buffer(_) => {
+                let contents = self.contents_of(binding);
                 match binding.access.writes() {
                     true => (quote!(&'a mut dyn #rt::Output<#contents>), quote!(output)),
                     false => (quote!(&'a dyn #rt::Input<#contents>), quote!(input)),

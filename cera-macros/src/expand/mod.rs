@@ -4,9 +4,11 @@
 //! Whatever does not depend on types is a call into the runtime, which keeps it small.
 
 mod call;
+mod constants;
 mod docs;
 mod embed;
 mod failure;
+mod generic;
 mod interop;
 mod launcher;
 mod names;
@@ -24,6 +26,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, quote};
 
 use crate::ast::{Item, KernelAttribute};
+use crate::family::Family;
 use crate::valid::{self, Extras, Valid};
 
 /// The whole expansion, or one error.
@@ -41,8 +44,11 @@ pub fn kernel(
         Ok(options) => options,
         Err(error) => return failure::expand(error, &item, None, manifest_dir),
     };
-    match valid::config(&options, manifest_dir).and_then(|it| valid::check(&options, &it, extras)) {
-        Ok(valid) => Context::new(&item, &options, &valid).expand(),
+    let family = valid::config(&options, manifest_dir).and_then(|config| {
+        Family::new(&item, &options, |variant| valid::check(&options, variant, &config, extras))
+    });
+    match family {
+        Ok(family) => Context::new(&item, &options, &family, &family.members[0]).expand(),
         Err(error) => failure::expand(error, &item, Some(&options), manifest_dir),
     }
 }
@@ -51,6 +57,8 @@ pub fn kernel(
 struct Context<'a> {
     item: &'a Item,
     options: &'a KernelAttribute,
+    family: &'a Family,
+    /// One of its members: the first, but for what each embeds.
     valid: &'a Valid,
     contract: &'a Contract,
     /// The path of the runtime crate.
@@ -61,19 +69,35 @@ struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    fn new(item: &'a Item, options: &'a KernelAttribute, valid: &'a Valid) -> Self {
+    fn new(
+        item: &'a Item,
+        options: &'a KernelAttribute,
+        family: &'a Family,
+        valid: &'a Valid,
+    ) -> Self {
         let contract = &valid.compiled.program.contract;
         let structs = valid.structs.iter().map(|item| item.name.as_str());
         let names = names::Types::new(&item.name, options.call.as_ref(), structs);
         let rt = options.runtime.as_ref().map_or(quote!(::cera_runtime), ToTokens::to_token_stream);
         let arguments = contract.arguments();
-        Context { item, options, valid, contract, rt, arguments, names }
+        Context { item, options, family, valid, contract, rt, arguments, names }
+    }
+
+    fn member(&self, valid: &'a Valid) -> Self {
+        Context::new(self.item, self.options, self.family, valid)
     }
 
     fn expand(&self) -> TokenStream {
-        [self.launcher(), self.params(), self.call(), self.structs(), self.warnings()]
-            .into_iter()
-            .collect()
+        [
+            self.launcher(),
+            self.constants(),
+            self.params(),
+            self.call(),
+            self.structs(),
+            self.warnings(),
+        ]
+        .into_iter()
+        .collect()
     }
 }
 

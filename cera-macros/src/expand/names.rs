@@ -46,6 +46,8 @@ pub struct Types {
     pub structs: Vec<Ident>,
     pub call: Ident,
     pub outputs: Ident,
+    /// The trait of a generic launcher's types.
+    pub element: Ident,
 }
 
 impl Types {
@@ -58,11 +60,12 @@ impl Types {
         let (kernel, call) = (kernel.unraw().to_string(), call.map(|it| it.unraw().to_string()));
         let suffixes = std::iter::once("Params").chain(structs).map(str::to_upper_camel_case);
         let outputs = format!("{}Outputs", call.as_ref().unwrap_or(&kernel));
-        let ours = [call.unwrap_or_else(|| format!("{kernel}Call")), outputs];
+        let ours =
+            [call.unwrap_or_else(|| format!("{kernel}Call")), outputs, format!("{kernel}Element")];
         let wanted = suffixes.map(|suffix| format!("{kernel}{suffix}")).chain(ours);
         let mut names = distinct(&[&kernel], wanted);
-        let (outputs, call) = (names.remove(names.len() - 1), names.remove(names.len() - 1));
-        Types { params: names.remove(0), structs: names, call, outputs }
+        let [element, outputs, call] = std::array::from_fn(|_| names.remove(names.len() - 1));
+        Types { params: names.remove(0), structs: names, call, outputs, element }
     }
 }
 

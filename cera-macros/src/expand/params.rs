@@ -12,7 +12,7 @@ impl Context<'_> {
         if self.arguments.is_empty() {
             return TokenStream::new();
         }
-        let (rt, vis, name) = (&self.rt, &self.item.vis, &self.names.params);
+        let (rt, vis, name) = (&self.rt, &self.item.vis, &self.own_params());
         let fields = self.field_names();
         let constants = self.arguments.iter().filter(|argument| default(argument).is_some());
         let (methods, constants) =
@@ -43,7 +43,11 @@ impl Context<'_> {
                 None => quote!(#field: #rt::bytemuck::Zeroable::zeroed(),),
             });
         }
-        let docs = doc(format!("What a launch of {} sets.", code(&self.item.name)));
+        let mut docs = doc(format!("What a launch of {} sets.", code(&self.item.name)));
+        if let Some(shared) = &self.options.params {
+            let alias = &self.names.params;
+            docs = quote!(#docs #vis type #alias = #shared; #[doc(hidden)]);
+        }
         let serde = self.serde();
         let (allow, size) = (names::allow_case(&fields), self.block_size());
         quote! {
@@ -83,8 +87,28 @@ impl Context<'_> {
         quote!(#rt::__private::put(&mut __block, #offset, #value);)
     }
 
+    /// The struct that packs this kernel's values. With `params = …`, users do not see it.
+    fn own_params(&self) -> Ident {
+        match self.options.params {
+            Some(_) => quote::format_ident!("__{}", self.names.params),
+            None => self.names.params.clone(),
+        }
+    }
+
+    /// The argument block of a launcher. Shared params must have exactly its own fields.
+    pub(super) fn launch_block(&self) -> TokenStream {
+        if self.options.params.is_none() {
+            return self.block(quote!(self.params));
+        }
+        let (own, shared, fields) = (self.own_params(), &self.names.params, self.field_names());
+        self.block(quote!({
+            let #shared { #(#fields: _),* } = self.params;
+            #own { #(#fields: self.params.#fields),* }
+        }))
+    }
+
     /// The argument block, as an expression in which `params` are at hand.
-    pub(super) fn block(&self, params: TokenStream) -> TokenStream {
+    fn block(&self, params: TokenStream) -> TokenStream {
         let size = self.block_size();
         if self.arguments.is_empty() { quote!(&[0; #size]) } else { quote!(&#params.__block()) }
     }
@@ -139,6 +163,12 @@ impl Context<'_> {
         let wanted = methods.iter().map(|method| method.0.as_str()).chain(constants);
         let mut names = names::distinct(&[if has_params { "__block" } else { "kernel" }], wanted);
         let constants = names.split_off(methods.len());
+        let types = self.types_of(0);
+        let kernel = match (has_params, &types[..]) {
+            (false, _) => quote!(Self),
+            (true, []) => quote!(#kernel),
+            (true, _) => quote!(#kernel::<#(#types),*>),
+        };
         let (receiver, block) = (has_params.then(|| quote!(&self)), self.block(quote!(self)));
         let methods = methods.into_iter().zip(&names).map(|((_, docs, ty, call, last), name)| {
             let (docs, allow) = (doc(docs), names::allow_case([name]));

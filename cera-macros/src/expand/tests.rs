@@ -49,6 +49,7 @@ macro_rules! snapshots {
 
 snapshots! {
     shapes_and_computed_params: #[kernel("pool.wgsl")] #[doc = " Pools rows."] pub struct Pool;
+    generic: #[kernel("widen.wgsl")] struct Widen<T>;
     overrides: #[kernel("tuned.wgsl")] struct Tuned;
     structs: #[kernel("bodies.wgsl", types(Tag = shared::Tag))] pub(crate) struct Move;
     runtime_array: #[kernel("sieve.wgsl")] struct Sieve;

@@ -3,6 +3,7 @@
 mod allocation;
 mod buffer;
 mod contents;
+mod float;
 mod pool;
 mod retired;
 pub(crate) mod tensor;
@@ -13,6 +14,7 @@ pub(crate) use allocation::{Allocation, Held, Ownership, Region};
 pub(crate) use buffer::len_of;
 pub use buffer::{Buffer, Input, Output, SLICE_ALIGNMENT, Slice, SliceMut};
 pub use contents::{Contents, Headed, Padded, Padding};
+pub use float::Float;
 pub use pool::Memory;
 pub(crate) use pool::{Pool, PoolUser};
 pub(crate) use retired::Retired;

@@ -13,10 +13,19 @@ const MAX_STEPS: usize = 256;
 const LEVELS: [&[&str]; 3] = [&["<<", ">>"], &["+", "-"], &["*", "/", "%"]];
 
 impl Symbols<'_> {
+    fn reader(&self) -> Reader<'_> {
+        let language = Language::of(self.code.unit.file.path()).unwrap_or_default();
+        Reader { symbols: self, language, steps: 0 }
+    }
+
+    /// A local's value and type, if it is an integer.
+    pub(super) fn local_integer(&self, local: &Local) -> Option<Integer> {
+        self.reader().local(local)
+    }
+
     /// A local's value in the header's symbols, if it is an integer that is made of those alone.
     pub(super) fn local_value(&self, local: &Local) -> Option<Expr> {
-        let language = Language::of(self.code.unit.file.path()).unwrap_or_default();
-        let mut reader = Reader { symbols: self, language, steps: 0 };
+        let mut reader = self.reader();
         // A small number is the same in any type, so that need not be known.
         let small = |it: &Integer| it.constant().is_some_and(|value| value <= i16::MAX.into());
         let value = reader.local(local).or_else(|| reader.number(&local.value).filter(small));

@@ -1,6 +1,7 @@
 //! Gives each symbol of the header a meaning.
 
 mod candidates;
+mod exported;
 mod floats;
 mod local;
 mod meaning;
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cera_contract::{Definition, Expr, Field, Op, Override, Scalar, Type};
 
+pub use self::exported::Constant;
 use super::code::Code;
 use super::constants;
 use super::locals::Locals;
