@@ -1,6 +1,6 @@
 //! Spectral gating: turns down the parts of a spectrum that steady noise dominates.
 
-use cera_runtime::{Buffer, Gpu};
+use cera_runtime::{Gpu, Tensor};
 
 use crate::filter::{Blocking, joined};
 use crate::kernels::*;
@@ -71,16 +71,13 @@ impl Denoiser {
         let n_bins = self.stft.framing().n_bins();
         self.stft.filter_blocks(run, BLOCKING, read, move |spectrum: &mut Spectrum| {
             let (power, n_frames) = (self.stft.power(run, spectrum)?, spectrum.n_frames);
-            let noise = &run.stage("noise floor", |gpu| estimate(gpu, &power, n_frames, n_bins))?;
+            let power = &power.into_tensor([n_frames as usize, n_bins as usize])?;
+            let noise = &run.stage("noise floor", |gpu| estimate(gpu, power, n_frames))?;
             run.stage("gate", |gpu| {
                 let params =
                     SpectralGateParams { n_frames, n_bins, strength: STRENGTH, least: LEAST_GAIN };
-                Ok(gpu.launch(SpectralGate {
-                    power: &power,
-                    noise,
-                    spectrum: &mut spectrum.values,
-                    params,
-                })?)
+                let spectrum = &mut spectrum.values;
+                Ok(gpu.launch(SpectralGate { power, noise, spectrum, params })?)
             })
         })
     }
@@ -88,15 +85,12 @@ impl Denoiser {
 
 /// Starts from the mean of every frame that is not digital silence, and then leaves out the frames
 /// that stand above the mean of the rest, until only pauses remain.
-fn estimate(gpu: &Gpu, power: &Buffer<f32>, n_frames: u32, n_bins: u32) -> Result<Buffer<f32>> {
-    let mut noise = gpu.upload(&vec![1.0; n_bins as usize])?;
-    let mut level = gpu.zeros(n_frames as usize)?;
+fn estimate(gpu: &Gpu, power: &Tensor<f32>, n_frames: u32) -> Result<Tensor<f32>> {
+    let mut noise = gpu.upload(&vec![1.0; power.shape()[1]])?.into();
     let fewest = FEWEST_PAUSES.max(n_frames.div_ceil(RAREST_PAUSES));
     for limit in [f32::MAX].into_iter().chain([PAUSE_LEVEL; ROUNDS]) {
-        let params = FrameLevelParams { n_frames, n_bins };
-        gpu.launch(FrameLevel { power, noise: &noise, level: &mut level, params })?;
-        let params = NoiseFloorParams { n_frames, n_bins, reach: OVERLAP, fewest, limit };
-        gpu.launch(NoiseFloor { power, level: &level, noise: &mut noise, params })?;
+        let level = &gpu.call(FrameLevelCall { power, noise: &noise })?;
+        noise = gpu.call(NoiseFloorCall { power, level, reach: OVERLAP, fewest, limit })?;
     }
     Ok(noise)
 }

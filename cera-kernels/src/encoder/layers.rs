@@ -1,55 +1,26 @@
 //! The encoder's layers. Each holds its weights on the GPU, and queues one kernel.
 
-use cera_runtime::{Buffer, Gpu};
+use cera_runtime::{Buffer, Gpu, Tensor};
 
 use super::EncoderWeights;
 use crate::kernels::*;
 use crate::pipeline::word;
 use crate::{Error, Result, ops};
 
-/// `[channels][bands][steps]` on the GPU.
-pub(super) struct Planes {
-    pub values: Buffer<f32>,
-    pub channels: u32,
-    pub bands: u32,
-    pub steps: u32,
+/// `[channels][bands][steps]`
+pub(super) type Planes = Tensor<f32>;
+/// `[steps][features]`
+pub(super) type Rows = Tensor<f32>;
+
+pub(super) fn relu(gpu: &Gpu, x: Planes) -> Result<Planes> {
+    gpu.call(ReluCall { x: &mut x.reshape([x.len()])? })?;
+    Ok(x)
 }
 
-/// `[steps][features]` on the GPU.
-pub(super) struct Rows {
-    pub values: Buffer<f32>,
-    pub steps: u32,
-    pub features: u32,
-}
-
-impl Planes {
-    pub(super) fn relu(mut self, gpu: &Gpu) -> Result<Self> {
-        let params = ReluParams { n: word(self.values.len())? };
-        gpu.launch(Relu { x: &mut self.values, params })?;
-        Ok(self)
-    }
-
-    /// Makes each band of each channel a channel of its own. No value moves.
-    pub(super) fn flatten(self) -> Self {
-        Self { channels: self.channels * self.bands, bands: 1, ..self }
-    }
-
-    pub(super) fn to_rows(&self, gpu: &Gpu) -> Result<Rows> {
-        let (steps, features) = (self.steps, self.channels * self.bands);
-        let params = TransposeMatrixParams { n_rows: features, n_cols: steps };
-        let mut values = gpu.zeros(params.dst_len()?)?;
-        gpu.launch(TransposeMatrix { src: &self.values, dst: &mut values, params })?;
-        Ok(Rows { values, steps, features })
-    }
-}
-
-impl Rows {
-    pub(super) fn argmax(&self, gpu: &Gpu) -> Result<Buffer<u32>> {
-        let params = ArgmaxRowsParams { n_rows: self.steps, n_cols: self.features };
-        let mut out = gpu.zeros(params.out_len()?)?;
-        gpu.launch(ArgmaxRows { x: &self.values, out: &mut out, params })?;
-        Ok(out)
-    }
+/// The extents of a tensor of `N` axes, as params.
+fn extents<const N: usize>(x: &Tensor<f32>) -> Result<[u32; N]> {
+    word(x.len())?;
+    Ok(std::array::from_fn(|axis| x.shape()[axis] as u32))
 }
 
 /// A weight, and a bias with one value for each output.
@@ -79,48 +50,42 @@ impl Layer {
         stride: u32,
         groups: u32,
     ) -> Result<Planes> {
-        let (bands, steps) = (x.bands.div_ceil(stride), x.steps.div_ceil(stride));
+        let [in_ch, h_in, w_in] = extents(x)?;
+        let (h_out, w_out) = (h_in.div_ceil(stride), w_in.div_ceil(stride));
         let params = Conv2dDirectParams {
-            in_ch: x.channels,
+            in_ch,
             out_ch: self.outputs,
-            h_in: x.bands,
-            w_in: x.steps,
+            h_in,
+            w_in,
             kh,
             kw,
             stride_h: stride,
             stride_w: stride,
             pad_h_lo: (kh - 1) / 2,
             pad_w_lo: (kw - 1) / 2,
-            h_out: bands,
-            w_out: steps,
+            h_out,
+            w_out,
             groups,
         };
-        let mut values = gpu.zeros(params.out_len()?)?;
+        let mut out = gpu.tensor_zeros([self.outputs, h_out, w_out].map(|n| n as usize))?;
         let (weight, bias) = (&self.weight, &self.bias);
-        ops::launch(
-            gpu,
-            Conv2dDirect { input: &x.values, weight, bias, out: &mut values, params },
-        )?;
-        Ok(Planes { values, channels: self.outputs, bands, steps })
+        ops::launch(gpu, Conv2dDirect { input: x, weight, bias, out: &mut out, params })?;
+        Ok(out)
     }
 
     pub(super) fn layernorm(&self, gpu: &Gpu, x: &Rows, eps: f32) -> Result<Rows> {
-        let n = x.features;
-        let params = LayernormBatchParams { n, eps, src_stride: n, dst_stride: n, N: x.steps };
-        let mut values = gpu.zeros(params.dst_len()?)?;
-        let (weight, bias) = (&self.weight, &self.bias);
-        ops::launch(
-            gpu,
-            LayernormBatch { src: &x.values, dst: &mut values, weight, bias, params },
-        )?;
-        Ok(Rows { values, ..*x })
+        let [steps, n] = extents(x)?;
+        let params = LayernormBatchParams { n, eps, src_stride: n, dst_stride: n, N: steps };
+        let (weight, bias, mut out) = (&self.weight, &self.bias, gpu.tensor_zeros(x.shape())?);
+        ops::launch(gpu, LayernormBatch { src: x, dst: &mut out, weight, bias, params })?;
+        Ok(out)
     }
 
     pub(super) fn linear(&self, gpu: &Gpu, x: &Rows) -> Result<Rows> {
-        let params = LinearRowsParams { n_rows: x.steps, n_in: x.features, n_out: self.outputs };
-        let mut values = gpu.zeros(params.out_len()?)?;
-        let (weight, bias) = (&self.weight, &self.bias);
-        ops::launch(gpu, LinearRows { x: &x.values, weight, bias, out: &mut values, params })?;
-        Ok(Rows { values, steps: x.steps, features: self.outputs })
+        let ([n_rows, n_in], weight, bias) = (extents(x)?, &self.weight, &self.bias);
+        let params = LinearRowsParams { n_rows, n_in, n_out: self.outputs };
+        let mut out = gpu.tensor_zeros([n_rows as usize, bias.len()])?;
+        ops::launch(gpu, LinearRows { x, weight, bias, out: &mut out, params })?;
+        Ok(out)
     }
 }

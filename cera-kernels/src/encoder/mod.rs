@@ -5,12 +5,12 @@ mod weights;
 
 use std::ops::Range;
 
-use cera_runtime::{Buffer, Gpu};
+use cera_runtime::{Gpu, Tensor};
 
-use self::layers::{Layer, Planes, Rows};
+use self::layers::{Layer, Rows, relu};
 use self::weights::SUBSAMPLING;
 pub use self::weights::{EncoderSize, EncoderWeights};
-use crate::kernels::{NormalizeRows, NormalizeRowsParams, RowMoments, RowMomentsParams};
+use crate::kernels::{ArgmaxRowsCall, NormalizeRowsCall, RowMomentsCall, TransposeMatrixCall};
 use crate::pipeline::word;
 use crate::{Error, Mel, Result, Runner};
 
@@ -42,7 +42,8 @@ pub struct Encoder {
 
 /// A stretch of the spectrogram, wide enough on both sides to give exact results for `keep`.
 struct Block {
-    mel: Planes,
+    /// `[bands][frames]`
+    mel: Tensor<f32>,
     /// Output steps, counted from the block's start.
     keep: Range<usize>,
 }
@@ -78,7 +79,7 @@ impl Encoder {
         let mut tokens = Vec::new();
         for Block { mel, keep } in self.features(run, samples)? {
             let logits = self.forward(run, &mel)?;
-            let best = run.stage("argmax", |gpu| logits.argmax(gpu))?;
+            let best = run.stage("argmax", |gpu| Ok(gpu.call(ArgmaxRowsCall { x: &logits })?))?;
             tokens.extend(&run.stage("download", |gpu| Ok(gpu.download(&best)?))?[keep]);
         }
         Ok(tokens)
@@ -90,24 +91,30 @@ impl Encoder {
         let mut all = Vec::new();
         for Block { mel, keep } in self.features(run, samples)? {
             let logits = self.forward(run, &mel)?;
-            let logits = run.stage("download", |gpu| Ok(gpu.download(&logits.values)?))?;
+            let logits = run.stage("download", |gpu| Ok(gpu.download(&logits)?))?;
             all.extend(&logits[keep.start * classes..keep.end * classes]);
         }
         Ok(all)
     }
 
-    fn forward(&self, run: &Runner, mel: &Planes) -> Result<Rows> {
+    fn forward(&self, run: &Runner, mel: &Tensor<f32>) -> Result<Rows> {
+        let (channels, features) = (self.size.channels, self.size.features());
         let x = run.stage("stem", |gpu| {
-            let mut x = self.conv.convolve(gpu, mel, [3, 3], 2, 1)?.relu(gpu)?;
+            let plane = mel.reshape([&[1], mel.shape()].concat())?;
+            let mut x = relu(gpu, self.conv.convolve(gpu, &plane, [3, 3], 2, 1)?)?;
             for (depthwise, pointwise) in &self.separable {
-                x = depthwise.convolve(gpu, &x, [3, 3], 2, x.channels)?;
-                x = pointwise.convolve(gpu, &x, [1, 1], 1, 1)?.relu(gpu)?;
+                x = depthwise.convolve(gpu, &x, [3, 3], 2, channels)?;
+                x = relu(gpu, pointwise.convolve(gpu, &x, [1, 1], 1, 1)?)?;
             }
-            Ok(x.flatten())
+            // Each band of each channel becomes a channel of its own.
+            Ok(x.reshape([features as usize, 1, x.shape()[2]])?)
         })?;
         let taps = [1, self.size.taps];
-        let x = run.stage("conv1d", |gpu| self.time.convolve(gpu, &x, taps, 1, x.channels))?;
-        let x = run.stage("layernorm", |gpu| self.norm.layernorm(gpu, &x.to_rows(gpu)?, EPS))?;
+        let x = run.stage("conv1d", |gpu| self.time.convolve(gpu, &x, taps, 1, features))?;
+        let x = run.stage("layernorm", |gpu| {
+            let src = &x.reshape([features as usize, x.shape()[2]])?;
+            self.norm.layernorm(gpu, &gpu.call(TransposeMatrixCall { src })?, EPS)
+        })?;
         run.stage("head", |gpu| self.head.linear(gpu, &x))
     }
 
@@ -119,7 +126,7 @@ impl Encoder {
         // The stem sees less than one step to each side, and the convolution half of its taps.
         let margin = 1 + self.size.taps as usize / 2;
 
-        let mut moments: Buffer<f32> = run.gpu().zeros(2 * n_mel as usize)?;
+        let moments = &mut run.gpu().tensor_zeros([n_mel as usize, 2])?;
         let mut blocks = Vec::new();
         for steps in run.blocks(n_frames.div_ceil(stride), self.floats_per_step()) {
             if !blocks.is_empty() {
@@ -130,23 +137,22 @@ impl Encoder {
             let frames = first * stride..n_frames.min((steps.end + margin) * stride);
             let own = steps.start * stride..n_frames.min(steps.end * stride);
             let values = self.mel.project(run, &stft.analyse(run, samples, frames.clone())?)?;
-            let params = RowMomentsParams {
-                n_rows: n_mel,
-                n_cols: word(frames.len())?,
-                first: word(own.start - frames.start)?,
-                count: word(own.len())?,
-                seen: word(own.start)?,
-            };
+            let mel = values.into_tensor([n_mel as usize, frames.len()])?;
             run.stage("normalise", |gpu| {
-                Ok(gpu.launch(RowMoments { x: &values, moments: &mut moments, params })?)
+                let (first, count) = (word(own.start - frames.start)?, word(own.len())?);
+                Ok(gpu.call(RowMomentsCall {
+                    x: &mel,
+                    moments,
+                    first,
+                    count,
+                    seen: word(own.start)?,
+                })?)
             })?;
-            let mel = Planes { values, channels: 1, bands: n_mel, steps: params.n_cols };
             blocks.push(Block { mel, keep: steps.start - first..steps.end - first });
         }
         run.stage("normalise", |gpu| {
             for Block { mel, .. } in &mut blocks {
-                let params = NormalizeRowsParams { n_rows: n_mel, n_cols: mel.steps, eps: EPS };
-                gpu.launch(NormalizeRows { x: &mut mel.values, moments: &moments, params })?;
+                gpu.call(NormalizeRowsCall { x: mel, moments, eps: EPS })?;
             }
             Ok(blocks)
         })

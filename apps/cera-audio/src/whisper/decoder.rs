@@ -2,7 +2,7 @@
 
 use cera_kernels::kernels::*;
 use cera_kernels::pipeline::word;
-use cera_runtime::{Buffer, Gpu, Input};
+use cera_runtime::{Gpu, Tensor};
 
 use super::config::{Config, HEAD};
 use super::layers::{Dense, In, Loader, Norm, Out};
@@ -16,7 +16,7 @@ const ALIGNMENT: u32 = cera_runtime::SLICE_ALIGNMENT as u32 / 4;
 
 pub(super) struct Decoder {
     embedding: Vec<EmbeddingPart>,
-    places: Buffer<f32>,
+    places: Tensor<f32>,
     blocks: Vec<Block>,
     norm: Norm,
     config: Config,
@@ -24,7 +24,7 @@ pub(super) struct Decoder {
 
 /// Consecutive rows of the token embedding, which is also the output layer.
 struct EmbeddingPart {
-    table: Buffer<f32>,
+    table: Tensor<f32>,
     first: u32,
     rows: u32,
 }
@@ -46,11 +46,7 @@ struct Block {
 pub(super) struct State<'a> {
     caches: &'a mut Workspace,
     /// The residual stream of the latest position.
-    x: Buffer<f32>,
-    query: Buffer<f32>,
-    y: Buffer<f32>,
-    inner: Buffer<f32>,
-    chunks: Chunks,
+    x: Tensor<f32>,
 }
 
 impl Decoder {
@@ -79,7 +75,8 @@ impl Decoder {
         let table = from.values("embed_tokens.weight", &[config.vocab_size, width])?;
         let parts = table.chunks((part_rows * width) as usize).zip(0..).map(|(part, index)| {
             let rows = word(part.len())? / width;
-            Ok(EmbeddingPart { table: from.gpu.upload(part)?, first: index * part_rows, rows })
+            let table = from.gpu.tensor(part, [rows as usize, width as usize])?;
+            Ok(EmbeddingPart { table, first: index * part_rows, rows })
         });
         Ok(Self {
             embedding: parts.collect::<Result<_>>()?,
@@ -101,18 +98,10 @@ impl Decoder {
         encoded: In,
         caches: &'a mut Workspace,
     ) -> Result<State<'a>> {
-        let Config { d_model: width, max_source_positions, max_target_positions, .. } = self.config;
         for (index, block) in self.blocks.iter().enumerate() {
             block.audio_kv.rows(gpu, encoded, &mut caches.audio_cache(index)?)?;
         }
-        Ok(State {
-            caches,
-            x: gpu.zeros(width as usize)?,
-            query: gpu.zeros(width as usize)?,
-            y: gpu.zeros(width as usize)?,
-            inner: gpu.zeros(self.config.decoder_ffn_dim as usize)?,
-            chunks: Chunks::new(gpu, max_source_positions.max(max_target_positions), width / HEAD)?,
-        })
+        Ok(State { caches, x: gpu.tensor_zeros([self.config.d_model as usize])? })
     }
 
     /// Takes in `tokens[position]`. All earlier positions must have been taken in.
@@ -120,76 +109,50 @@ impl Decoder {
         &self,
         gpu: &Gpu,
         state: &mut State,
-        tokens: &dyn Input<u32>,
+        tokens: &Tensor<u32>,
         position: u32,
     ) -> Result<()> {
-        let Config { d_model: width, max_source_positions, max_target_positions: capacity, .. } =
-            self.config;
-        let State { caches, x, query, y, inner, chunks } = state;
-        for &EmbeddingPart { ref table, first, rows } in &self.embedding {
-            let params = EmbedTokenParams { position, capacity, first, rows, width };
-            gpu.launch(EmbedToken { tokens, table, places: &self.places, x, params })?;
+        let (State { caches, x }, places) = (state, &self.places);
+        for &EmbeddingPart { ref table, first, .. } in &self.embedding {
+            gpu.call(EmbedTokenCall { tokens, table, places, x, position, first })?;
         }
         for (index, block) in self.blocks.iter().enumerate() {
-            let text = &mut caches.text_cache(index)?;
-            block.text_qkv.one_cached(gpu, &block.text_norm, x, query, text, position)?;
-            chunks.attend(gpu, query, text, position + 1, y)?;
-            block.text_out.one_add(gpu, y, x)?;
+            let (text, audio) = (&mut caches.text_cache(index)?, &caches.audio_cache(index)?);
+            let query = block.text_qkv.one_cached(gpu, &block.text_norm, x, text, position)?;
+            block.text_out.one_add(gpu, &attend(gpu, &query, text, position + 1)?, x)?;
 
-            block.audio_query.one(gpu, &block.audio_norm, x, query)?;
-            chunks.attend(gpu, query, &caches.audio_cache(index)?, max_source_positions, y)?;
-            block.audio_out.one_add(gpu, y, x)?;
+            let query = block.audio_query.one(gpu, &block.audio_norm, x)?;
+            let heard = attend(gpu, &query, audio, self.config.max_source_positions)?;
+            block.audio_out.one_add(gpu, &heard, x)?;
 
-            block.fc1.one_gelu(gpu, &block.mlp_norm, x, inner)?;
-            block.fc2.one_add(gpu, inner, x)?;
+            block.fc2.one_add(gpu, &block.fc1.one_gelu(gpu, &block.mlp_norm, x)?, x)?;
         }
         Ok(())
     }
 
     /// The score of each token to follow the latest step, with `mask` added.
-    pub fn logits(&self, gpu: &Gpu, state: &mut State, mask: In, logits: Out) -> Result<()> {
-        self.norm.rows(gpu, &state.x, &mut state.y)?;
+    pub fn logits(&self, gpu: &Gpu, state: &State, mask: In, logits: Out) -> Result<()> {
+        let x = &mut gpu.scratch(state.x.len())?;
+        self.norm.rows(gpu, &state.x, x)?;
         for &EmbeddingPart { ref table, first, rows } in &self.embedding {
             let ids = first as usize..(first + rows) as usize;
             let (bias, y) = (&mask.slice(ids.clone())?, &mut logits.slice_mut(ids)?);
             let params = MatvecParams { n_in: self.config.d_model, n_out: rows };
-            gpu.launch(Matvec { x: &state.y, weight: table, bias, y, params })?;
+            gpu.launch(Matvec { x, weight: table, bias, y, params })?;
         }
         Ok(())
     }
 }
 
-/// Room for the attention of one query, which is computed a chunk of keys at a time.
-struct Chunks {
-    partial: Buffer<f32>,
-    log_mass: Buffer<f32>,
-    heads: u32,
-}
-
-impl Chunks {
-    fn new(gpu: &Gpu, most_keys: u32, heads: u32) -> Result<Self> {
-        let params = AttendChunksParams { n_keys: most_keys, capacity: most_keys, heads };
-        let (partial, log_mass) =
-            (gpu.zeros(params.partial_len()?)?, gpu.zeros(params.log_mass_len()?)?);
-        Ok(Self { partial, log_mass, heads })
-    }
-
-    fn attend(&mut self, gpu: &Gpu, query: In, cache: In, n_keys: u32, y: Out) -> Result<()> {
-        let heads = self.heads;
-        let params =
-            AttendChunksParams { n_keys, capacity: word(cache.len())? / (2 * heads * HEAD), heads };
-        let log_mass = &mut self.log_mass.slice_mut(..params.log_mass_len()?)?;
-        let [chunks, ..] = params.dispatch()?;
-        if chunks == 1 {
-            return Ok(gpu.launch(AttendChunks { query, cache, partial: y, log_mass, params })?);
-        }
-        let partial = &mut self.partial.slice_mut(..params.partial_len()?)?;
-        gpu.launch(AttendChunks { query, cache, partial, log_mass, params })?;
-        Ok(gpu.launch(AttendMerge {
-            partial,
-            log_mass,
-            y,
-            params: AttendMergeParams { chunks, heads },
-        })?)
+/// The attention of one query to the first `n_keys` of `cache`, a chunk of keys at a time.
+fn attend(gpu: &Gpu, query: &Tensor<f32>, cache: &Tensor<f32>, n_keys: u32) -> Result<Tensor<f32>> {
+    let (width, head) = (query.len(), HEAD as usize);
+    let query = &query.reshape([width / head, head])?;
+    let cache = &cache.reshape([cache.shape()[0], 2, width / head, head])?;
+    let AttendChunksOutputs { partial, log_mass } =
+        &gpu.call(AttendChunksCall { query, cache, n_keys })?;
+    match partial.shape() {
+        [1, ..] => Ok(partial.reshape([width])?),
+        _ => Ok(gpu.call(AttendMergeCall { partial, log_mass })?.reshape([width])?),
     }
 }

@@ -1,7 +1,7 @@
 //! The audio encoder: two convolutions, then a transformer over all positions at once.
 
 use cera_kernels::kernels::{AddAssign, AddAssignParams, Attention, AttentionParams};
-use cera_runtime::{Buffer, Gpu};
+use cera_runtime::{Buffer, Gpu, Tensor};
 
 use super::config::{Config, HEAD};
 use super::layers::{Conv, Dense, Loader, Norm};
@@ -11,7 +11,7 @@ use crate::Result;
 pub(super) struct Encoder {
     conv1: Conv,
     conv2: Conv,
-    places: Buffer<f32>,
+    places: Tensor<f32>,
     blocks: Vec<Block>,
     norm: Norm,
     rows: u32,

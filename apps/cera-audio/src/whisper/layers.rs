@@ -3,7 +3,7 @@
 use cera_kernels::kernels::*;
 use cera_kernels::ops;
 use cera_kernels::pipeline::word;
-use cera_runtime::{Buffer, Gpu, Input, Output};
+use cera_runtime::{Gpu, Input, Output, Tensor};
 
 use super::checkpoint::Checkpoint;
 use crate::Result;
@@ -34,8 +34,9 @@ impl<'a> Loader<'a> {
         self.checkpoint.tensor(&format!("{}{name}", self.prefix), shape)
     }
 
-    pub fn tensor(&self, name: &str, shape: &[u32]) -> Result<Buffer<f32>> {
-        Ok(self.gpu.upload(&self.values(name, shape)?)?)
+    pub fn tensor(&self, name: &str, shape: &[u32]) -> Result<Tensor<f32>> {
+        let extents: Vec<_> = shape.iter().map(|&extent| extent as usize).collect();
+        Ok(self.gpu.tensor(&self.values(name, shape)?, extents)?)
     }
 
     pub fn norm(&self, name: &str, width: u32) -> Result<Norm> {
@@ -66,7 +67,8 @@ impl<'a> Loader<'a> {
             });
         }
         let n_out = word(bias.len())?;
-        Ok(Dense { weight: self.gpu.upload(&weight)?, bias: self.gpu.upload(&bias)?, n_in, n_out })
+        let weight = self.gpu.tensor(&weight, [bias.len(), n_in as usize])?;
+        Ok(Dense { weight, bias: self.gpu.upload(&bias)?.into(), n_in, n_out })
     }
 
     pub fn conv(&self, name: &str, n_in: u32, n_out: u32, stride: u32) -> Result<Conv> {
@@ -76,15 +78,15 @@ impl<'a> Loader<'a> {
         let by_tap = by_channel.chunks(n_in as usize * taps).flat_map(|filter| {
             (0..taps).flat_map(move |tap| filter[tap..].iter().step_by(taps).copied())
         });
-        let weight = self.gpu.upload(&by_tap.collect::<Vec<_>>())?;
+        let weight = self.gpu.upload(&by_tap.collect::<Vec<_>>())?.into();
         Ok(Conv { weight, bias: layer.tensor("bias", &[n_out])?, n_in, n_out, stride })
     }
 }
 
 /// A layer normalisation.
 pub(super) struct Norm {
-    gain: Buffer<f32>,
-    shift: Buffer<f32>,
+    gain: Tensor<f32>,
+    shift: Tensor<f32>,
     width: u32,
 }
 
@@ -105,8 +107,8 @@ impl Norm {
 
 /// A convolution over time, followed by GELU.
 pub(super) struct Conv {
-    weight: Buffer<f32>,
-    bias: Buffer<f32>,
+    weight: Tensor<f32>,
+    bias: Tensor<f32>,
     n_in: u32,
     n_out: u32,
     stride: u32,
@@ -125,8 +127,8 @@ impl Conv {
 
 /// A linear layer. The methods named `rows…` take many positions, and those named `one…` take one.
 pub(super) struct Dense {
-    weight: Buffer<f32>,
-    bias: Buffer<f32>,
+    weight: Tensor<f32>,
+    bias: Tensor<f32>,
     n_in: u32,
     n_out: u32,
 }
@@ -142,7 +144,7 @@ impl Dense {
     /// `y = gelu(self(x))`
     pub fn rows_gelu(&self, gpu: &Gpu, x: In, y: Out) -> Result<()> {
         let Self { ref weight, ref bias, n_in, n_out } = *self;
-        let params = LinearGeluParams { rows: word(x.len())? / n_in, n_in, n_out };
+        let params = LinearParams { rows: word(x.len())? / n_in, n_in, n_out };
         Ok(gpu.launch(LinearGelu { x, weight, bias, y, params })?)
     }
 
@@ -153,39 +155,34 @@ impl Dense {
         Ok(gpu.launch(LinearAdd { x, weight, bias, y, params })?)
     }
 
-    /// `y = self(norm(x))`
-    pub fn one(&self, gpu: &Gpu, norm: &Norm, x: In, y: Out) -> Result<()> {
+    /// `self(norm(x))`
+    pub fn one(&self, gpu: &Gpu, norm: &Norm, x: &Tensor<f32>) -> Result<Tensor<f32>> {
         let (Self { weight, bias, .. }, Norm { gain, shift, .. }) = (self, norm);
-        let params = NormMatvecParams { n_in: self.n_in, n_out: self.n_out, eps: EPS };
-        Ok(gpu.launch(NormMatvec { x, gain, shift, weight, bias, y, params })?)
+        Ok(gpu.call(NormMatvecCall { x, gain, shift, weight, bias, eps: EPS })?)
     }
 
-    /// `y = gelu(self(norm(x)))`
-    pub fn one_gelu(&self, gpu: &Gpu, norm: &Norm, x: In, y: Out) -> Result<()> {
+    /// `gelu(self(norm(x)))`
+    pub fn one_gelu(&self, gpu: &Gpu, norm: &Norm, x: &Tensor<f32>) -> Result<Tensor<f32>> {
         let (Self { weight, bias, .. }, Norm { gain, shift, .. }) = (self, norm);
-        let params = NormMatvecGeluParams { n_in: self.n_in, n_out: self.n_out, eps: EPS };
-        Ok(gpu.launch(NormMatvecGelu { x, gain, shift, weight, bias, y, params })?)
+        Ok(gpu.call(NormMatvecGeluCall { x, gain, shift, weight, bias, eps: EPS })?)
     }
 
-    /// `(query, cache[position]) = self(norm(x))`
+    /// The query of `self(norm(x))`, whose key and value go to `cache[position]`.
     pub fn one_cached(
         &self,
         gpu: &Gpu,
-        norm: &Norm,
-        x: In,
-        query: Out,
-        cache: Out,
+        Norm { gain, shift, .. }: &Norm,
+        x: &Tensor<f32>,
+        cache: &mut Tensor<f32>,
         position: u32,
-    ) -> Result<()> {
-        let (Self { weight, bias, .. }, Norm { gain, shift, .. }) = (self, norm);
-        let capacity = word(cache.len())? / (2 * self.n_in);
-        let params = NormQkvParams { n_in: self.n_in, position, capacity, eps: EPS };
-        Ok(gpu.launch(NormQkv { x, gain, shift, weight, bias, query, cache, params })?)
+    ) -> Result<Tensor<f32>> {
+        let n = x.len();
+        let (weight, bias) = (&self.weight.reshape([3, n, n])?, &self.bias.reshape([3, n])?);
+        Ok(gpu.call(NormQkvCall { x, gain, shift, weight, bias, cache, position, eps: EPS })?)
     }
 
     /// `y += self(x)`
-    pub fn one_add(&self, gpu: &Gpu, x: In, y: Out) -> Result<()> {
-        let Self { ref weight, ref bias, n_in, n_out } = *self;
-        Ok(gpu.launch(MatvecAdd { x, weight, bias, y, params: MatvecAddParams { n_in, n_out } })?)
+    pub fn one_add(&self, gpu: &Gpu, x: &Tensor<f32>, y: &mut Tensor<f32>) -> Result<()> {
+        Ok(gpu.call(MatvecAddCall { x, weight: &self.weight, bias: &self.bias, y })?)
     }
 }

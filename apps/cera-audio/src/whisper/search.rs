@@ -5,7 +5,7 @@ use cera_kernels::kernels::*;
 use cera_kernels::ops::{self, Argmax};
 use cera_kernels::pipeline::word;
 use cera_runtime::wgpu::DeviceType;
-use cera_runtime::{Buffer, Gpu};
+use cera_runtime::{Buffer, Gpu, Tensor};
 
 use super::attempt::Attempt;
 use super::config::Config;
@@ -53,12 +53,12 @@ pub(super) struct Search<'a> {
     vocabulary: &'a Vocabulary,
     size: u32,
     capacity: u32,
-    tokens: Buffer<u32>,
-    logits: Buffer<f32>,
-    chosen: Buffer<u32>,
+    tokens: Tensor<u32>,
+    logits: Tensor<f32>,
+    chosen: Tensor<u32>,
     scratch: Buffer<u32>,
     /// `[capacity][parts]`: each row adds up to one over its token's probability.
-    odds: Buffer<f32>,
+    odds: Tensor<f32>,
 }
 
 impl<'a> Search<'a> {
@@ -72,12 +72,13 @@ impl<'a> Search<'a> {
     ) -> Result<(Self, Vec<f32>)> {
         let &Config { vocab_size: size, max_target_positions: capacity, .. } = decoder.config();
         // Unlike an upload, this comes from the pool.
-        let mut tokens = gpu.scratch(capacity as usize)?;
+        let mut tokens = Tensor::from(gpu.scratch(capacity as usize)?);
         gpu.write(&mut tokens, &vec![vocabulary.start; capacity as usize])?;
-        let mut logits = gpu.scratch(size as usize)?;
+        let mut logits = Tensor::from(gpu.scratch(size as usize)?);
         decoder.step(gpu, &mut state, &tokens, 0)?;
-        decoder.logits(gpu, &mut state, &masks.start, &mut logits)?;
+        decoder.logits(gpu, &state, &masks.start, &mut logits)?;
         let ratings = gpu.download(&logits)?;
+        let odds = [capacity as usize, size.div_ceil(PART) as usize];
         let search = Self {
             gpu,
             decoder,
@@ -88,9 +89,9 @@ impl<'a> Search<'a> {
             capacity,
             tokens,
             logits,
-            chosen: gpu.scratch(1)?,
+            chosen: gpu.scratch(1)?.into(),
             scratch: gpu.scratch(Argmax::SCRATCH_LEN)?,
-            odds: gpu.scratch((capacity * size.div_ceil(PART)) as usize)?,
+            odds: gpu.scratch(odds[0] * odds[1])?.into_tensor(odds)?,
         };
         Ok((search, ratings))
     }
@@ -134,25 +135,20 @@ impl<'a> Search<'a> {
 
     /// Queues the choice of the token at `position`, from the latest step.
     fn choose(&mut self, position: u32, is_first: bool, temperature: f32) -> Result<()> {
-        let Self { gpu, masks, size: n, capacity, .. } = *self;
+        let Self { gpu, masks, size: n, .. } = *self;
         let Self { state, tokens, logits, chosen, scratch, odds, .. } = self;
         let mask = if is_first { &masks.first } else { &masks.later };
         self.decoder.logits(gpu, state, mask, logits)?;
 
-        let mut noisy = (temperature > 0.0).then(|| gpu.scratch(n as usize)).transpose()?;
-        if let Some(noisy) = &mut noisy {
-            // Nothing else goes into the seed, so a window gives the same text in every run.
-            let seed = (((temperature * 1000.0) as u32) << 16) | position;
-            let params = GumbelNoiseParams { n, seed, temperature };
-            gpu.launch(GumbelNoise { logits, noisy, params })?;
-        }
+        // Nothing else goes into the seed, so a window gives the same text in every run.
+        let seed = (((temperature * 1000.0) as u32) << 16) | position;
+        let noise = GumbelNoiseCall { logits, seed, temperature };
+        let noisy = (temperature > 0.0).then(|| gpu.call(noise)).transpose()?;
         let x = noisy.as_ref().unwrap_or(logits);
         ops::launch(gpu, Argmax { x, out: chosen, scratch, params: ArgmaxF32Params { n } })?;
 
-        let params = TokenOddsParams { n, position, capacity, parts: n.div_ceil(PART) };
-        gpu.launch(TokenOdds { logits, chosen, odds, params })?;
-        let params = StoreTokenParams { position, capacity };
-        Ok(gpu.launch(StoreToken { chosen, tokens, params })?)
+        gpu.call(TokenOddsCall { logits, chosen, odds, position })?;
+        Ok(gpu.call(StoreTokenCall { chosen, tokens, position })?)
     }
 
     /// The sum over `count` tokens from the position `first` on.

@@ -1,6 +1,6 @@
 //! The memory for a window's activations. It is made once, and the stages take turns in it.
 
-use cera_runtime::{Buffer, Gpu, SliceMut};
+use cera_runtime::{Gpu, Tensor};
 
 use super::config::Config;
 use crate::Result;
@@ -12,9 +12,10 @@ const SHARING: usize = 2;
 /// The decoder's caches need the most room, so the earlier stages borrow theirs.
 pub(super) struct Workspace {
     /// There are at least two, as a kernel cannot read one part of a buffer and write another.
-    buffers: Vec<Buffer<f32>>,
+    buffers: Vec<Tensor<f32>>,
     audio_len: usize,
     text_len: usize,
+    width: usize,
 }
 
 impl Workspace {
@@ -26,29 +27,32 @@ impl Workspace {
         let buffers = (0..blocks.div_ceil(SHARING).max(2)).map(|index| {
             let caches = blocks.saturating_sub(index * SHARING).min(SHARING);
             let borrowed = needs.iter().filter_map(|need| need.get(index).copied());
-            gpu.zeros(borrowed.fold(caches * (audio_len + text_len), usize::max))
+            gpu.tensor_zeros([borrowed.fold(caches * (audio_len + text_len), usize::max)])
         });
-        Ok(Self { buffers: buffers.collect::<Result<_, _>>()?, audio_len, text_len })
+        let buffers = buffers.collect::<Result<_, _>>()?;
+        Ok(Self { buffers, audio_len, text_len, width: config.d_model as usize })
     }
 
     /// Two buffers for the stages before the decoder. Writing them spoils the caches.
-    pub fn pair(&mut self) -> (&mut Buffer<f32>, &mut Buffer<f32>) {
+    pub fn pair(&mut self) -> (&mut Tensor<f32>, &mut Tensor<f32>) {
         let (first, rest) = self.buffers.split_at_mut(1);
         (&mut first[0], &mut rest[0])
     }
 
     /// A decoder block's keys and values of the audio.
-    pub fn audio_cache(&mut self, block: usize) -> Result<SliceMut<'_, f32>> {
+    pub fn audio_cache(&mut self, block: usize) -> Result<Tensor<f32>> {
         self.part(block, 0, self.audio_len)
     }
 
     /// A decoder block's keys and values of the text.
-    pub fn text_cache(&mut self, block: usize) -> Result<SliceMut<'_, f32>> {
+    pub fn text_cache(&mut self, block: usize) -> Result<Tensor<f32>> {
         self.part(block, self.audio_len, self.text_len)
     }
 
-    fn part(&mut self, block: usize, offset: usize, len: usize) -> Result<SliceMut<'_, f32>> {
+    /// `[positions][2][width]`
+    fn part(&mut self, block: usize, offset: usize, len: usize) -> Result<Tensor<f32>> {
         let start = block % SHARING * (self.audio_len + self.text_len) + offset;
-        Ok(self.buffers[block / SHARING].slice_mut(start..start + len)?)
+        let part = self.buffers[block / SHARING].view(start..start + len)?;
+        Ok(part.reshape([len / (2 * self.width), 2, self.width])?)
     }
 }
