@@ -8,10 +8,8 @@ struct Scale;
 /// Doubles three numbers with `shaders/scale.wgsl`.
 pub fn main() -> cera_runtime::Result<()> {
     let gpu = Gpu::new()?;
-    let params = ScaleParams { n: 3, gain: 2.0 };
-    let x = gpu.upload(&[1.0, 2.0, 3.0])?;
-    let mut y = gpu.zeros(params.y_len()?)?;
-    gpu.launch(Scale { x: &x, y: &mut y, params })?;
+    let x = gpu.tensor(&[1.0, 2.0, 3.0], [3])?;
+    let y = gpu.call(ScaleCall { x: &x, gain: 2.0 })?;
     let y = gpu.download(&y)?;
     println!("{y:?}");
     assert_eq!(y, [2.0, 4.0, 6.0]);

@@ -1,9 +1,9 @@
-//! What a repeated launch costs the host, from recording to submission.
+//! What a repeated launch or call costs the host, from recording to submission.
 
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use cera_kernels::kernels::{MelProject, MelProjectParams};
+use cera_kernels::kernels::{MelProject, MelProjectCall, MelProjectParams};
 use cera_runtime::{Buffer, Gpu};
 
 use crate::plain::Plain;
@@ -25,6 +25,10 @@ pub fn measure(gpu: &Gpu, effort: Effort) -> Result<HostRow> {
 
     gpu.warm(|| gpu.launch(MelProject { power, filters, mel: &mut ours, params }))?;
     expected.check(&gpu.download(&ours)?).context("the launcher")?;
+    let tensors = (gpu.tensor(&inputs[0], [4, 4])?, gpu.tensor(&inputs[1], [4, 4])?);
+    let as_call =
+        || gpu.call(MelProjectCall { power: &tensors.0, filters: &tensors.1, eps: params.eps });
+    expected.check(&gpu.download(&as_call()?)?).context("the call")?;
     plain.submit(Some(&group), 1);
     expected.check(&gpu.download(&theirs)?).context("plain wgpu")?;
 
@@ -45,12 +49,18 @@ pub fn measure(gpu: &Gpu, effort: Effort) -> Result<HostRow> {
         plain.submit(group, count);
         Ok(())
     };
-    // These two take turns, so that a change in the host's speed falls on both.
-    let [mut launcher, mut cached, mut rebuilt] = [const { Vec::new() }; 3];
+    // These three take turns, so that a change in the host's speed falls on both.
+    let [mut launcher, mut call, mut cached, mut rebuilt] = [const { Vec::new() }; 4];
     for _ in 0..25 * effort.samples {
         launcher.push(time(&mut || {
             for _ in 0..count {
                 gpu.launch(MelProject { power, filters, mel: &mut ours, params })?;
+            }
+            Ok(gpu.flush()?)
+        })?);
+        call.push(time(&mut || {
+            for _ in 0..count {
+                as_call()?;
             }
             Ok(gpu.flush()?)
         })?);
@@ -61,5 +71,5 @@ pub fn measure(gpu: &Gpu, effort: Effort) -> Result<HostRow> {
         rebuilt.push(time(&mut || by_hand(None))?);
     }
     let [launcher, cached, rebuilt] = [launcher, cached, rebuilt].map(|times| Timing::of(&times));
-    Ok(HostRow { launcher, cached, rebuilt })
+    Ok(HostRow { launcher, call: Some(Timing::of(&call)), cached, rebuilt })
 }

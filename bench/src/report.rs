@@ -85,6 +85,8 @@ pub struct HalfRow {
 #[derive(Serialize, Deserialize)]
 pub struct HostRow {
     pub launcher: Timing,
+    /// The same kernel as a call, which also solves its sizes and allocates its output.
+    pub call: Option<Timing>,
     /// Plain wgpu with one bind group.
     pub cached: Timing,
     /// Plain wgpu with a new params buffer and bind group for each launch.

@@ -126,6 +126,9 @@ fn others(report: &Report) -> Vec<Vec<String>> {
     if let Some(row) = &report.host {
         pair("host time of a repeated launch", row.launcher, "hand-cached wgpu", row.cached);
         pair("the same", row.launcher, "a new bind group each time", row.rebuilt);
+        if let Some(call) = row.call {
+            pair("host time of a repeated call", call, "a repeated launch", row.launcher);
+        }
     }
     if let Some(row) = &report.whisper {
         let (ours, theirs) = (row.encoder_gpu, row.pytorch_encoder_gpu);

@@ -31,6 +31,14 @@ pub async fn work_takes_effect_in_order() -> Result<()> {
     Ok(gpu.wait_async().await?)
 }
 
+pub async fn a_call_solves_its_sizes() -> Result<()> {
+    let gpu = Gpu::new_async().await?;
+    let mut x = gpu.tensor(&[1, 2], [2])?;
+    gpu.call(AddCall { x: &mut x, amount: 10 })?;
+    ensure!(gpu.download_async(&x.view(1..)?).await? == [12]);
+    Ok(())
+}
+
 pub async fn odd_sizes_come_back_whole() -> Result<()> {
     let gpu = Gpu::new_async().await?;
     for len in 0..6 {

@@ -31,6 +31,7 @@ macro_rules! checks {
 
 checks! {
     launches::work_takes_effect_in_order,
+    launches::a_call_solves_its_sizes,
     launches::odd_sizes_come_back_whole,
     launches::many_launches_keep_their_params,
     launches::a_large_dispatch_is_folded,
