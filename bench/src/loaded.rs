@@ -77,20 +77,6 @@ impl<'a> Loaded<'a> {
                 let (weight, bias) = (&rest[0], &rest[1]);
                 ops::tune(gpu, Conv2dDirect { input: first, weight, bias, out, params })
             }
-            Operation::Mel => {
-                let params = params!(work, MelProjectParams { n_mel, n_frames, n_bins; eps });
-                ops::tune(gpu, MelProject { power: first, filters: &rest[0], mel: out, params })
-            }
-            Operation::Layernorm => {
-                let params =
-                    params!(work, LayernormBatchParams { n, src_stride, dst_stride, N; eps });
-                let (weight, bias) = (&rest[0], &rest[1]);
-                ops::tune(gpu, LayernormBatch { src: first, dst: out, weight, bias, params })
-            }
-            Operation::OverlapAdd => {
-                let params = params!(work, OverlapAddParams { n_frames, n_fft, hop });
-                ops::tune(gpu, OverlapAdd { time_domain: first, hann: &rest[0], out, params })
-            }
             Operation::Argmax => {
                 let params = params!(work, ArgmaxF32Params { n });
                 let (out, scratch) = (&mut self.index, &mut self.scratch);

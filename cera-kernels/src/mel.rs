@@ -4,7 +4,7 @@ use cera_runtime::{Buffer, Gpu};
 
 use crate::kernels::{MelProject, MelProjectParams};
 use crate::pipeline::check_range;
-use crate::{Error, Framing, Result, Runner, Spectrogram, Spectrum, Stft, ops, tables};
+use crate::{Error, Framing, Result, Runner, Spectrogram, Spectrum, Stft, tables};
 
 /// The settings of a log-mel spectrogram.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -82,10 +82,12 @@ impl Mel {
             let (n_frames, n_bins) = (spectrum.n_frames, framing.n_bins());
             let params = MelProjectParams { n_mel, n_frames, n_bins, eps };
             let mut mel = gpu.zeros(params.mel_len()?)?;
-            ops::launch(
-                gpu,
-                MelProject { power: &power, filters: &self.filters, mel: &mut mel, params },
-            )?;
+            gpu.launch(MelProject {
+                power: &power,
+                filters: &self.filters,
+                mel: &mut mel,
+                params,
+            })?;
             Ok(mel)
         })
     }

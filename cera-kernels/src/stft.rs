@@ -7,7 +7,7 @@ use cera_runtime::{Buffer, Gpu, Input};
 use crate::kernels::*;
 use crate::pipeline::check_range;
 use crate::pipeline::word;
-use crate::{Result, Runner, ops, tables};
+use crate::{Result, Runner, tables};
 
 /// The longest frame whose FFT fits in the 16 KiB of workgroup memory that every device has.
 const LONGEST_FFT: u32 = 2048;
@@ -162,7 +162,7 @@ impl Stft {
             let params = OverlapAddParams { n_frames, n_fft, hop };
             let mut out = gpu.zeros(params.out_len()?)?;
             let (time_domain, hann) = (&time_domain, &self.window);
-            ops::launch(gpu, OverlapAdd { time_domain, hann, out: &mut out, params })?;
+            gpu.launch(OverlapAdd { time_domain, hann, out: &mut out, params })?;
             Ok(out)
         })
     }

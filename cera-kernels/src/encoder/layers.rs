@@ -77,7 +77,7 @@ impl Layer {
         let [steps, n] = extents(x)?;
         let params = LayernormBatchParams { n, eps, src_stride: n, dst_stride: n, N: steps };
         let (weight, bias, mut out) = (&self.weight, &self.bias, gpu.tensor_zeros(x.shape())?);
-        ops::launch(gpu, LayernormBatch { src: x, dst: &mut out, weight, bias, params })?;
+        gpu.launch(LayernormBatch { src: x, dst: &mut out, weight, bias, params })?;
         Ok(out)
     }
 

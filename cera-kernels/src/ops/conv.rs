@@ -16,15 +16,14 @@ impl Op for Conv2dDirect<'_> {
         let (inputs, outputs) = (in_ch / groups.max(1), out_ch / groups.max(1));
         let taps = (u64::from(inputs) * u64::from(kh)).saturating_mul(kw.into());
         if outputs < 4 {
-            return vec!["blocked", CORE];
+            return vec![CORE];
         }
         let mut names = tiles(outputs, h_out.saturating_mul(w_out), taps);
-        names.extend(["blocked8", "blocked"]);
         if is_pointwise(&self.params) {
             let place = if names[0] == "tile128" { 0 } else { names.len() };
             names.insert(place, "pointwise");
         }
-        if taps <= FEW_TAPS && names[0] != CORE { led_by("blocked8", &names) } else { names }
+        if taps <= FEW_TAPS { led_by(CORE, &names) } else { names }
     }
 }
 
@@ -42,8 +41,6 @@ impl Sealed for Conv2dDirect<'_> {
         let out = &mut *self.out;
         Some(match name {
             CORE => gpu.launch(Conv2dDirect { input, weight, bias, out, params }),
-            "blocked" => gpu.launch(Conv2dBlocked { input, weight, bias, out, params }),
-            "blocked8" => gpu.launch(Conv2dBlocked8 { input, weight, bias, out, params }),
             "tile32" => gpu.launch(Conv2dTiled32 { input, weight, bias, out, params }),
             "tile64" => gpu.launch(Conv2dTiled64 { input, weight, bias, out, params }),
             "tile96" => gpu.launch(Conv2dTiled96 { input, weight, bias, out, params }),

@@ -11,12 +11,6 @@ pub struct ArgmaxMerge;
 #[kernel("tuned/argmax_parts.wgsl")]
 pub struct ArgmaxParts;
 
-#[kernel("tuned/conv2d_blocked.wgsl", params = Conv2dDirectParams)]
-pub struct Conv2dBlocked;
-
-#[kernel("tuned/conv2d_blocked.wgsl", variant = "eight", params = Conv2dDirectParams)]
-pub struct Conv2dBlocked8;
-
 #[kernel("tuned/conv2d_tiled.wgsl", variant = "tile128", params = Conv2dDirectParams)]
 pub struct Conv2dTiled128;
 
@@ -28,15 +22,6 @@ pub struct Conv2dTiled64;
 
 #[kernel("tuned/conv2d_tiled.wgsl", variant = "tile96", params = Conv2dDirectParams)]
 pub struct Conv2dTiled96;
-
-#[kernel("tuned/layernorm_held.wgsl", params = LayernormBatchParams)]
-pub struct LayernormHeld;
-
-#[kernel("tuned/layernorm_held.wgsl", variant = "long", params = LayernormBatchParams)]
-pub struct LayernormHeldLong;
-
-#[kernel("tuned/layernorm_held.wgsl", variant = "short", params = LayernormBatchParams)]
-pub struct LayernormHeldShort;
 
 #[kernel("tuned/linear_tiled.wgsl", variant = "tile128", params = LinearRowsParams)]
 pub struct LinearTiled128;
@@ -58,21 +43,6 @@ pub struct MatmulCooperative8;
 
 #[kernel("tuned/matmul_f16.wgsl", variant = "tile128", params = MatmulF16Params)]
 pub struct MatmulF16Tiled128;
-
-#[kernel("tuned/mel_tiled.wgsl", variant = "tile128", params = MelProjectParams)]
-pub struct MelTiled128;
-
-#[kernel("tuned/mel_tiled.wgsl", params = MelProjectParams)]
-pub struct MelTiled32;
-
-#[kernel("tuned/mel_tiled.wgsl", variant = "tile64", params = MelProjectParams)]
-pub struct MelTiled64;
-
-#[kernel("tuned/mel_tiled.wgsl", variant = "tile96", params = MelProjectParams)]
-pub struct MelTiled96;
-
-#[kernel("tuned/overlap_add_quads.wgsl", params = OverlapAddParams)]
-pub struct OverlapAddQuads;
 
 #[kernel("tuned/pointwise_tiled.wgsl")]
 pub struct PointwiseTiled;

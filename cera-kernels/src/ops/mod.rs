@@ -20,8 +20,8 @@
 mod argmax;
 mod conv;
 mod launchers;
+mod plain;
 mod products;
-mod streams;
 
 use cera_runtime::{Gpu, Result};
 

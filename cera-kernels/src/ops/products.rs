@@ -1,10 +1,10 @@
-//! Matrix products: the mel filterbank, linear layers, and half precision.
+//! Matrix products: linear layers and half precision.
 
 use cera_runtime::{Gpu, Result, kernel};
 
 use super::launchers::*;
 use super::{CORE, Op, Sealed, led_by};
-use crate::kernels::{LinearRows, MelProject};
+use crate::kernels::LinearRows;
 
 /// Below this many multiplications a launch's fixed cost hides any kernel's.
 const SMALL_PRODUCT: u64 = 1 << 20;
@@ -24,32 +24,6 @@ pub(super) fn tiles(rows: u32, cols: u32, depth: u64) -> Vec<&'static str> {
         "tile32"
     };
     led_by(first, &["tile32", "tile64", "tile96", "tile128", CORE])
-}
-
-impl Op for MelProject<'_> {
-    fn candidates(&self, _: &Gpu) -> Vec<&'static str> {
-        tiles(self.params.n_mel, self.params.n_frames, self.params.n_bins.into())
-    }
-}
-
-impl Sealed for MelProject<'_> {
-    fn key(&self) -> (&'static str, Vec<u32>) {
-        let p = self.params;
-        ("mel", vec![p.n_mel, p.n_frames, p.n_bins])
-    }
-
-    fn queue(&mut self, gpu: &Gpu, name: &str) -> Option<Result<()>> {
-        let Self { power, filters, params, .. } = *self;
-        let mel = &mut *self.mel;
-        Some(match name {
-            CORE => gpu.launch(MelProject { power, filters, mel, params }),
-            "tile32" => gpu.launch(MelTiled32 { power, filters, mel, params }),
-            "tile64" => gpu.launch(MelTiled64 { power, filters, mel, params }),
-            "tile96" => gpu.launch(MelTiled96 { power, filters, mel, params }),
-            "tile128" => gpu.launch(MelTiled128 { power, filters, mel, params }),
-            _ => return None,
-        })
-    }
 }
 
 impl Op for LinearRows<'_> {

@@ -89,17 +89,11 @@ pub async fn every_text_is_accepted() -> Result<()> {
     Ok(())
 }
 
-/// Both operations that use subgroups, and a tiled one.
+/// A tiled operation, and one that uses subgroups.
 pub async fn tuned_kernels_agree_with_the_core() -> Result<()> {
     let gpu = &Gpu::new_async().await?;
     let wave = |len: usize| gpu.upload(&Vec::from_iter((0..len).map(|i| (i as f32 * 1.7).sin())));
-    let (x, weight, bias) = (&wave(5 * 200)?, &wave(200)?, &wave(200)?);
-
-    let params = LayernormBatchParams { n: 200, eps: 1e-5, src_stride: 200, dst_stride: 200, N: 5 };
-    agree(gpu, 1000, &["held256", "held1024", "held4096"], |dst, name| {
-        LayernormBatch { src: x, dst, weight, bias, params }.launch_as(gpu, name)
-    })
-    .await?;
+    let (x, bias) = (&wave(5 * 200)?, &wave(200)?);
 
     let (weight, params) =
         (&wave(200 * 200)?, LinearRowsParams { n_rows: 5, n_in: 200, n_out: 200 });

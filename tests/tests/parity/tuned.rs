@@ -9,7 +9,6 @@ use cera_kernels::kernels::*;
 use cera_kernels::ops::{self, Argmax, CORE, MatmulF16, MatmulF16Params, Op};
 use cera_runtime::{Buffer, Gpu, GpuOptions, f16, wgpu};
 use cera_tests::reference::network::{self, Axis};
-use cera_tests::reference::signal;
 use cera_tests::support::*;
 
 const TILES: [&str; 4] = ["tile32", "tile64", "tile96", "tile128"];
@@ -53,7 +52,9 @@ fn check_conv(names: &[&str], channels: [u32; 3], h: Axis, w: Axis) -> Outcome {
     })
 }
 
-fn check_convolutions(names: &[&str]) -> Outcome {
+#[test]
+fn tiled_convolution() -> Outcome {
+    let names = &TILES;
     check_conv(names, [1, 1, 1], Axis::FLAT, Axis::FLAT)?;
     check_conv(names, [13, 131, 1], Axis::new(7, 3, 2, (1, 1)), Axis::new(37, 3, 1, (1, 1)))?;
     check_conv(names, [6, 33, 3], Axis::new(3, 2, 1, (5, 0)), Axis::new(11, 4, 3, (1, 2)))?;
@@ -62,36 +63,10 @@ fn check_convolutions(names: &[&str]) -> Outcome {
 }
 
 #[test]
-fn tiled_convolution() -> Outcome {
-    check_convolutions(&TILES)
-}
-
-#[test]
-fn blocked_convolution() -> Outcome {
-    check_convolutions(&["blocked", "blocked8"])
-}
-
-#[test]
 fn pointwise_convolution() -> Outcome {
     let axis = |size| Axis::new(size, 1, 1, (0, 0));
     check_conv(&["pointwise"], [19, 131, 1], axis(4), axis(35))?;
     check_conv(&["pointwise"], [1, 1, 1], axis(2), axis(2))
-}
-
-#[test]
-fn mel() -> Outcome {
-    for (n_mel, n_frames, n_bins) in [(1, 1, 1), (131, 133, 101)] {
-        let params = MelProjectParams { n_mel, n_frames, n_bins, eps: 1e-10 };
-        let positive = |seed, len| noise(seed, len).iter().map(|x| x * x).collect::<Vec<_>>();
-        let (frames, bands) =
-            (positive(1, params.power_len()?), positive(2, params.filters_len()?));
-        let expected = signal::mel_project(&widen(&frames), &widen(&bands), n_bins as usize, 1e-10);
-        let case = format!("{params:?}");
-        check(&case, &TILES, [&frames, &bands], &expected, |gpu, name, [power, filters], mel| {
-            MelProject { power, filters, mel, params }.launch_as(gpu, name)
-        })?;
-    }
-    Ok(())
 }
 
 fn linear_reference(x: &[f32], weight: &[f32], bias: &[f32]) -> Vec<f64> {
@@ -136,40 +111,6 @@ fn half_precision_is_within_its_tolerance_of_single() -> Outcome {
                 }
             }
         }
-    }
-    Ok(())
-}
-
-#[test]
-fn layernorm() -> Outcome {
-    let all = ["held256", "held1024", "held4096"];
-    for (n, names) in [(1, &all[..]), (255, &all), (1024, &all[1..]), (4093, &all[2..])] {
-        let params = LayernormBatchParams { n, eps: 1e-5, src_stride: n + 3, dst_stride: n, N: 3 };
-        let x: Vec<f32> = noise(1, params.src_len()?).iter().map(|x| x + 3.0).collect();
-        let (scale, shift) = (noise(2, n as usize), noise(3, n as usize));
-        let normalise = |row: &[f32]| {
-            network::layernorm(&widen(&row[..n as usize]), &widen(&scale), &widen(&shift), 1e-5)
-        };
-        let expected: Vec<f64> = x.chunks(n as usize + 3).flat_map(normalise).collect();
-        let (case, inputs) = (format!("{params:?}"), [&x[..], &scale, &shift]);
-        check(&case, names, inputs, &expected, |gpu, name, [src, weight, bias], dst| {
-            LayernormBatch { src, dst, weight, bias, params }.launch_as(gpu, name)
-        })?;
-    }
-    Ok(())
-}
-
-#[test]
-fn overlap_add() -> Outcome {
-    for (n_frames, n_fft, hop) in [(1, 4, 4), (3, 12, 20), (131, 100, 12), (7, 1280, 320)] {
-        let params = OverlapAddParams { n_frames, n_fft, hop };
-        let frames = noise(1, params.time_domain_len()?);
-        let window: Vec<f32> = noise(2, n_fft as usize).iter().map(|w| w + 1.5).collect();
-        let expected = signal::overlap_add(&widen(&frames), &widen(&window), hop as usize);
-        let (case, inputs) = (format!("{params:?}"), [&frames[..], &window]);
-        check(&case, &["quads"], inputs, &expected, |gpu, name, [time_domain, hann], out| {
-            OverlapAdd { time_domain, hann, out, params }.launch_as(gpu, name)
-        })?;
     }
     Ok(())
 }
@@ -228,13 +169,12 @@ fn a_broken_contract_is_reported_as_the_core_kernels() -> Outcome {
 #[test]
 fn tuning_gives_the_result_of_one_of_the_candidates() -> Outcome {
     let gpu = GpuOptions::new().without_cache().open()?;
-    let params = OverlapAddParams { n_frames: 9, n_fft: 16, hop: 8 };
-    let (frames, window) = (noise(1, params.time_domain_len()?), [0.5; 16]);
-    let (time_domain, hann) = (&gpu.upload(&frames)?, &gpu.upload(&window)?);
+    let params = LinearRowsParams { n_rows: 3, n_in: 16, n_out: 8 };
+    let (rows, units, offsets) = (noise(1, 3 * 16), noise(2, 8 * 16), noise(3, 8));
+    let (x, weight, bias) = (&gpu.upload(&rows)?, &gpu.upload(&units)?, &gpu.upload(&offsets)?);
     let mut out = gpu.zeros(params.out_len()?)?;
-    let name = ops::tune(&gpu, OverlapAdd { time_domain, hann, out: &mut out, params })?;
-    assert!(["quads", CORE].contains(&name), "{name}");
-    let expected = signal::overlap_add(&widen(&frames), &widen(&window), 8);
-    assert_within(name, &gpu.download(&out)?, &expected, 1e-5);
+    let name = ops::tune(&gpu, LinearRows { x, weight, bias, out: &mut out, params })?;
+    assert!(name == CORE || TILES.contains(&name), "{name}");
+    assert_within(name, &gpu.download(&out)?, &linear_reference(&rows, &units, &offsets), 1e-5);
     Ok(())
 }

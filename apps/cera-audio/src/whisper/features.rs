@@ -92,7 +92,7 @@ impl Features {
         let mel = &mut first.slice_mut(..self.floats(n_mel))?;
         run.stage("log-mel", |gpu| {
             let params = MelProjectParams { n_mel, n_frames, n_bins: N_BINS, eps: EPS };
-            Ok(ops::launch(gpu, MelProject { power, filters, mel, params })?)
+            Ok(gpu.launch(MelProject { power, filters, mel, params })?)
         })?;
 
         let features = &mut second.slice_mut(..self.floats(n_mel))?;

@@ -1,7 +1,6 @@
 //! The layers that the encoder and the decoder are made of: their weights, and their launches.
 
 use cera_kernels::kernels::*;
-use cera_kernels::ops;
 use cera_kernels::pipeline::word;
 use cera_runtime::{Gpu, Input, Output, Tensor};
 
@@ -101,7 +100,7 @@ impl Norm {
             src_stride: n,
             dst_stride: n,
         };
-        Ok(ops::launch(gpu, LayernormBatch { src, dst, weight, bias, params })?)
+        Ok(gpu.launch(LayernormBatch { src, dst, weight, bias, params })?)
     }
 }
 
