@@ -16,7 +16,8 @@ use crate::{Error, Result};
 const PREFIX: u64 = 8;
 const LONGEST_HEADER: u64 = 100_000_000;
 
-pub(super) struct Checkpoint {
+/// A `model.safetensors` of floats, as `transformers` saves it.
+pub struct Checkpoint {
     path: PathBuf,
     file: File,
     header: Metadata,
@@ -25,6 +26,7 @@ pub(super) struct Checkpoint {
 }
 
 impl Checkpoint {
+    /// Reads the file's header.
     pub fn open(path: &Path) -> Result<Self> {
         let unreadable = |source| Error::Read { path: path.to_owned(), source };
         let damaged = |problem: String| Error::Malformed {

@@ -35,6 +35,7 @@ mod vocabulary;
 mod windows;
 mod workspace;
 
+pub use checkpoint::Checkpoint;
 pub use hub::Hub;
 pub use model::{Decoded, Whisper};
 pub use transcript::{Segment, Transcript};
