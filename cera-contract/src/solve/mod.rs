@@ -6,14 +6,12 @@
 //! every axis, whether or not it was used.
 
 mod isolate;
-mod mismatch;
 mod signature;
 
 use isolate::{Isolated, Unknowns};
-pub use mismatch::Mismatch;
 pub use signature::{Role, Signature};
 
-use crate::{ArgumentKind, Contract, Error, Expr, Op, Scope, Shape, Type, Violation};
+use crate::{ArgumentKind, Contract, Error, Expr, Mismatch, Op, Scope, Shape, Type, Violation};
 
 /// What is known of the size of one binding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
