@@ -60,7 +60,8 @@ fn schedule(random: &mut Random, scheduler: &Scheduler) -> Option<Schedule> {
         let threads = random.pick(&[1, 3, 4, 8, 64]).min(extents[axis] / outputs);
         // A name leaves out the usual run.
         let usual = if axes.len() + 1 == extents.len() { 1 } else { outputs };
-        let run = Some(random.pick(&[1, 2, 4, 4])).filter(|&it| outputs % it == 0 && it != usual);
+        let run = Some(random.pick(&[1, 2, 4, 4]))
+            .filter(|&it| outputs.is_multiple_of(it) && it != usual);
         format!("a{axis}t{threads}x{outputs}{}-", run.map_or(String::new(), |it| format!("v{it}")))
     });
     let mut name = format!("{}u{}", splits.collect::<String>(), random.pick(&[1, 2, 4, 8, 16]));
