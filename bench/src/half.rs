@@ -36,11 +36,11 @@ pub fn measure(
     let expected = Expected::new(work, &inputs)?;
 
     let mut loaded = Loaded::new(gpu, work, &inputs)?;
-    gpu.warm(|| loaded.launch())?;
-    loaded.launch()?;
+    loaded.tune()?;
+    gpu.warm(|| loaded.tune())?;
     let trusted = loaded.result()?;
     expected.check(&trusted).context("single precision")?;
-    let single = effort.time_launch(gpu, || loaded.launch())?;
+    let single = effort.time_launch(gpu, || loaded.tune().map(drop))?;
     let cublas_single = peers.time("f32", &inputs, &expected, effort, problems).map(|it| it.time);
 
     let halve = |values: &[f32]| values.iter().map(|&x| f16::from_f32(x)).collect::<Vec<_>>();

@@ -82,6 +82,11 @@ impl<'a> Loaded<'a> {
                 let (out, scratch) = (&mut self.index, &mut self.scratch);
                 ops::tune(gpu, Argmax { x: first, out, scratch, params })
             }
+            Operation::Linear => {
+                let params = params!(work, LinearRowsParams { n_rows, n_in, n_out });
+                let (weight, bias) = (&rest[0], &rest[1]);
+                ops::tune(gpu, LinearRows { x: first, weight, bias, out, params })
+            }
             _ => return Ok(None),
         };
         Ok(Some(name?).filter(|name| *name != ops::CORE))

@@ -120,7 +120,7 @@ fn others(report: &Report) -> Vec<Vec<String>> {
         pair(&what, row.half, "our fp32", row.single);
         row.cublas.into_iter().for_each(|cublas| pair("the same", row.half, "cuBLAS f16", cublas));
         if let Some(cublas) = row.cublas_single {
-            pair("that product in fp32, scheduled", row.single, "cuBLAS fp32", cublas);
+            pair("that product in fp32, tuned", row.single, "cuBLAS fp32", cublas);
         }
     }
     if let Some(row) = &report.host {

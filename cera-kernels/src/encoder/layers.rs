@@ -85,7 +85,7 @@ impl Layer {
         let ([n_rows, n_in], weight, bias) = (extents(x)?, &self.weight, &self.bias);
         let params = LinearRowsParams { n_rows, n_in, n_out: self.outputs };
         let mut out = gpu.tensor_zeros([n_rows as usize, bias.len()])?;
-        gpu.launch(LinearRows { x, weight, bias, out: &mut out, params })?;
+        ops::launch(gpu, LinearRows { x, weight, bias, out: &mut out, params })?;
         Ok(out)
     }
 }

@@ -23,6 +23,18 @@ pub struct Conv2dTiled64;
 #[kernel("tuned/conv2d_tiled.wgsl", variant = "tile96", params = Conv2dDirectParams)]
 pub struct Conv2dTiled96;
 
+#[kernel("tuned/linear_tiled.wgsl", variant = "tile128", params = LinearRowsParams)]
+pub struct LinearTiled128;
+
+#[kernel("tuned/linear_tiled.wgsl", params = LinearRowsParams)]
+pub struct LinearTiled32;
+
+#[kernel("tuned/linear_tiled.wgsl", variant = "tile64", params = LinearRowsParams)]
+pub struct LinearTiled64;
+
+#[kernel("tuned/linear_tiled.wgsl", variant = "tile96", params = LinearRowsParams)]
+pub struct LinearTiled96;
+
 #[kernel("tuned/matmul_cooperative.wgsl", params = MatmulF16Params)]
 pub struct MatmulCooperative;
 

@@ -3,7 +3,7 @@
 use cera_runtime::{Gpu, Result};
 
 use super::{CORE, Op, Sealed};
-use crate::kernels::{LayernormBatch, LinearRows, MelProject, OverlapAdd};
+use crate::kernels::{LayernormBatch, MelProject, OverlapAdd};
 
 macro_rules! only_core {
     ($($kernel:ident($name:literal) { $($input:ident),* => $output:ident })*) => {$(
@@ -29,7 +29,6 @@ macro_rules! only_core {
 
 only_core! {
     LayernormBatch("layernorm") { src, weight, bias => dst }
-    LinearRows("linear") { x, weight, bias => out }
     MelProject("mel") { power, filters => mel }
     OverlapAdd("overlap_add") { time_domain, hann => out }
 }

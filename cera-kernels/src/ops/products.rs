@@ -1,9 +1,10 @@
-//! The choice of a tile for a product, and the product in half precision.
+//! Matrix products: linear layers and half precision.
 
 use cera_runtime::{Gpu, Result, kernel};
 
 use super::launchers::*;
 use super::{CORE, Op, Sealed, led_by};
+use crate::kernels::LinearRows;
 
 /// Below this many multiplications a launch's fixed cost hides any kernel's.
 const SMALL_PRODUCT: u64 = 1 << 20;
@@ -23,6 +24,32 @@ pub(super) fn tiles(rows: u32, cols: u32, depth: u64) -> Vec<&'static str> {
         "tile32"
     };
     led_by(first, &["tile32", "tile64", "tile96", "tile128", CORE])
+}
+
+impl Op for LinearRows<'_> {
+    fn candidates(&self, _: &Gpu) -> Vec<&'static str> {
+        tiles(self.params.n_rows, self.params.n_out, self.params.n_in.into())
+    }
+}
+
+impl Sealed for LinearRows<'_> {
+    fn key(&self) -> (&'static str, Vec<u32>) {
+        let p = self.params;
+        ("linear", vec![p.n_rows, p.n_in, p.n_out])
+    }
+
+    fn queue(&mut self, gpu: &Gpu, name: &str) -> Option<Result<()>> {
+        let Self { x, weight, bias, params, .. } = *self;
+        let out = &mut *self.out;
+        Some(match name {
+            CORE => gpu.launch(LinearRows { x, weight, bias, out, params }),
+            "tile32" => gpu.launch(LinearTiled32 { x, weight, bias, out, params }),
+            "tile64" => gpu.launch(LinearTiled64 { x, weight, bias, out, params }),
+            "tile96" => gpu.launch(LinearTiled96 { x, weight, bias, out, params }),
+            "tile128" => gpu.launch(LinearTiled128 { x, weight, bias, out, params }),
+            _ => return None,
+        })
+    }
 }
 
 /// Nothing chooses half precision for you: rounding the inputs to it moves each product by up to

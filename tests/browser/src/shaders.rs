@@ -93,15 +93,12 @@ pub async fn every_text_is_accepted() -> Result<()> {
 pub async fn tuned_kernels_agree_with_the_core() -> Result<()> {
     let gpu = &Gpu::new_async().await?;
     let wave = |len: usize| gpu.upload(&Vec::from_iter((0..len).map(|i| (i as f32 * 1.7).sin())));
-    let (input, weight, bias) = (&wave(5 * 200)?, &wave(5 * 5 * 3)?, &wave(5)?);
+    let (x, bias) = (&wave(5 * 200)?, &wave(200)?);
 
-    #[rustfmt::skip]
-    let params = Conv2dDirectParams {
-        in_ch: 5, out_ch: 5, h_in: 1, w_in: 200, kh: 1, kw: 3, stride_h: 1, stride_w: 1,
-        pad_h_lo: 0, pad_w_lo: 1, h_out: 1, w_out: 200, groups: 1,
-    };
+    let (weight, params) =
+        (&wave(200 * 200)?, LinearRowsParams { n_rows: 5, n_in: 200, n_out: 200 });
     agree(gpu, 1000, &["tile32", "tile128"], |out, name| {
-        Conv2dDirect { input, weight, bias, out, params }.launch_as(gpu, name)
+        LinearRows { x, weight, bias, out, params }.launch_as(gpu, name)
     })
     .await?;
 

@@ -76,6 +76,21 @@ fn linear_reference(x: &[f32], weight: &[f32], bias: &[f32]) -> Vec<f64> {
 }
 
 #[test]
+fn linear() -> Outcome {
+    for (n_rows, n_in, n_out) in [(1, 1, 1), (3, 96, 257), (131, 101, 49)] {
+        let params = LinearRowsParams { n_rows, n_in, n_out };
+        let (rows, units) = (noise(1, params.x_len()?), noise(2, params.weight_len()?));
+        let offsets = noise(3, params.bias_len()?);
+        let expected = linear_reference(&rows, &units, &offsets);
+        let (case, inputs) = (format!("{params:?}"), [&rows[..], &units, &offsets]);
+        check(&case, &TILES, inputs, &expected, |gpu, name, [x, weight, bias], out| {
+            LinearRows { x, weight, bias, out, params }.launch_as(gpu, name)
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
 fn half_precision_is_within_its_tolerance_of_single() -> Outcome {
     for (m, k, n) in [(131, 37, 3), (128, 96, 256)] {
         let params = MatmulF16Params { m, k, n };
@@ -154,11 +169,12 @@ fn a_broken_contract_is_reported_as_the_core_kernels() -> Outcome {
 #[test]
 fn tuning_gives_the_result_of_one_of_the_candidates() -> Outcome {
     let gpu = GpuOptions::new().without_cache().open()?;
-    let values = noise(1, 20_011);
-    let (x, mut out) = (&gpu.upload(&values)?, gpu.zeros(1)?);
-    let (scratch, params) = (&mut gpu.zeros(Argmax::SCRATCH_LEN)?, ArgmaxF32Params { n: 20_011 });
-    let name = ops::tune(&gpu, Argmax { x, out: &mut out, scratch, params })?;
-    assert!(["parts", CORE].contains(&name), "{name}");
-    assert_eq!(gpu.download(&out)?, [network::argmax(&widen(&values))]);
+    let params = LinearRowsParams { n_rows: 3, n_in: 16, n_out: 8 };
+    let (rows, units, offsets) = (noise(1, 3 * 16), noise(2, 8 * 16), noise(3, 8));
+    let (x, weight, bias) = (&gpu.upload(&rows)?, &gpu.upload(&units)?, &gpu.upload(&offsets)?);
+    let mut out = gpu.zeros(params.out_len()?)?;
+    let name = ops::tune(&gpu, LinearRows { x, weight, bias, out: &mut out, params })?;
+    assert!(name == CORE || TILES.contains(&name), "{name}");
+    assert_within(name, &gpu.download(&out)?, &linear_reference(&rows, &units, &offsets), 1e-5);
     Ok(())
 }
