@@ -9,7 +9,7 @@ use cera_compiler::internal::CheckedKernel;
 use cera_contract::{Binding, BufferLayout, Contract, Resource, Scope, Texture};
 
 use crate::arrays::{self, Declared, Input, Place};
-use crate::launch::Args;
+use crate::launch_flags::Args;
 use crate::pictures::Picture;
 use crate::sizes::Extent;
 

@@ -1,7 +1,5 @@
 //! One launch, put together from the command line.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result, bail, ensure};
 use cera_compiler::Diagnostic;
 use cera_compiler::internal::driver;
@@ -9,30 +7,12 @@ use cera_contract::{Binding, BufferLayout, BufferSpace, Contract, Scope};
 use cera_runtime::{Bound, Buffer, Call, Gpu, Kernel, wgpu};
 
 use crate::contents::{Contents, Elements, Source};
-use crate::pictures::{self, Size};
+use crate::launch_flags::Args;
+use crate::pictures;
 use crate::report::Reporter;
-use crate::select::{KernelArgs, assignment};
 use crate::set::Arguments;
 use crate::sizes::{self, Extent};
 use crate::{assumed, schedules, transfer};
-
-/// The flags of a command that launches a kernel.
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct Args {
-    #[command(flatten)]
-    pub selection: KernelArgs,
-    /// A buffer's contents: a `.npy` or `.npz` file, `FILE.npz:ARRAY`, or a file of raw bytes. A
-    /// texture's: a `.png` file. Their shapes give the sizes that `--set` leaves out.
-    #[arg(long = "in", value_name = "NAME=FILE", value_parser = assignment::<PathBuf>)]
-    pub inputs: Vec<(String, PathBuf)>,
-    /// A buffer's element count, where the header does not fix it.
-    #[arg(long = "len", value_name = "NAME=N", value_parser = assignment::<u32>)]
-    pub lens: Vec<(String, u32)>,
-    /// A texture's width and height, where the header does not fix them.
-    #[arg(long = "size", value_name = "NAME=WxH", value_parser = assignment::<Size>)]
-    pub sizes: Vec<(String, Size)>,
-}
 
 /// What a kernel is compiled for.
 #[derive(Clone, Copy, PartialEq)]

@@ -15,6 +15,8 @@ mod emit;
 #[cfg(feature = "gpu")]
 mod launch;
 #[cfg(feature = "gpu")]
+mod launch_flags;
+#[cfg(feature = "gpu")]
 mod pictures;
 #[cfg(feature = "gpu")]
 mod prints;

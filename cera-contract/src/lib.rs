@@ -33,6 +33,7 @@ mod binding;
 mod contract;
 mod error;
 mod expr;
+mod floats;
 mod located;
 mod mismatch;
 mod plan;

@@ -14,8 +14,7 @@ use crate::footprint::ceil_div;
 use crate::plan::{Plans, WIDTH};
 use crate::schedule::{Schedule, Split};
 use crate::shape::{Limits, Refusal, refuse};
-use crate::space::Space;
-use crate::survey::{Linear, Variable};
+use crate::survey::{Linear, Space, Variable};
 use crate::work::{Model, WARP};
 
 const MOST_CANDIDATES: usize = 12;

@@ -8,14 +8,13 @@
 //! 2. `survey` runs the code once on those axes, and tables its accesses and loops.
 //! 3. `legality` shows from the table that no invocation uses what another writes.
 //! 4. `choices` lists schedules, and `cost` ranks them.
-//! 5. `plan` and `copy` say what one means for each access, and `emit` writes its code.
+//! 5. `plan` says what one means for each access, and `emit` writes its code.
 //!
 //! This crate is an inner part of cera. Its API is no public promise.
 
 #![forbid(unsafe_code)]
 
 mod choices;
-mod copy;
 mod cost;
 mod emit;
 mod footprint;

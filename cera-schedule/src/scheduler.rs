@@ -6,7 +6,7 @@ use naga::Module;
 use crate::choices::Choices;
 use crate::schedule::Schedule;
 use crate::shape::{Limits, Refusal, Shape, refuse};
-use crate::space::{Part, Space};
+use crate::survey::{Part, Space};
 use crate::{emit, legality, space};
 
 /// A kernel that may be regrouped at one shape.

@@ -23,7 +23,7 @@ use naga::AddressSpace;
 use crate::emit;
 use crate::shape::{Refusal, Shape, refuse};
 use crate::striding;
-use crate::survey::{Axis, Given, Lengths, Survey};
+use crate::survey::{Axis, Given, Lengths, Part, Space, Survey};
 
 /// Sums of a few ids must fit an `i32`.
 const MOST_EXTENT: i128 = 1 << 29;
@@ -33,17 +33,6 @@ const MOST_BOXES: usize = 27;
 /// The iterations that are written out in the hope that ranges end a loop, and as a last resort.
 const HASTY: i128 = 16;
 const PATIENT: i128 = 128;
-
-pub struct Space {
-    pub whole: Part,
-    pub interior: Option<Part>,
-}
-
-/// A box of invocations, and what they do.
-pub struct Part {
-    pub axes: Vec<Axis>,
-    pub survey: Survey,
-}
 
 struct Explorer<'a> {
     nest: &'a Nest,

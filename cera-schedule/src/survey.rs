@@ -24,6 +24,18 @@ pub struct Axis {
     pub is_local: bool,
 }
 
+/// All the invocations that have work, and those among them that no border affects.
+pub struct Space {
+    pub whole: Part,
+    pub interior: Option<Part>,
+}
+
+/// A box of invocations, and what they do.
+pub struct Part {
+    pub axes: Vec<Axis>,
+    pub survey: Survey,
+}
+
 /// What an index can depend on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Variable {

@@ -5,12 +5,10 @@
 
 use naga::AddressSpace;
 
-use crate::copy::Copy;
 use crate::footprint::{self, Run, Side, ceil_div, elements};
-use crate::plan::{Plan, Plans, WIDTH};
+use crate::plan::{Copy, Plan, Plans, WIDTH};
 use crate::schedule::Digit;
-use crate::space::Space;
-use crate::survey::{Access, Linear, Survey, Variable};
+use crate::survey::{Access, Linear, Space, Survey, Variable};
 
 pub const WARP: i128 = 32;
 /// The bytes that the first cache and workgroup memory serve at once, and that the last cache does.

@@ -23,7 +23,7 @@ const BUDGET: Duration = Duration::from_secs(1);
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    launch: launch::Args,
+    launch: crate::launch_flags::Args,
     #[command(flatten)]
     schedule: schedules::Args,
     /// Prints one JSON object.

@@ -17,7 +17,7 @@ use crate::{prints, schedules, trace, transfer};
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    launch: launch::Args,
+    launch: crate::launch_flags::Args,
     /// Where to write a buffer or a texture after the launch. One that `--in` also names is updated in place.
     #[arg(long = "out", value_name = "NAME=FILE", value_parser = assignment::<PathBuf>)]
     outputs: Vec<(String, PathBuf)>,

@@ -8,7 +8,7 @@ use cera_runtime::{GpuOptions, Tried};
 use serde_json::json;
 
 use crate::emit::{self, Emitter};
-use crate::launch::{self, Form, Launch};
+use crate::launch::{Form, Launch};
 use crate::report::{self, Reporter};
 use crate::schedules::PLAIN;
 use crate::seed;
@@ -16,7 +16,7 @@ use crate::seed;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    launch: launch::Args,
+    launch: crate::launch_flags::Args,
     /// Stores the chosen schedule in `generated/`, so that a browser runs it at this shape.
     #[arg(long)]
     emit: bool,

@@ -18,9 +18,8 @@ use naga::{
 use super::Emitter;
 use super::values::Known;
 use super::vectors::quarter;
-use crate::copy::{Copy, Packing};
 use crate::footprint::ceil_div;
-use crate::plan::WIDTH;
+use crate::plan::{Copy, Packing, WIDTH};
 use crate::shape::{Refusal, refuse};
 use crate::survey::Variable;
 

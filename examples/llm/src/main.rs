@@ -1,5 +1,6 @@
 //! Answers a question with SmolLM2, on seven plain kernels. `model.rs` is the place to start.
 
+mod kernels;
 mod model;
 #[cfg(test)]
 mod tests;

@@ -1,24 +1,10 @@
 //! A Llama: one step of it is recorded, and replayed for each token.
 
 use anyhow::{Result, ensure};
-use cera_runtime::{Gpu, Sequence, Tensor, kernel};
+use cera_runtime::{Gpu, Sequence, Tensor};
 
+use crate::kernels::*;
 use crate::weights::{Config, HEAD, Layer, Matrix, Source, Weight, Weights};
-
-#[kernel("embed.wgsl")]
-pub struct Embed<W>;
-#[kernel("project.wgsl")]
-pub struct Project<W>;
-#[kernel("rope.wgsl")]
-struct Rope;
-#[kernel("attend.wgsl")]
-struct Attend;
-#[kernel("add_product.wgsl")]
-pub struct AddProduct<W>;
-#[kernel("swiglu.wgsl")]
-pub struct Swiglu<W>;
-#[kernel("pick.wgsl")]
-struct Pick;
 
 /// The steps that are queued before their tokens are fetched, so that the GPU need not wait.
 const AHEAD: usize = 8;

@@ -6,7 +6,7 @@ use cera_runtime::{Gpu, Tensor, f16};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::model::{AddProductElement, EmbedElement, ProjectElement, SwigluElement};
+use crate::kernels::{AddProductElement, EmbedElement, ProjectElement, SwigluElement};
 
 /// The width of a head, which the kernels fix.
 pub const HEAD: usize = 64;

@@ -11,8 +11,8 @@
 
 use cera_ir::OpId;
 
+use super::{Plan, WIDTH};
 use crate::footprint::{self, Run, Side, ceil_div};
-use crate::plan::{Plan, WIDTH};
 use crate::survey::{Access, Linear, Variable};
 
 /// How far apart two loads may lie that share a copy.

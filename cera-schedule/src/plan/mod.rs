@@ -2,14 +2,15 @@
 //!
 //! The cost model and the emitter both read it, so they speak of the same code.
 
+mod copy;
+
 use cera_ir::index::gcd;
 use cera_ir::{OpId, VariableId};
 
-use crate::copy::{self, Copy};
+pub use self::copy::{Copy, Packing};
 use crate::footprint::{self, Run, Side, ceil_div};
 use crate::schedule::Schedule;
-use crate::space::{Part, Space};
-use crate::survey::{Access, Axis, Linear, Survey, Variable};
+use crate::survey::{Access, Axis, Linear, Part, Space, Survey, Variable};
 
 /// The scalars in a vector.
 pub const WIDTH: i128 = 4;
