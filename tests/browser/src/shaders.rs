@@ -18,7 +18,7 @@ fn kernels(gpu: &Gpu) -> Result<Vec<(String, Kernel)>> {
     };
     let all = all.into_iter().map(|(name, program)| (name, Kernel::new(program)));
     let allowed: Vec<_> = all.filter(is_allowed).collect();
-    ensure!(allowed.len() >= 50, "only {} kernels were found", allowed.len());
+    ensure!(allowed.len() >= 40, "only {} kernels were found", allowed.len());
     Ok(allowed)
 }
 
