@@ -24,8 +24,8 @@ pub struct Emitter<'a> {
 pub fn check(selection: &KernelArgs) -> Result<()> {
     ensure!(
         selection.compile.preprocess.defines.is_empty(),
-        "`#[kernel]` would not find a schedule that was made with -D; put the defines on a \
-             `Variant:` line, and use --variant"
+        "`#[kernel]` would not find a schedule that was made with -D; put the defines in \
+             the settings, or on a `Variant:` line and use --variant"
     );
     Ok(())
 }

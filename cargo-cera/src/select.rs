@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use cera_compiler::internal::config::Settings;
 use cera_compiler::internal::overlay::Overlay;
 use cera_compiler::internal::source::SourceFile;
-use cera_compiler::internal::{Shader, config, front, header};
+use cera_compiler::internal::{Shader, front, header};
 use cera_compiler::{Diagnostics, build};
 
 /// Flags shared by every command that compiles shaders.
@@ -20,30 +21,55 @@ pub struct Compile {
     pub preprocess: Preprocess,
     #[arg(skip)]
     pub overlay: Overlay,
+    /// The folders that were named. Each is a package, unless the settings say otherwise.
+    #[arg(skip)]
+    pub folders: Vec<PathBuf>,
 }
 
 /// The flags that hold for any shader.
 #[derive(Clone, Default, clap::Args)]
 pub struct Preprocess {
-    /// Defines a preprocessor name, as 1 if no value is given.
+    /// Defines a preprocessor name, as 1 if no value is given. It wins over a `#define`.
     #[arg(short = 'D', value_name = "NAME[=VALUE]", value_parser = define)]
     pub defines: Vec<(String, String)>,
     /// Adds a folder to look for includes and imports in.
     #[arg(short = 'I', value_name = "DIR", allow_hyphen_values = true)]
     include_dirs: Vec<PathBuf>,
+    /// Names the root of a package of imports. `package` is the shader's own.
+    #[arg(long = "package", value_name = "NAME=DIR", value_parser = package)]
+    packages: Vec<(String, PathBuf)>,
+}
+
+impl Preprocess {
+    /// These flags, and behind them the `settings`. Of two flags with one name, the last counts.
+    pub fn over(&self, settings: &Settings) -> front::FrontOptions {
+        let Preprocess { defines, include_dirs, mut packages } = self.clone();
+        packages.reverse();
+        settings.behind(front::FrontOptions {
+            defines,
+            include_dirs,
+            packages,
+            ..Default::default()
+        })
+    }
 }
 
 impl Compile {
+    /// These flags for the files in and below `paths`.
+    pub fn within(&self, paths: &[PathBuf]) -> Self {
+        Compile {
+            folders: paths.iter().filter(|it| it.is_dir()).cloned().collect(),
+            ..self.clone()
+        }
+    }
+
     /// How to compile the file at `path`.
     pub fn options(&self, path: &Path) -> Result<front::FrontOptions, Diagnostics> {
-        let mut include_dirs = self.preprocess.include_dirs.clone();
-        include_dirs.extend(config::include_dirs_for(path)?);
-        Ok(front::FrontOptions {
-            defines: self.preprocess.defines.clone(),
-            overlay: self.overlay.clone(),
-            include_dirs,
-            ..front::FrontOptions::default()
-        })
+        let mut settings = Settings::of(path)?;
+        let folder = self.folders.iter().find(|dir| path.starts_with(dir));
+        settings.packages.extend(folder.map(|dir| (front::OWN_PACKAGE.to_owned(), dir.clone())));
+        self.overlay.depend_on(&settings.files);
+        Ok(front::FrontOptions { overlay: self.overlay.clone(), ..self.preprocess.over(&settings) })
     }
 
     /// The files among `paths`, and the shaders in and below the folders.
@@ -146,6 +172,14 @@ pub fn assignment<T: std::str::FromStr<Err: std::fmt::Display>>(
         }
         _ => Err("expected a name, `=` and a value".to_owned()),
     }
+}
+
+fn package(text: &str) -> Result<(String, PathBuf), String> {
+    let (name, dir) = assignment::<PathBuf>(text)?;
+    if !dir.is_dir() {
+        return Err(format!("{} is no folder", dir.display()));
+    }
+    Ok((name, dir))
 }
 
 fn define(text: &str) -> Result<(String, String), String> {

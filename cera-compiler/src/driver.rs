@@ -15,7 +15,8 @@ use crate::kernel::CheckedKernel;
 use crate::prove::record;
 use crate::source::SourceFile;
 use crate::stack::guarded;
-use crate::{Diagnostic, Diagnostics, back, emitted, hazards, header, passes};
+use crate::variant::list;
+use crate::{Diagnostic, Diagnostics, back, emitted, hazards, header, passes, variant};
 
 /// Selects one kernel of a file.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -85,13 +86,9 @@ impl Shader {
         // Unless a variant is asked for, a faulty line is one more finding of the check.
         let variants = header::variants(file)
             .or_else(|errors| variant.map_or(Ok(Vec::new()), |_| Err(errors)))?;
-        let mut options = FrontOptions { variants, ..options.clone() };
-        if let Some(name) = variant {
-            let mut defines = named(file, &options.variants, name)?.defines.clone();
-            defines.retain(|(name, _)| options.defines.iter().all(|(given, _)| given != name));
-            options.defines.splice(0..0, defines);
-        }
-        Self::load(file, variant, &options, || front::load(file, &options))
+        let options = variant::options(file, &variants, variant, options)?;
+        let shader = Self::load(file, variant, &options, || front::load(file, &options));
+        shader.map_err(|errors| variant::explain(file, &options, errors))
     }
 
     /// Runs `front` as the front end.
@@ -316,24 +313,4 @@ pub fn on_its_stack<T: Send>(
     work: impl Fn() -> T + Sync,
 ) -> Result<T, Diagnostic> {
     kernel.guarded(|| Ok(work()))
-}
-
-/// The variant of `file` that is called `name`.
-fn named<'a>(
-    file: &SourceFile,
-    variants: &'a [Variant],
-    name: &str,
-) -> Result<&'a Variant, Diagnostic> {
-    variants.iter().find(|variant| variant.name == name).ok_or_else(|| {
-        let help = match list(variants.iter().map(|variant| &variant.name)) {
-            Some(names) => format!("its variants are {names}"),
-            None => format!("add a line such as `// Variant: {name} = TILE=32` to its header"),
-        };
-        Diagnostic::error(format!("{} has no variant `{name}`", file.path().display())).help(help)
-    })
-}
-
-fn list<'a>(names: impl Iterator<Item = &'a String>) -> Option<String> {
-    let quoted: Vec<String> = names.map(|name| format!("`{name}`")).collect();
-    (!quoted.is_empty()).then(|| quoted.join(", "))
 }

@@ -33,6 +33,7 @@ mod prove;
 mod source;
 mod stack;
 mod store;
+mod variant;
 mod warning;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Label, Severity};

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use crate::source::{ReadError, SourceFile};
 
@@ -15,6 +16,8 @@ struct Layer {
     /// By each file's [`identity`].
     texts: HashMap<PathBuf, Arc<str>>,
     answers: Mutex<Vec<Answer>>,
+    /// Files that are no sources but were read too, each with the time of its last change.
+    settings: Mutex<HashMap<PathBuf, Option<SystemTime>>>,
 }
 
 /// A path that was asked for, and what it held, unless it could not be read.
@@ -30,7 +33,17 @@ impl Overlay {
     /// An overlay in which each path holds its text. It remembers what is read through it.
     pub fn new<'a>(texts: impl IntoIterator<Item = (&'a Path, Arc<str>)>) -> Self {
         let texts = texts.into_iter().map(|(path, text)| (identity(path), text)).collect();
-        Overlay(Some(Arc::new(Layer { texts, answers: Mutex::default() })))
+        Overlay(Some(Arc::new(Layer {
+            texts,
+            answers: Mutex::default(),
+            settings: Mutex::default(),
+        })))
+    }
+
+    /// Another one, which has `texts` in front of this one's.
+    pub(crate) fn with<'a>(&'a self, texts: impl Iterator<Item = (&'a Path, Arc<str>)>) -> Self {
+        let own = self.0.iter().flat_map(|layer| &layer.texts);
+        Self::new(own.map(|(path, text)| (&**path, Arc::clone(text))).chain(texts))
     }
 
     /// Whether the disk alone is read.
@@ -50,6 +63,13 @@ impl Overlay {
         file
     }
 
+    /// Remembers that the settings were read from `paths`, as they are on the disk.
+    pub fn depend_on(&self, paths: &[PathBuf]) {
+        for layer in self.0.iter() {
+            layer.settings().extend(paths.iter().map(|path| (path.clone(), saved(path))));
+        }
+    }
+
     /// The files that have been read.
     pub fn files(&self) -> Vec<Arc<SourceFile>> {
         let answers = self.0.iter().flat_map(|layer| layer.answers().clone());
@@ -59,7 +79,9 @@ impl Overlay {
     /// Whether all that was read through this overlay would be the same through `later`.
     pub fn holds_in(&self, later: &Overlay) -> bool {
         let mut answers = self.0.iter().flat_map(|layer| layer.answers().clone());
+        let mut settings = self.0.iter().flat_map(|layer| layer.settings().clone());
         answers.all(|(path, file)| later.read(&path).ok() == file)
+            && settings.all(|(path, time)| saved(&path) == time)
     }
 }
 
@@ -74,4 +96,12 @@ impl Layer {
     fn answers(&self) -> MutexGuard<'_, Vec<Answer>> {
         self.answers.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    fn settings(&self) -> MutexGuard<'_, HashMap<PathBuf, Option<SystemTime>>> {
+        self.settings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn saved(path: &Path) -> Option<SystemTime> {
+    std::fs::metadata(path).and_then(|file| file.modified()).ok()
 }

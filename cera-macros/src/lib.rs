@@ -28,6 +28,7 @@ use proc_macro::TokenStream;
 /// | `entry = "name"` | the entry point, if the file has several |
 /// | `variant = "name"` | one of the header's `Variant:` lines |
 /// | `variants("name", …)` | for a generic struct, the variants beside the kernel itself |
+/// | `defines(NAME = value, …)` | macros or WESL flags, which win over a `#define` and a variant |
 /// | `params = path` | another launcher's params type, which has the same fields |
 /// | `types(Name = path, …)` | your own type for a shader struct; its layout is asserted |
 /// | `call = Name` | another name for `<Name>Call`, with `NameOutputs` to go with it |

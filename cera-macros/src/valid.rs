@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cera_compiler::internal::config::Config;
-use cera_compiler::{Diagnostic, Diagnostics, Severity};
+use cera_compiler::{Diagnostic, Diagnostics, FrontOptions, Severity};
 use cera_contract::{Contract, Struct, Type};
 use syn::{Error, LitStr, Result};
 
@@ -37,7 +37,15 @@ pub fn config(options: &KernelAttribute, manifest_dir: Option<&Path>) -> Result<
         let message = "CARGO_MANIFEST_DIR is not set, and shaders are found from there";
         return Err(Error::new(options.file.span(), message));
     };
-    Config::for_crate(manifest_dir).map_err(|error| report(&options.file, error))
+    Config::for_crate(manifest_dir, Some(env!("OUT_DIR").as_ref()))
+        .map_err(|error| report(&options.file, error))
+}
+
+/// How the attribute's shader is compiled.
+pub fn front(options: &KernelAttribute, config: &Config) -> FrontOptions {
+    let defines =
+        options.defines.iter().map(|it| (it.name.to_string(), it.value.clone())).collect();
+    config.settings.behind(FrontOptions { defines, use_generated: true, ..Default::default() })
 }
 
 /// `variant` is the attribute's own, or another of a generic launcher.
@@ -48,13 +56,11 @@ pub fn check(
     extras: Extras,
 ) -> Result<Valid> {
     let file = &options.file;
-    let mut select = cera_compiler::Selection {
+    let select = cera_compiler::Selection {
         entry: options.entry.as_ref().map(LitStr::value),
         variant,
-        ..Default::default()
+        front: front(options, config),
     };
-    select.front.include_dirs.clone_from(&config.include_dirs);
-    select.front.use_generated = true;
     let path = config.shaders.join(file.value());
     let compiled = Compiled::get(config, &path, &select, extras.sanitize, extras.cpu)
         .map_err(|errors| report(file, errors))?;
@@ -81,7 +87,7 @@ pub fn check(
             return Err(Error::new(substitute.name.span(), message));
         }
     }
-    let files = config.files.iter().chain(&compiled.dependencies).cloned().collect();
+    let files = config.settings.files.iter().chain(&compiled.dependencies).cloned().collect();
     let origin =
         extras.reload.then(|| serde_json::to_string(&(path, select, config)).ok()).flatten();
     Ok(Valid { compiled, structs, files, origin })

@@ -24,12 +24,13 @@ pub struct Args {
 
 pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     reporter.deny_warnings(args.deny_warnings);
-    let files = args.compile.files(&args.paths)?;
+    let compile = args.compile.within(&args.paths);
+    let files = compile.files(&args.paths)?;
     let mut kernels = 0;
     let bar = progress::bar("checking", files.len());
     for file in &files {
         let mut findings = Diagnostics::default();
-        match check_file(file, &args.compile, &mut findings) {
+        match check_file(file, &compile, &mut findings) {
             Ok(checked) => kernels += checked,
             Err(errors) => findings.extend(errors),
         }

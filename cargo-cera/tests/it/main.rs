@@ -8,6 +8,7 @@ mod build;
 mod check;
 #[cfg(feature = "gpu")]
 mod cpu;
+mod defines;
 #[cfg(feature = "gpu")]
 mod doctor;
 mod faults;

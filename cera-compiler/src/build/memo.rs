@@ -79,8 +79,15 @@ impl Memo {
             tree.iter().map(|it| (&it.sources, &it.others, schedules::files(&it.dir))).collect();
         let includes: Vec<_> =
             options.include_dirs.iter().map(|dir| (dir, tree::entries(dir).ok())).collect();
+        // A module is known by a name, which any new file of a package may take.
+        let files = |root: &Path| {
+            let tree = (root != dir).then(|| tree::walk(root).ok()).flatten();
+            tree.into_iter().flatten().flat_map(|it| it.sources).collect::<Vec<_>>()
+        };
+        let packages: Vec<_> = options.packages.iter().map(|it| (it, files(&it.1))).collect();
+        let given = (&options.defines, &options.default_defines, includes, packages);
         let key =
-            sha256(format!("{:?}", (&program, slangc, dir, names, includes, proving)).as_bytes());
+            sha256(format!("{:?}", (&program, slangc, dir, names, given, proving)).as_bytes());
 
         let name = sha256(tree[0].identity.as_os_str().as_encoded_bytes());
         let cache = options.out_dir.clone().or_else(fetch::cache_dir);

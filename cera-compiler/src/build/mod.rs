@@ -22,7 +22,7 @@ pub use self::schedules::emit;
 pub use self::script::script;
 use self::source::{Job, Outcome};
 pub use crate::back::Target;
-use crate::front::Language;
+use crate::front::{FrontOptions, Language, OWN_PACKAGE};
 pub use crate::prove::Tally;
 use crate::{Diagnostic, Diagnostics, prove};
 
@@ -54,8 +54,38 @@ pub struct Options {
     pub forget_targets: bool,
     /// Where includes and imports are looked for, after the folder of the file that names them.
     pub include_dirs: Vec<PathBuf>,
+    /// Preprocessor names and their values. They win over a variant's.
+    pub defines: Vec<(String, String)>,
+    /// The same, from the settings. A variant's win over them.
+    pub default_defines: Vec<(String, String)>,
+    /// The root of each package of imports. `package` is the folder that is built, unless it is
+    /// named here.
+    pub packages: Vec<(String, PathBuf)>,
     /// Takes all that is written, for [`script`].
     pub(crate) out_dir: Option<PathBuf>,
+}
+
+impl Options {
+    /// Takes the include folders, defines and packages of `front`.
+    #[doc(hidden)]
+    pub fn compile_with(&mut self, front: FrontOptions) {
+        (self.include_dirs, self.packages) = (front.include_dirs, front.packages);
+        (self.defines, self.default_defines) = (front.defines, front.default_defines);
+    }
+
+    fn front(&self) -> FrontOptions {
+        let Options { include_dirs, defines, default_defines, packages, .. } = self.clone();
+        FrontOptions { include_dirs, defines, default_defines, packages, ..FrontOptions::default() }
+    }
+
+    /// With the package that is built.
+    fn within(&self, dir: &Path) -> Self {
+        let mut options = self.clone();
+        if self.packages.iter().all(|(name, _)| name != OWN_PACKAGE) {
+            options.packages.push((OWN_PACKAGE.to_owned(), dir.to_owned()));
+        }
+        options
+    }
 }
 
 /// What a build found and did.
@@ -103,7 +133,7 @@ pub fn build_with_progress(
     progress: impl Fn(usize, usize) + Sync,
 ) -> Report {
     let mut report = Report::default();
-    if let Err(error) = run(dir, options, &progress, &mut report) {
+    if let Err(error) = run(dir, &options.within(dir), &progress, &mut report) {
         report.diagnostics.push(error);
     }
     report

@@ -40,26 +40,25 @@ pub fn script() {
 
 /// Builds, and returns what cargo must be told.
 fn instructions(manifest_dir: &Path, out_dir: &Path) -> Result<Vec<String>, Diagnostics> {
-    let config = Config::for_crate(manifest_dir)?;
+    let config = Config::for_crate(manifest_dir, Some(out_dir))?;
+    let settings = &config.settings;
     let out_dir = out_dir.join("cera");
     let named = as_line(&out_dir).ok_or_else(|| {
         Diagnostic::error(format!("cargo cannot pass on {out_dir:?}: it is not one line of UTF-8"))
     })?;
-    let options = Options {
-        include_dirs: config.include_dirs.clone(),
-        out_dir: Some(out_dir.clone()),
-        ..Options::default()
-    };
+    let mut options = Options { out_dir: Some(out_dir.clone()), ..Options::default() };
+    options.compile_with(settings.behind(Default::default()));
     let report = build(&config.shaders, &options);
     if report.diagnostics.has_errors() {
         return Err(report.diagnostics);
     }
 
-    // A new file in an include folder can hide another. But cargo would run the script in every
+    // A new file in an include folder or a package can hide another. But cargo would run the script in every
     // build for a folder that is missing, or that holds the build's own files.
     let is_quiet = |dir: &&PathBuf| dir.canonicalize().is_ok_and(|dir| !out_dir.starts_with(dir));
-    let watched = (std::iter::once(&config.shaders).chain(&config.files).chain(&report.inputs))
-        .chain(config.include_dirs.iter().filter(is_quiet))
+    let packages = settings.packages.iter().map(|(_, dir)| dir).filter(|it| **it != config.shaders);
+    let watched = (std::iter::once(&config.shaders).chain(&settings.files).chain(&report.inputs))
+        .chain(settings.include_dirs.iter().chain(packages).filter(is_quiet))
         .filter_map(|path| path.ancestors().find_map(as_line));
     let vars = Config::ENV_VARS.iter().chain(&TOOL_VARS);
 
@@ -104,9 +103,9 @@ mod tests {
         assert!(lines.contains(&format!("cargo::rerun-if-changed={}", include.display())));
         assert!(!shader.with_file_name("generated").exists());
 
-        let mut config = Config::for_crate(&krate).unwrap();
-        let mut options = crate::Selection::default();
-        options.front.include_dirs.clone_from(&config.include_dirs);
+        let mut config = Config::for_crate(&krate, None).unwrap();
+        let front = config.settings.behind(Default::default());
+        let mut options = crate::Selection { front, ..Default::default() };
         options.front.use_generated = true;
         let compile = |config: &Config| crate::driver::compile(&config.source(&shader)?, &options);
         assert!(compile(&config).is_err());

@@ -12,7 +12,7 @@ use crate::front::{self, FrontOptions, Language, Unit};
 use crate::prove::record;
 use crate::source::SourceFile;
 use crate::store;
-use crate::{CheckedKernel, Diagnostic, Diagnostics, header};
+use crate::{CheckedKernel, Diagnostic, Diagnostics, header, variant};
 
 pub(super) struct Job<'a> {
     pub path: &'a Path,
@@ -46,16 +46,14 @@ struct Configuration {
 /// The variants of `file` that have an entry point.
 fn variants(file: &Arc<SourceFile>, options: &Options) -> Result<Vec<Configuration>, Diagnostics> {
     let lines = header::variants(file)?;
-    let variant = |name, defines| {
-        let (include_dirs, variants) = (options.include_dirs.clone(), lines.clone());
-        Configuration {
-            name,
-            options: FrontOptions { defines, include_dirs, variants, ..FrontOptions::default() },
-        }
-    };
-    let named = lines.iter().map(|it| variant(Some(it.name.clone()), it.defines.clone()));
-    let all = std::iter::once(variant(None, Vec::new())).chain(named);
-    Ok(all.filter(|variant| front::has_entry_point(file, &variant.options)).collect())
+    let mut all = Vec::new();
+    for name in std::iter::once(None).chain(lines.iter().map(|it| Some(it.name.clone()))) {
+        let options = variant::options(file, &lines, name.as_deref(), &options.front())?;
+        all.extend(
+            front::has_entry_point(file, &options).then_some(Configuration { name, options }),
+        );
+    }
+    Ok(all)
 }
 
 pub(super) fn needs_compiler(path: &Path, options: &Options) -> bool {
@@ -78,7 +76,7 @@ impl Job<'_> {
         let variants = variants(&file, self.options)?;
         if variants.is_empty() {
             // An entry point may yet appear in one of them.
-            outcome.inputs.extend(front::includes(&file, &self.options.include_dirs));
+            outcome.inputs.extend(front::includes(&file, &self.options.front()));
         }
         for variant in &variants {
             let mut findings = Diagnostics::default();
@@ -180,9 +178,8 @@ impl Job<'_> {
             output.compiled.record.warnings = stored.compiled.record.warnings;
         }
         // Variants with the same defines share one file.
-        if let Some(path) = output.path(&options.variants)
-            && outcome.files.iter().all(|file| file.path != path)
-        {
+        let path = output.path(options);
+        if outcome.files.iter().all(|file| file.path != path) {
             outcome.files.push(File {
                 path,
                 bytes: output.compiled.to_text().into_bytes(),

@@ -57,10 +57,11 @@ pub(crate) fn compile(
     let mut attempts = 0;
     loop {
         let started = SystemTime::now();
+        let (source, given) = super::given::enforced(file, language, options)?;
         let stored = |draft| record(file, options, draft, &includes);
         let output = match language {
-            Language::Glsl => stored(compile_glsl(file, options)?)?,
-            _ => slang::compile(file, options, stored)?,
+            Language::Glsl => stored(compile_glsl(&source, &given)?)?,
+            _ => slang::compile(&source, &given, stored)?,
         };
         // An include saved meanwhile would be recorded as the source of code that is older.
         attempts += 1;

@@ -56,8 +56,9 @@ pub(super) fn read_wgsl(
             && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
         {
             diagnostic = diagnostic.help(format!(
-                "if `{name}` is a macro, `#define` it, set it in a `Variant:` line, or pass \
-                 `-D {name}=…`"
+                "if `{name}` is a macro, `#define` it, pass `-D {name}=…`, or give it a value \
+                 in a `Variant:` line, in `defines(…)` of `#[kernel]`, or in `defines` under \
+                 `[package.metadata.cera]`"
             ));
         }
         placed(diagnostic, file)

@@ -2,6 +2,7 @@
 
 mod compiled;
 mod first_reading;
+mod given;
 #[cfg(feature = "glsl")]
 mod glsl;
 mod ir;
@@ -80,11 +81,19 @@ pub struct Variant {
     pub defines: Vec<(String, String)>,
 }
 
+/// The name of the package that a shader itself is in.
+pub const OWN_PACKAGE: &str = "package";
+
 /// What decides the IR, beside the file itself.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct FrontOptions {
-    /// Preprocessor names and their values.
+    /// Preprocessor names and their values. Each wins over a `#define` in the source.
     pub defines: Vec<(String, String)>,
+    /// The same, from the settings. They give way to `defines` and to a variant's.
+    pub default_defines: Vec<(String, String)>,
+    /// The root of each package of imports; of two with one name, the first. `package` is the
+    /// shader's own, which is the shader's folder unless it is named here.
+    pub packages: Vec<(String, PathBuf)>,
     /// Where includes and imports are looked for, after the folder of the file that names them.
     pub include_dirs: Vec<PathBuf>,
     /// Whether Slang and GLSL come from `generated/`, as for the macro, and no compiler is run.
@@ -93,6 +102,10 @@ pub struct FrontOptions {
     #[doc(hidden)]
     #[serde(skip)]
     pub variants: Vec<Variant>,
+    /// The variant whose name its stored output bears. The driver fills this in.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub stored_as: Option<String>,
     /// Whether Slang is compiled afresh for a trace. slangc then stores each value of a local `x`
     /// into a variable `_dbgvar_x` as well, on the line that gives it.
     #[doc(hidden)]
@@ -105,9 +118,10 @@ pub struct FrontOptions {
 }
 
 impl FrontOptions {
-    /// The defines by name, the last value of each, once it is sure that each is one `#define`.
+    /// All that is given, by name, the last value of each, once it is sure that each is one `#define`.
     pub(crate) fn checked_defines(&self) -> Result<BTreeMap<String, String>, Diagnostic> {
-        for (name, value) in &self.defines {
+        let all = || self.default_defines.iter().chain(&self.defines);
+        for (name, value) in all() {
             let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if !is_word || !name.starts_with(|c: char| !c.is_ascii_digit()) {
                 return Err(Diagnostic::error(format!("cannot define {name:?}: it is not a name")));
@@ -118,7 +132,7 @@ impl FrontOptions {
                 )));
             }
         }
-        Ok(self.defines.iter().cloned().collect())
+        Ok(all().cloned().collect())
     }
 }
 
@@ -153,11 +167,10 @@ pub(crate) fn inactive(file: &Arc<SourceFile>) -> Vec<crate::source::Span> {
     skipped.collect()
 }
 
-/// The files that `file` includes when nothing is defined.
+/// The files that `file` includes.
 #[cfg(feature = "slang")]
-pub(crate) fn includes(file: &Arc<SourceFile>, include_dirs: &[PathBuf]) -> Vec<PathBuf> {
-    let options = FrontOptions { include_dirs: include_dirs.to_vec(), ..FrontOptions::default() };
-    let outline = language(file).and_then(|it| preprocess::outline(file, it, &options));
+pub(crate) fn includes(file: &Arc<SourceFile>, options: &FrontOptions) -> Vec<PathBuf> {
+    let outline = language(file).and_then(|it| preprocess::outline(file, it, options));
     outline.map(|outline| outline.includes).unwrap_or_default()
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{FrontOptions, Language, Variant, find_include};
+use super::{FrontOptions, Language, find_include};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 use crate::store::{self, Compiled, FORMAT, Unreadable, newer, source_digest};
@@ -23,28 +23,12 @@ const WGSL: &str = "wgsl";
 const SPIRV: &str = "spvtxt";
 
 impl Output {
-    /// Where it is kept, if its defines are none or a variant's.
+    /// Where it is kept.
     #[cfg(feature = "slang")]
-    pub fn path(&self, variants: &[Variant]) -> Option<PathBuf> {
+    pub fn path(&self, options: &FrontOptions) -> PathBuf {
         let suffix = if super::is_spirv(&self.compiled.code) { SPIRV } else { WGSL };
-        output_path(&self.files[0], variants, &self.compiled.record.defines, suffix)
+        store::path(&self.files[0], options.stored_as.as_deref(), suffix)
     }
-}
-
-/// Where the output for `defines` is kept, if they are none or a variant's.
-fn output_path(
-    file: &SourceFile,
-    variants: &[Variant],
-    defines: &BTreeMap<String, String>,
-    suffix: &str,
-) -> Option<PathBuf> {
-    let mut name = None;
-    if !defines.is_empty() {
-        let same =
-            |it: &&Variant| it.defines.iter().cloned().collect::<BTreeMap<_, _>>() == *defines;
-        name = Some(variants.iter().find(same)?.name.as_str());
-    }
-    Some(store::path(file, name, suffix))
 }
 
 /// Why there is no stored output to use.
@@ -57,10 +41,7 @@ pub(crate) enum Miss {
 
 /// The stored output of `file`, if it was made from the same sources and defines.
 pub(crate) fn open(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Output, Miss> {
-    let defines = options.checked_defines().map_err(Miss::OutOfDate)?;
-    let is_there = |suffix| {
-        output_path(file, &options.variants, &defines, suffix).is_some_and(|path| path.exists())
-    };
+    let is_there = |suffix| store::path(file, options.stored_as.as_deref(), suffix).exists();
     match (Language::of(file.path()), is_there(SPIRV), is_there(WGSL)) {
         (Some(Language::Slang), false, _) => open_as(file, options, WGSL),
         // A build that was killed may have left the other form behind.
@@ -80,8 +61,7 @@ fn open_as(file: &Arc<SourceFile>, options: &FrontOptions, suffix: &str) -> Resu
         ))
     };
     let defines = options.checked_defines().map_err(Miss::OutOfDate)?;
-    let path = output_path(file, &options.variants, &defines, suffix)
-        .ok_or_else(|| miss("missing: no `Variant:` line has these defines".to_owned()))?;
+    let path = store::path(file, options.stored_as.as_deref(), suffix);
     let shown = path.display();
     let compiled = match store::read(&path) {
         Ok(Ok(compiled)) => compiled,
@@ -108,7 +88,13 @@ fn open_as(file: &Arc<SourceFile>, options: &FrontOptions, suffix: &str) -> Resu
         }
     }
     if compiled.record.defines != defines {
-        return Err(miss("stale: its defines have changed".to_owned()));
+        let (was, is) = (listed(&compiled.record.defines), listed(&defines));
+        return Err(miss(format!("stale: it was built with {was}, and is wanted with {is}")));
     }
     Ok(Output { compiled, files, stored: Some(path) })
+}
+
+fn listed(defines: &BTreeMap<String, String>) -> String {
+    let each: Vec<_> = defines.iter().map(|(name, value)| format!("`{name}={value}`")).collect();
+    if each.is_empty() { "no defines".to_owned() } else { each.join(", ") }
 }

@@ -17,7 +17,6 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use cera_compiler::FrontOptions;
-use cera_compiler::internal::config::Config;
 use cera_compiler::internal::front;
 use cera_compiler::internal::overlay::Overlay;
 use proc_macro2::TokenStream;
@@ -25,6 +24,7 @@ use quote::{format_ident, quote};
 
 use super::names;
 use crate::ast::{Item, KernelAttribute};
+use crate::valid;
 
 /// For each error, the struct on which it was shown. An editor expands that one again and again.
 static SHOWN: Mutex<BTreeMap<u64, String>> = Mutex::new(BTreeMap::new());
@@ -46,7 +46,7 @@ pub(super) fn expand(
     let (module, error) =
         (format_ident!("see_the_error_above_{key:x}"), error.into_compile_error());
     let definition = is_first.then(|| quote!(mod #module { #error }));
-    let structs = options.zip(manifest_dir).and_then(|(it, dir)| structs(&it.file.value(), dir));
+    let structs = options.zip(manifest_dir).and_then(|(it, dir)| structs(it, dir));
     let call = options.and_then(|options| options.call.as_ref());
     let names::Types { params, structs, call, outputs, element } =
         names::Types::new(name, call, structs.iter().flatten().map(String::as_str));
@@ -59,11 +59,12 @@ pub(super) fn expand(
 }
 
 /// The words that may name a struct in a shader that does not compile, or in its includes.
-fn structs(shader: &str, manifest_dir: &Path) -> Option<BTreeSet<String>> {
-    let Config { shaders, include_dirs, .. } = Config::for_crate(manifest_dir).ok()?;
-    let options = FrontOptions { include_dirs, overlay: Overlay::new([]), ..Default::default() };
+fn structs(attribute: &KernelAttribute, manifest_dir: &Path) -> Option<BTreeSet<String>> {
+    let config = valid::config(attribute, Some(manifest_dir)).ok()?;
+    let shader = config.shaders.join(attribute.file.value());
+    let options = FrontOptions { overlay: Overlay::new([]), ..valid::front(attribute, &config) };
     // This reads the includes, and the overlay remembers them.
-    front::has_entry_point(&options.overlay.read(&shaders.join(shader)).ok()?, &options);
+    front::has_entry_point(&options.overlay.read(&shader).ok()?, &options);
     let mut names = BTreeSet::new();
     for file in options.overlay.files() {
         let words = file.text().split(|c: char| !c.is_alphanumeric() && c != '_');

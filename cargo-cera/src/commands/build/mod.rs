@@ -6,11 +6,12 @@ mod watch;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use cera_compiler::build;
 use cera_compiler::internal::back::Target;
-use cera_compiler::internal::config;
+use cera_compiler::internal::config::{self, Config, Settings};
+use cera_compiler::{FrontOptions, build};
 
 use crate::report::{Reporter, count, progress};
+use crate::select::Preprocess;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,9 +42,8 @@ pub struct Args {
     /// keep these up to date, until `none` is given.
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = target)]
     target: Vec<Choice>,
-    /// Adds a folder to look for includes and imports in.
-    #[arg(short = 'I', value_name = "DIR", allow_hyphen_values = true)]
-    include_dirs: Vec<PathBuf>,
+    #[command(flatten)]
+    preprocess: Preprocess,
 }
 
 /// A target, or `none`.
@@ -74,7 +74,7 @@ fn once(args: &Args, folders: &Folders, reporter: &mut Reporter) -> build::Repor
     options.budget = args.budget;
     options.targets = args.target.iter().filter_map(|choice| choice.0).collect();
     options.forget_targets = args.target.iter().any(|choice| choice.0.is_none());
-    options.include_dirs.clone_from(&folders.includes);
+    options.compile_with(args.preprocess.over(&folders.settings));
 
     let bar = progress::bar(if args.check { "checking" } else { "building" }, 0);
     let show = |done: usize, all: usize| {
@@ -106,15 +106,17 @@ fn summary(args: &Args, folders: &Folders, report: &build::Report, reporter: &Re
 #[derive(Clone, PartialEq)]
 struct Folders {
     shaders: PathBuf,
+    settings: Settings,
+    /// Those of the arguments too.
     includes: Vec<PathBuf>,
+    packages: Vec<(String, PathBuf)>,
     /// The manifests that may hold such settings.
     manifests: Vec<PathBuf>,
 }
 
 impl Folders {
     fn of(args: &Args) -> Result<Self> {
-        let mut includes = args.include_dirs.clone();
-        let (shaders, manifests) = match &args.dir {
+        let (shaders, settings, mut manifests) = match &args.dir {
             Some(dir) => {
                 let shown = dir.display();
                 ensure!(
@@ -125,19 +127,20 @@ impl Folders {
                     .canonicalize()
                     .with_context(|| format!("cannot read the folder {shown}"))?;
                 let manifests = whole.ancestors().map(|dir| dir.join("Cargo.toml"));
-                (dir.clone(), manifests.filter(|path| path.is_file()).collect())
+                (dir.clone(), Settings::of(dir)?, manifests.filter(|path| path.is_file()).collect())
             }
             None => {
                 let here = std::env::current_dir().context("cannot read the current directory")?;
                 let manifest_dir = config::manifest_dir_above(&here).context(
                     "there is no Cargo.toml here or above; name a folder: `cargo cera build DIR`",
                 )?;
-                let config = config::Config::for_crate(manifest_dir)?;
-                includes.extend(config.include_dirs);
-                (config.shaders, config.files)
+                let Config { shaders, settings, .. } = Config::for_crate(manifest_dir, None)?;
+                let shared = Settings::of(&shaders)?;
+                (shaders, settings.then(shared), Vec::new())
             }
         };
-        includes.extend(config::include_dirs_for(&shaders)?);
-        Ok(Folders { shaders, includes, manifests })
+        manifests.extend(settings.files.iter().cloned());
+        let FrontOptions { include_dirs, packages, .. } = args.preprocess.over(&settings);
+        Ok(Folders { shaders, settings, includes: include_dirs, packages, manifests })
     }
 }

@@ -23,9 +23,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Reads the shaders, the manifests and `others`, and all that they name.
+    /// Reads the shaders, the packages, the manifests and `others`, and all that they name.
     pub fn take(folders: &Folders, others: &BTreeSet<PathBuf>) -> Self {
         let mut pending = build::sources(&folders.shaders).unwrap_or_default();
+        let packages = folders.packages.iter().filter(|(_, dir)| *dir != folders.shaders);
+        pending.extend(packages.flat_map(|(_, dir)| build::sources(dir).unwrap_or_default()));
         pending.extend(folders.manifests.iter().chain(others).cloned());
         let (mut files, mut identities) = (BTreeMap::new(), HashSet::new());
         while let Some(path) = pending.pop() {

@@ -111,14 +111,15 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
 
 /// Compiles and checks what the arguments name. It also counts what could not be.
 fn cases(args: &Args, reporter: &mut Reporter) -> Result<(Vec<Case>, usize)> {
-    let files = args.compile.files(&args.paths)?;
+    let compile = args.compile.within(&args.paths);
+    let files = compile.files(&args.paths)?;
     ensure!(!files.is_empty(), "there is no compute shader in {}", args.paths[0].display());
     let (mut cases, mut failures) = (Vec::new(), 0);
     let bar = progress::bar("checking", files.len());
     for file in &files {
         let mut findings = Diagnostics::default();
         let all_variants = args.compile.entry.is_none();
-        let compiled = args.compile.each_kernel(file, all_variants, |shader, entry, variant| {
+        let compiled = compile.each_kernel(file, all_variants, |shader, entry, variant| {
             let mut case = || {
                 let (kernel, hazards) = shader.kernel_with_hazards(entry)?;
                 findings.extend(kernel.warnings().clone());

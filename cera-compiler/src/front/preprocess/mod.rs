@@ -43,6 +43,8 @@ pub(super) struct Output {
     pub line_map: LineMap,
     pub active: Vec<Active>,
     pub includes: Vec<PathBuf>,
+    /// Each `#define` of a name that is given, in whichever branch it stands.
+    pub overruled: Vec<Span>,
 }
 
 /// Makes the code. For Slang and GLSL that is only near enough to hold it to the limits.
@@ -80,6 +82,8 @@ struct Preprocessor<'a> {
     /// Whether no other preprocessor will see the source.
     strict: bool,
     macros: Macros,
+    /// The given names, which no `#define` changes until an `#undef` frees them.
+    given: HashSet<String>,
     files: Files,
     once: HashSet<PathBuf>,
     entered: HashSet<PathBuf>,
@@ -103,6 +107,7 @@ impl<'a> Preprocessor<'a> {
             expands,
             strict,
             macros: Macros { lenient: !strict, ..Macros::default() },
+            given: HashSet::new(),
             files: Files::default(),
             once: HashSet::new(),
             entered: HashSet::new(),
@@ -110,12 +115,13 @@ impl<'a> Preprocessor<'a> {
             includes: 0,
             output: Output::default(),
         };
-        let given = options.checked_defines()?;
-        let given = given.iter().map(|(name, value)| format!("#define {name} {value}\n"));
+        let defines = options.checked_defines()?;
+        let given = defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
         let given = language.predefined().to_owned() + &given.collect::<String>();
         if !given.is_empty() {
             this.file(Lexed::new(&SourceFile::new(GIVEN, &given), language)?)?;
         }
+        this.given = defines.into_keys().collect();
         this.file(Lexed::new(file, language)?)?;
         Ok(Output { includes: this.files.in_order, ..this.output })
     }
@@ -182,13 +188,19 @@ impl<'a> Preprocessor<'a> {
                         self.refuse(error("`#endif` has no `#if`".into()))?;
                     }
                 }
+                "define" if rest.first().is_some_and(|it| self.given.contains(lexed.text(*it))) => {
+                    self.output.overruled.push(span);
+                }
                 _ if !active => {}
                 "include" => self.include(&lexed, rest, &span)?,
                 "define" => self
                     .define(&lexed, part.start + 2..part.end, &span)
                     .or_else(|error| self.refuse(error))?,
                 "undef" => match rest {
-                    [name] => drop(self.macros.defined.remove(lexed.text(*name))),
+                    [name] => {
+                        self.given.remove(lexed.text(*name));
+                        self.macros.defined.remove(lexed.text(*name));
+                    }
                     _ => self.refuse(error("`#undef` takes one name".into()))?,
                 },
                 "pragma" => {
@@ -319,14 +331,6 @@ impl<'a> Preprocessor<'a> {
             });
             let names = names.ok_or_else(|| error("expected `#define NAME(a, b) value`"))?;
             params = Some(names.iter().step_by(2).map(|name| Rc::clone(&name.text)).collect());
-        }
-        if let Some(given) = self.macros.defined.get(&name)
-            && self.strict
-            && given.span.file().path().as_os_str() == GIVEN
-            && !given.body.iter().map(|it| &it.text).eq(body.iter().map(|it| &it.text))
-        {
-            return Err(error(&format!("this would undo the value that `{name}` was given"))
-                .help(format!("make it a default: put it between `#ifndef {name}` and `#endif`")));
         }
         if params.is_none() {
             self.output.active.push(Active::Define(Rc::clone(lexed), part));

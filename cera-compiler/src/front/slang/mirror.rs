@@ -68,7 +68,7 @@ impl Mirror {
 }
 
 /// The names of the files that `text` may read, in any branch of an `#if`.
-fn named_files(text: &str) -> Vec<String> {
+pub(in crate::front) fn named_files(text: &str) -> Vec<String> {
     let words: Vec<&str> = lex(text, Language::Slang).map(|token| token.text(text)).collect();
     let mut names = Vec::new();
     for (at, word) in words.iter().enumerate() {

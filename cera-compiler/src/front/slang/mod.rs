@@ -18,6 +18,8 @@ mod tidy;
 mod worker;
 
 #[cfg(feature = "slang")]
+pub(super) use mirror::named_files;
+#[cfg(feature = "slang")]
 pub(super) use route::compile;
 #[cfg(feature = "slang")]
 pub(crate) use route::is_current;

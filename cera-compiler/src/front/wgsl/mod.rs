@@ -20,7 +20,7 @@ const MISSING: [(&str, &str); 2] = [
 ];
 
 pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Unit, Diagnostic> {
-    let preprocess::Output { text, mut line_map, active, includes } =
+    let preprocess::Output { text, mut line_map, active, includes, .. } =
         preprocess::expand(file, Language::Wgsl, options)?;
     let (attributes, constants) = Attributes::find(&text);
     let added = missing_functions(&text) + &constants;

@@ -72,14 +72,6 @@ fn bad_directives_are_errors_at_their_line() {
 }
 
 #[test]
-fn a_define_in_the_file_cannot_silently_undo_a_given_one() {
-    let options =
-        FrontOptions { defines: vec![("N".into(), "4".into())], ..FrontOptions::default() };
-    let errors = Tree::new(&[("a.wgsl", "#define N 8")]).load_with("a.wgsl", &options).unwrap_err();
-    assert!(errors[0].help[0].contains("#ifndef N"), "{errors}");
-}
-
-#[test]
 fn includes_nest_and_are_read_once() {
     let tree = Tree::new(&[
         (

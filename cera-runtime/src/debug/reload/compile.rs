@@ -24,7 +24,9 @@ impl Origin {
             // The cure may be a file that does not exist yet.
             let folders = files.iter().filter(|file| file.is_file()).filter_map(|it| it.parent());
             let folders: Vec<_> = folders.map(PathBuf::from).collect();
-            files.extend(folders.into_iter().chain(self.options.front.include_dirs.clone()));
+            let front = &self.options.front;
+            files.extend(folders.into_iter().chain(front.include_dirs.clone()));
+            files.extend(front.packages.iter().map(|(_, dir)| dir.clone()));
             let errors = findings.into_iter().filter(|it| it.severity == Severity::Error);
             errors.collect::<Diagnostics>().to_string()
         })
