@@ -104,7 +104,8 @@ impl<'a> Source<'a> {
     pub fn extent(&self) -> Result<Extent> {
         Ok(match self {
             Source::Buffer { layout, declared, input: Some(input), .. } => {
-                let rank = layout.shape.as_ref().map_or(1, |shape| shape.axes.len());
+                let dense = layout.shape.as_ref().filter(|shape| shape.strided.is_none());
+                let rank = dense.map_or(1, |shape| shape.axes.len());
                 input.extent(layout, declared, rank)?
             }
             Source::Buffer { asked: Some(len), .. } => Extent::Len(*len),
@@ -168,9 +169,9 @@ impl<'a> Source<'a> {
     }
 }
 
-/// The extents that the header gives a buffer.
+/// The extents that the header gives a buffer. Those of a view are not the whole buffer's.
 fn stated_axes(scope: &Scope<'_>, binding: &Binding) -> Option<Vec<u64>> {
-    let axes = binding.shape()?.axes.iter();
+    let axes = binding.shape().filter(|shape| shape.strided.is_none())?.axes.iter();
     axes.map(|axis| u64::try_from(axis.eval(scope).ok()?).ok()).collect()
 }
 

@@ -29,13 +29,14 @@ pub(crate) fn find(kernel: &CheckedKernel) -> Vec<(usize, Vec<Expr>)> {
     all.collect()
 }
 
-/// Whether it is a `write` buffer with no padding, which a store would leave as it was.
+/// Whether it is a `write` buffer with no padding or gaps, which a store would leave as it was.
 fn is_dense_output(binding: &Binding) -> bool {
     let is_dense = binding.buffer().is_some_and(|layout| {
         matches!(layout.element, Type::Scalar(_) | Type::Vector { .. })
             && layout.element.size() == layout.stride
     });
-    binding.access == Access::Write && binding.shape().is_some() && is_dense
+    let is_whole = binding.shape().is_some_and(|shape| shape.strided.is_none());
+    binding.access == Access::Write && is_whole && is_dense
 }
 
 fn is_only_stored_to(nest: &Nest, binding: &Binding) -> bool {

@@ -84,7 +84,7 @@ impl Contract {
 
     /// The bytes that the params take, in whole words.
     pub(crate) fn params_size(&self) -> u32 {
-        self.params.as_ref().map_or(0, |params| params.size.next_multiple_of(4))
+        self.params.as_ref().map_or(0, |params| params.end().next_multiple_of(4))
     }
 
     fn overrides_offset(&self) -> u32 {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Expr, Struct, Type};
+use crate::{Shape, Struct, Type};
 
 /// One resource that the entry point uses. The params buffer is not one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -153,32 +153,6 @@ pub enum BufferSpace {
     Storage,
     /// `var<uniform>`
     Uniform,
-}
-
-/// A buffer's element count, as the product of its axes.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Shape {
-    /// The extents, slowest first.
-    pub axes: Vec<Expr>,
-    /// Whether the count is a minimum (`len >= e`) rather than exact.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub at_least: bool,
-}
-
-impl Shape {
-    /// The element count as one expression.
-    pub fn count(&self) -> Expr {
-        Expr::product(self.axes.iter().cloned())
-    }
-}
-
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.at_least {
-            return write!(f, "len >= {}", self.count());
-        }
-        self.axes.iter().try_for_each(|axis| write!(f, "[{axis}]"))
-    }
 }
 
 /// A texture binding.

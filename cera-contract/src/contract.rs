@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Assumption, Binding, Expr, Field, Scalar};
+use crate::{Assumption, Binding, Expr, Field, Scalar, Shape};
 
 /// Everything that a host must know to launch one entry point.
 ///
@@ -79,7 +79,7 @@ impl Contract {
         let shapes = self.bindings.iter().filter_map(Binding::shape);
         (self.definitions.iter().map(|definition| &definition.value))
             .chain(&self.requires)
-            .chain(shapes.flat_map(|shape| &shape.axes))
+            .chain(shapes.flat_map(Shape::expressions))
             .chain(self.dispatch.iter().flatten())
             .chain(&self.workgroup_size)
     }
@@ -88,17 +88,68 @@ impl Contract {
     pub fn param_fields(&self) -> &[Field] {
         self.params.as_ref().map_or(&[], |params| &params.fields)
     }
+
+    /// Each variable of the code that holds params.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> {
+        self.params.iter().flat_map(Params::blocks)
+    }
+
+    /// The block that is bound at a group and index, or with `None` the immediates.
+    pub fn block_at(&self, slot: Option<(u32, u32)>) -> Option<Block> {
+        self.blocks().find(|block| block.location.slot() == slot)
+    }
 }
 
 /// The block of values that a launch passes to the shader.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Params {
+    /// Where the shader finds its first block.
+    pub location: ParamsLocation,
+    /// The size of that block in bytes, padding included.
+    pub size: u32,
+    /// The fields of all blocks, without padding. The launcher computes those that have a
+    /// [`Definition`].
+    pub fields: Vec<Field>,
+    /// The further blocks: uniforms that the header's expressions name. Each is one of the fields.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub uniforms: Vec<Block>,
+}
+
+impl Params {
+    /// The most blocks. Every device moves so many bindings by an offset, and one of our own.
+    pub const MOST_BLOCKS: usize = 7;
+
+    /// The first block, and then the others.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> {
+        let first = Block { location: self.location, offset: 0, size: self.size };
+        std::iter::once(first).chain(self.uniforms.iter().copied())
+    }
+
+    /// The end of the last block.
+    pub fn end(&self) -> u32 {
+        self.uniforms.last().map_or(self.size, |block| block.bytes().end)
+    }
+}
+
+/// The part of the params that one variable of the code holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Block {
     /// Where the shader finds it.
     pub location: ParamsLocation,
+    /// Its first byte in the params: a multiple of [`Block::ALIGNMENT`].
+    pub offset: u32,
     /// Its size in bytes, padding included.
     pub size: u32,
-    /// Its fields, without padding. The launcher computes those that have a [`Definition`].
-    pub fields: Vec<Field>,
+}
+
+impl Block {
+    /// Every device can bind a buffer from a multiple of this, so one copy serves all blocks.
+    pub const ALIGNMENT: u32 = 256;
+
+    /// Its bytes in the params.
+    pub fn bytes(self) -> std::ops::Range<u32> {
+        self.offset..self.offset.saturating_add(self.size)
+    }
 }
 
 /// Where a shader finds its params.

@@ -32,6 +32,13 @@ pub enum Violation {
         /// The shape worked out: `rows*cols = 3*4 = 12`.
         working: String,
     },
+    /// The strides of a `write` view do not keep its elements apart.
+    Overlap {
+        /// The buffer's name.
+        buffer: String,
+        /// The view worked out: `[rows: stride][n] = [2: 3][4]`.
+        working: String,
+    },
     /// A tensor has the wrong shape.
     Shape {
         /// The binding's name.
@@ -97,6 +104,10 @@ impl fmt::Display for Violation {
                 let least = if *at_least { "at least " } else { "" };
                 write!(f, "{buffer} has {has} element{plural}, needs {least}{working}")
             }
+            Self::Overlap { buffer, working } => write!(
+                f,
+                "{buffer} is written as {working}, whose axes overlap: each stride must step beyond all that the smaller ones reach"
+            ),
             Self::Shape { name, shape, mismatch } => {
                 write!(f, "{name} is {shape:?}, but {mismatch}")
             }

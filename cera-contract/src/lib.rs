@@ -42,6 +42,7 @@ mod program;
 mod sanitized;
 mod scalars;
 mod scope;
+mod shape;
 mod solve;
 mod types;
 mod verdict;
@@ -50,9 +51,9 @@ mod views;
 pub use arguments::{Argument, ArgumentKind};
 pub use assumption::Assumption;
 pub use binding::{
-    Access, Binding, BufferLayout, BufferSpace, Resource, Sample, Shape, Texture, TextureDimension,
+    Access, Binding, BufferLayout, BufferSpace, Resource, Sample, Texture, TextureDimension,
 };
-pub use contract::{Contract, Definition, Feature, Override, Params, ParamsLocation};
+pub use contract::{Block, Contract, Definition, Feature, Override, Params, ParamsLocation};
 pub use error::{Error, Violation};
 pub use expr::{Env, EvalError, Expr, Float, Op, ParseError};
 pub use located::{Located, SourceLine, SourceMap};
@@ -62,6 +63,7 @@ pub use program::{Emitted, Folded, MatrixUse, Printing, Program, Specialisable, 
 pub use sanitized::{Sanitized, Shadow, Site, state};
 pub use scalars::{Leaf, Step};
 pub use scope::Scope;
+pub use shape::{Places, Shape, Strided};
 pub use solve::{Given, Role, Signature, Solver};
 pub use types::{Field, Scalar, Struct, Type};
 pub use verdict::{Property, Verdict};

@@ -1,6 +1,6 @@
 //! A contract's symbols, given values.
 
-use crate::{Binding, Contract, Env, Error, EvalError, Expr, Scalar, Shape, Violation};
+use crate::{Binding, Contract, Env, Error, EvalError, Expr, Places, Scalar, Shape, Violation};
 
 /// A contract with values for its symbols: all of them for a launch, some for `explain`.
 ///
@@ -71,10 +71,37 @@ impl<'a> Scope<'a> {
             let extent = self.within(axis, 0..=i128::MAX, &what)?;
             count = if extent == 0 { Some(0) } else { count.and_then(|n| n.checked_mul(extent)) };
         }
+        if let Some(strided) = &shape.strided {
+            let part = |part: &str| format!("{part} of {}", binding.name);
+            for stride in strided.strides.iter().flatten() {
+                self.within(stride, 0..=i128::MAX, &|| part("a stride"))?;
+            }
+            self.within(&strided.offset, 0..=i128::MAX, &|| part("the offset"))?;
+            count = count.filter(|&count| count == 0);
+        }
         match count.and_then(|count| u32::try_from(count).ok()) {
             Some(count) => Ok(Some(count)),
-            None => self.count(&shape.count(), &what).map(Some),
+            None => self.count(&shape.reach(), &what).map(Some),
         }
+    }
+
+    /// Where the elements lie that the shape of `binding` states, if it is a buffer that has one.
+    pub fn places(&self, binding: &Binding) -> Result<Option<Places>, Error> {
+        let Some((shape, len)) = binding.shape().zip(self.shape_len(binding)?) else {
+            return Ok(None);
+        };
+        let Some(strided) = shape.strided.as_ref().filter(|_| len > 0) else {
+            return Ok(Some(Places::first(len.into())));
+        };
+        let value = |expr: &Expr| {
+            let value = self.within(expr, 0..=i128::MAX, &|| format!("the view {}", binding.name));
+            value.map(|value| u64::try_from(value).unwrap_or(u64::MAX))
+        };
+        let runs = shape.runs().into_iter().map(|(axis, by)| Ok((value(&axis)?, value(&by)?)));
+        let mut axes: Vec<(u64, u64)> = runs.collect::<Result<_, Error>>()?;
+        axes.retain(|&(extent, _)| extent > 1);
+        axes.sort_by_key(|&(_, stride)| stride);
+        Ok(Some(Places { offset: value(&strided.offset)?, axes }))
     }
 
     /// The value of each axis of `shape`, which is that of the binding `name`.

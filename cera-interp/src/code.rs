@@ -42,7 +42,9 @@ pub struct Code {
     pub body: Vec<Op>,
     /// The registers that are used.
     pub registers: Range<Reg>,
-    /// The contract's bindings, then the params, then the variables in workgroup memory.
+    /// The blocks of the params.
+    pub blocks: Vec<cera_contract::Block>,
+    /// The contract's bindings, then those blocks, then the variables in workgroup memory.
     pub variables: Vec<Variable>,
     /// The span of each access to a variable.
     pub sites: Vec<Span>,

@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use cera_contract::{Access, Assumption, Contract, Expr, Resource, Scope};
+use cera_contract::{Access, Assumption, Contract, Expr, Places, Resource, Scope};
 use naga::valid::ModuleInfo;
 use naga::{Module, Span};
 
@@ -235,14 +235,17 @@ fn unwritten(job: Job, scope: &Scope, state: &State, index: usize, len: u64) -> 
     let (binding, view) = (job.contract.bindings.get(index)?, &job.views[index]);
     let (name, pages) =
         (&binding.name, &state.objects.get(view.object).filter(|_| view.starts_unwritten)?.pages);
-    let len = scope.needed_len(name).ok().flatten().map_or(len, u64::from);
-    let layout = binding.buffer()?;
-    if len == 0 || pages.has(view.start + layout.byte_size(0), len * u64::from(layout.stride)) {
+    let places = scope.places(binding).ok().flatten().unwrap_or(Places::first(len));
+    let (layout, len) = (binding.buffer()?, places.count());
+    let has = |all: std::ops::Range<u64>| {
+        pages.has(view.start + layout.byte_size(all.start), len * u64::from(layout.stride))
+    };
+    if len == 0 || places.range().is_some_and(has) {
         return None;
     }
     // What is missing may be padding.
     let is_written = Elements::new(binding, None, view.len).written(pages, view.start);
-    let mut missed = (0..len).filter(|&element| !is_written(element));
+    let mut missed = places.iter().filter(|&element| !is_written(element));
     let element = format!("{name}[{}]", missed.next()?);
     let what = format!(
         "no invocation writes {element}; {} of {len} elements are left unwritten",

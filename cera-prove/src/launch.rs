@@ -4,12 +4,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cera_contract::{ArgumentKind, Expr, Op, Resource, Scalar, Texture, TextureDimension};
+use cera_contract::{
+    Access, ArgumentKind, Expr, Op, Resource, Scalar, Shape, Texture, TextureDimension,
+};
 use cera_ir::index::{Atom, Cond, Poly, Range, Source, Terms};
+use naga::{GlobalVariable, Handle};
 
 use crate::limits::{Ceiling, Limit};
 use crate::logic;
 use crate::subject::{Subject, conjuncts};
+use crate::view::{Axis, View};
 
 const WORD: Range = Range { lo: 0, hi: u32::MAX as i128 };
 const SHIFTS: Range = Range { lo: *Op::SHIFTS.start(), hi: *Op::SHIFTS.end() };
@@ -21,6 +25,8 @@ pub struct Launch {
     pub lens: Vec<Poly>,
     /// For each buffer, the element count that the header gives it, or at least gives it.
     pub stated_lens: Vec<Option<Poly>>,
+    /// That of each buffer whose shape is a strided view.
+    pub views: Vec<Option<View>>,
     /// The size of each binding that is a texture.
     pub textures: Vec<Option<TextureSize>>,
     pub assumed: Vec<Assumed>,
@@ -124,18 +130,28 @@ impl Launch {
             builder.axioms.extend([holds, defined]);
         }
 
-        let mut lens = Vec::new();
+        let (mut lens, mut views) = (Vec::new(), Vec::new());
         for binding in &contract.bindings {
             let len = Expr::Len(binding.name.clone());
             if binding.buffer().is_none() {
                 lens.push(0.into());
+                views.push(None);
                 continue;
             }
             let range = builder.len_range(&binding.name);
             let value = builder.bounded(&len, range);
             let is_sure = range == WORD || value.constant().is_some_and(|len| len <= range.hi);
             limits.extend((!is_sure).then(|| Expr::binary(Op::Lt, len, Expr::Int(range.hi + 1))));
-            if let Some(shape) = binding.shape() {
+            views.push(binding.shape().and_then(|shape| builder.view(shape, &value)));
+            if let Some(shape) = binding.shape().filter(|shape| shape.strided.is_some()) {
+                // With a stride of 0, the buffer's length does not limit the view's.
+                if range != WORD && shape.axes.len() > 1 && binding.access != Access::Write {
+                    limits.push(Expr::binary(Op::Lt, shape.elements(), Expr::Int(range.hi + 1)));
+                }
+                if range != WORD && shape.axes.len() > 1 || binding.access == Access::Write {
+                    builder.bounded(&shape.elements(), range);
+                }
+            } else if let Some(shape) = binding.shape() {
                 shape.axes.iter().for_each(|axis| drop(builder.bounded(axis, Range::NATURAL)));
                 let spare = &value - builder.bounded(&shape.count(), Range::NATURAL);
                 builder
@@ -180,6 +196,7 @@ impl Launch {
             slots,
             lens,
             stated_lens,
+            views,
             textures,
             assumed,
             groups,
@@ -189,6 +206,15 @@ impl Launch {
             limits,
         };
         (launch, builder.axioms)
+    }
+
+    /// The view of the buffer `global`, if its shape is one and counts the code's own elements.
+    pub fn view(&self, subject: &Subject, global: Handle<GlobalVariable>) -> Option<&View> {
+        let (index, binding) = subject.binding(global)?;
+        let layout = binding.buffer()?;
+        let is_own =
+            layout.code_stride == Some(layout.stride) && subject.globals_of(index).count() == 1;
+        self.views[index].as_ref().filter(|_| is_own)
     }
 
     /// Lets the workgroup be one beyond the dispatch, on any axis.
@@ -223,6 +249,26 @@ impl Builder<'_> {
     fn stated_len(&mut self, name: &str) -> Option<Poly> {
         let least = self.subject.stated_len(name)?;
         Some(self.value(&least).0)
+    }
+
+    /// A buffer of `len` elements holds the view `shape`, unless that is empty.
+    fn view(&mut self, shape: &Shape, len: &Poly) -> Option<View> {
+        let offset = self.value(&shape.strided.as_ref()?.offset).0;
+        shape.expressions().for_each(|part| drop(self.bounded(part, Range::NATURAL)));
+        let extents = shape.axes.iter().map(|axis| {
+            let extent = self.value(axis).0;
+            let has_any = self.terms.lt(0, extent);
+            self.simplified(has_any)
+        });
+        let has_elements: Vec<Cond> = extents.collect();
+        let (has_elements, reach) = (self.terms.all(has_elements), self.value(&shape.reach()).0);
+        let fits = self.terms.le(reach, len);
+        self.axioms.push(self.terms.implies(has_elements, fits));
+        let axes = shape.runs().into_iter().map(|(extent, stride)| Axis {
+            extent: self.bounded(&extent, Range::NATURAL),
+            stride: self.value(&stride).0,
+        });
+        Some(View { offset, axes: axes.collect(), len: len.clone() })
     }
 
     /// A texture has the shape that the header gives it. It may have more layers.
@@ -347,6 +393,7 @@ impl Builder<'_> {
         let mut least = None;
         if let Expr::Len(name) = leaf
             && let Some(shape) = self.subject.contract.binding(name)?.1.shape()
+            && shape.strided.is_none()
         {
             let count = self.value(&shape.count()).0;
             if !shape.at_least {

@@ -25,6 +25,7 @@ mod slots;
 mod subject;
 mod suggest;
 mod symbolic;
+mod view;
 
 pub use budget::Progress;
 pub use cases::names_large_values;

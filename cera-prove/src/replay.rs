@@ -1,7 +1,7 @@
 //! Runs as much of a launch in the interpreter as a property needs: one invocation, a few
 //! workgroups, or all.
 
-use cera_contract::{Access, Property, Scope};
+use cera_contract::{Access, Places, Property, Scope};
 use cera_interp::{End, Fault, Footprint, Site, Trial};
 use naga::Span;
 
@@ -139,7 +139,10 @@ impl<'a> Whole<'a> {
         let stated = self.subject.stated_len(&contract.bindings[binding].name);
         let stated = stated.filter(|_| contract.bindings[binding].buffer().is_some());
         let len = stated.and_then(|len| u64::try_from(len.eval(&scope).ok()?).ok()).unwrap_or(0);
-        match (0..len).find(|&element| !self.footprint.is_written(binding, element)) {
+        let places = scope.places(&contract.bindings[binding]).ok().flatten();
+        let places = places.unwrap_or(Places::first(len));
+        let missed = places.iter().find(|&element| !self.footprint.is_written(binding, element));
+        match missed {
             Some(element) => Err(End::Fault(self.fault(binding, element, span, [0; 3]))),
             None => Ok(()),
         }

@@ -1,6 +1,6 @@
 //! What is being proved: a kernel, and the launches that it may get.
 
-use cera_contract::{Argument, Binding, Contract, Expr, Op, Property, Scalar, Type};
+use cera_contract::{Argument, Binding, Block, Contract, Expr, Op, Property, Scalar, Type};
 use cera_interp::{Interpreter, Site, Trial};
 use naga::valid::ModuleInfo;
 use naga::{AddressSpace, GlobalVariable, Handle, Module, Span};
@@ -56,6 +56,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The element count of the buffer `name`: its shape's, or else the least that is required.
+    /// That of a view leaves out the gaps.
     pub fn stated_len(&self, name: &str) -> Option<Expr> {
         let (binding, len) = (self.contract.binding(name)?.1, Expr::Len(name.to_owned()));
         let parts = self.contract.requires.iter().flat_map(conjuncts);
@@ -66,17 +67,17 @@ impl<'a> Subject<'a> {
         });
         binding
             .shape()
-            .map(|shape| shape.count())
+            .map(|shape| shape.elements())
             .or_else(|| required.next().map(|it| (**it).clone()))
     }
 
-    /// Whether `global` is where the params are bound.
-    pub fn holds_params(&self, global: Handle<GlobalVariable>) -> bool {
+    /// The block of the params that `global` is, if it is one.
+    pub fn block(&self, global: Handle<GlobalVariable>) -> Option<Block> {
         let global = &self.module.global_variables[global];
-        self.contract.params.as_ref().is_some_and(|params| match params.location.slot() {
-            None => global.space == AddressSpace::Immediate,
-            slot => global.binding.as_ref().map(|it| (it.group, it.binding)) == slot,
-        })
+        let slot = global.binding.as_ref().map(|it| (it.group, it.binding));
+        self.contract
+            .block_at(slot)
+            .filter(|_| slot.is_some() || global.space == AddressSpace::Immediate)
     }
 
     /// The argument block in which the slots have these values.

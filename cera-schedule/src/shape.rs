@@ -3,8 +3,8 @@
 /// One launch. A scheduled kernel is right for no other.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shape {
-    /// The params, if the kernel has any.
-    pub params: Option<Params>,
+    /// Each variable that holds params.
+    pub params: Vec<Params>,
     /// The `@id` and the value of each override that the launch sets.
     pub overrides: Vec<(u16, f64)>,
     /// The workgroup count, before any folding.
@@ -15,7 +15,7 @@ pub struct Shape {
     pub sizes: Vec<((u32, u32), u64)>,
 }
 
-/// Where a kernel's params are, and what is known of them.
+/// Where some of a kernel's params are, and what is known of them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Params {
     /// The group and the index, or `None` for immediates.

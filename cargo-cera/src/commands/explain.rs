@@ -217,22 +217,23 @@ fn to_text(contract: &Contract, scope: &Scope, values: &Values) -> Result<String
     });
     section(&mut text, "bindings", rows)?;
 
-    if let Some(params) = &contract.params {
-        let place = match params.location {
+    for block in contract.blocks() {
+        let place = match block.location {
             ParamsLocation::Storage { group, index } => format!("storage, {}", slot(group, index)),
             ParamsLocation::Uniform { group, index } => format!("uniform, {}", slot(group, index)),
             ParamsLocation::Immediate => "immediates".to_owned(),
         };
-        let rows = params.fields.iter().map(|field| {
+        let fields = contract.param_fields().iter();
+        let rows = fields.filter(|field| block.bytes().contains(&field.offset)).map(|field| {
             let note = if contract.definition(&field.name).is_some() { "computed" } else { "" };
             vec![
-                format!("byte {}", field.offset),
+                format!("byte {}", field.offset - block.offset),
                 field.name.clone(),
                 field.ty.to_string(),
                 note.to_owned(),
             ]
         });
-        section(&mut text, &format!("params ({} bytes; {place})", params.size), rows)?;
+        section(&mut text, &format!("params ({} bytes; {place})", block.size), rows)?;
     }
     section(&mut text, "host fields", contract.host.iter().map(|name| vec![name.clone()]))?;
     let rows = contract.overrides.iter().map(|item| {

@@ -39,8 +39,8 @@ pub(super) struct Metal {
 impl Metal {
     pub fn new(contract: &Contract) -> Self {
         let location = contract.params.as_ref().map(|params| params.location);
-        let params =
-            location.and_then(ParamsLocation::slot).map(|slot| (slot, Table::Buffer, false));
+        let slots = contract.blocks().filter_map(|block| block.location.slot());
+        let params = slots.map(|slot| (slot, Table::Buffer, false));
         let bound = contract.bindings.iter().map(|binding| {
             let table = match binding.resource {
                 Resource::Buffer(_) => Table::Buffer,

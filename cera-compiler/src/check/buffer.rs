@@ -101,11 +101,11 @@ impl Checker<'_> {
         let mut shape = None;
         if let Some(chosen) = chosen
             && let Some(found) = self.stated_shape(subject, &view.0, code_stride.is_some(), symbols)
-            && let Some((counted, stated)) = self.count(subject, &found, chosen, view, &views)
+            && let Some((counted, mut stated)) = self.count(subject, &found, chosen, view, &views)
         {
             let span = found.candidate.span;
-            let axes = stated.axes.iter().map(|axis| symbols.resolve(axis, &span)).collect();
-            (view, shape) = (counted, Some((Shape { axes, ..stated }, span)));
+            stated.expressions_mut().for_each(|part| *part = symbols.resolve(part, &span));
+            (view, shape) = (counted, Some((stated, span)));
         }
         if code_stride.is_none() {
             let len = contents.min_size().div_ceil(view.1);
@@ -129,7 +129,7 @@ impl Checker<'_> {
                         view,
                         head,
                         &contents,
-                        Some(Shape { axes: vec![Expr::from(len)], at_least: false }),
+                        Some(Shape::exact(vec![Expr::from(len)])),
                     ));
                 }
             }

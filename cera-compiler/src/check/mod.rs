@@ -17,6 +17,7 @@ mod locals;
 mod params;
 mod shape;
 mod symbols;
+mod uniforms;
 mod words;
 
 use cera_contract::{Binding, Contract};
@@ -129,18 +130,24 @@ impl Checker<'_> {
     /// The contract, and the place of each of its assumptions.
     fn contract(&mut self) -> (Contract, Vec<Span>) {
         let (code, header) = (self.code, self.header);
+        let mut uniforms = uniforms::named(code, header);
         let source = params::choose(code, header);
         let locals = Locals::new(
             code,
             source.as_ref().map(|source| (source.name.as_str(), &source.contents)),
         );
-        let params = source.as_ref().map(|source| self.params(source, &locals)).unwrap_or_default();
+        let mut params = source.as_ref().map(|it| self.params(it, &locals)).unwrap_or_default();
+        let source = source.map(|source| source.global);
+        uniforms.retain(|uniform| Some(uniform.global) != source && !uniform.is_hidden_by(&params));
+        self.add_uniforms(&uniforms, &mut params);
         let mut symbols = Symbols::new(code, header, &locals, &params);
         let workgroup_size = self.workgroup_size(&mut symbols);
         let mut implied = Vec::new();
         let dispatch = self.dispatch(&workgroup_size, &mut symbols, &mut implied);
         symbols.define_stated(&params);
-        let bindings = self.bindings(source.map(|source| source.global), &mut symbols);
+        let mut bindings = self.bindings(source, &mut symbols);
+        bindings
+            .retain(|binding| uniforms.iter().all(|it| it.slot != (binding.group, binding.index)));
         let mut requires = self.requires(&bindings, &mut symbols);
         let (assumes, assumption_spans) = self.assumes(&bindings, &mut symbols).into_iter().unzip();
         header.doubts.chunks(1).for_each(|doubt| _ = self.settle(doubt, &symbols));

@@ -7,14 +7,14 @@ use super::code::{Code, slot};
 use super::layout::{self, Contents};
 use super::locals::Locals;
 use super::words::{self, Words};
-use super::{Checker, Element, flow};
+use super::{Checker, Element, flow, uniforms};
 use crate::header::{self, BindingLine, Header, Stated, Tuple, limits};
 use crate::source::Span;
 use crate::{Diagnostic, Fix};
 use cera_contract::Expr;
 
 /// The most bytes of params: the size of a uniform buffer on every device.
-const MAX_SIZE: u32 = 65536;
+pub(super) const MAX_SIZE: u32 = 65536;
 
 /// The variable that holds the params.
 pub(super) struct Source {
@@ -32,6 +32,8 @@ pub(super) struct Found {
     pub spans: Vec<Option<Span>>,
     /// Words that the tuple itself defines.
     pub definitions: Vec<Stated<(String, Expr)>>,
+    /// The second name of each variable that header and code call differently, with the first.
+    pub aliases: Vec<(String, String)>,
 }
 
 fn is_named_params(name: &str) -> bool {
@@ -42,8 +44,11 @@ fn is_named_params(name: &str) -> bool {
 }
 
 /// Picks the variable that holds the params: the one with the best claim, if only one has that.
+///
+/// If the header names any uniform by a path, one whose members it uses alone wins a tie.
 pub(super) fn choose(code: &Code<'_>, header: &Header) -> Option<Source> {
-    let mut claims: Vec<(u8, Source)> = Vec::new();
+    let has_paths = !uniforms::named(code, header).is_empty();
+    let mut claims: Vec<((u8, bool), Source)> = Vec::new();
     for (handle, global) in code.globals() {
         let is_buffer = matches!(
             global.space,
@@ -56,7 +61,11 @@ pub(super) fn choose(code: &Code<'_>, header: &Header) -> Option<Source> {
         let (name, span) = code.declaration(handle);
         let source = Source { global: handle, contents, name, span };
         let line = slot(global).and_then(|slot| header.binding(slot));
-        claims.extend(claim(code, header, line, &source).map(|claim| (claim, source)));
+        let is_used_alone = has_paths
+            && matches!(&source.contents, Contents::Fixed(Type::Struct(whole))
+                if whole.fields.iter().any(|field| header.mentions_alone(&field.name)));
+        let claim = claim(code, header, line, &source);
+        claims.extend(claim.map(|claim| ((claim, is_used_alone), source)));
     }
     claims.sort_by_key(|(claim, _)| *claim);
     let (best, source) = claims.pop()?;
@@ -242,8 +251,9 @@ impl Checker<'_> {
         let (fields, spans) = fields.into_iter().unzip();
         Found {
             definitions: defined.collect(),
-            params: Some(Params { location, size, fields }),
+            params: Some(Params { location, size, fields, uniforms: Vec::new() }),
             spans,
+            aliases: Vec::from_iter(line.map(|line| (line.name.clone(), source.name.clone()))),
         }
     }
 

@@ -110,8 +110,9 @@ impl Checker<'_> {
             self.report(two_shapes(subject, shape, other));
             return None;
         }
-        let strays = description.strays(shape, element, &up_to_shape(subject));
-        (!self.settle(&strays, symbols)).then(|| shape.clone())
+        let shape = symbols.with_offset(shape);
+        let strays = description.strays(&shape, element, &up_to_shape(subject));
+        (!self.settle(&strays, symbols)).then_some(shape)
     }
 
     /// The shape in the comment after a declaration. That is no header, so it counts only where it
@@ -126,6 +127,7 @@ impl Checker<'_> {
         let mut shapes = std::mem::take(&mut description.shapes);
         shapes.retain_mut(|shape| symbols.adopt(shape));
         let (shape, _) = pick(&shapes, symbols).filter(|(_, other)| other.is_none())?;
+        let shape = &symbols.with_offset(shape);
         let text = shape.span.text();
         let is_spelled = match self.header.is_empty() {
             true => text.starts_with('[') && !text.contains(','),
@@ -181,7 +183,7 @@ impl Checker<'_> {
                 _ => (Expr::binary(Op::Mul, shape.count(), bits.into()), 32),
             };
             let words = Expr::binary(Op::CeilDiv, count, per_word.into());
-            return Some((finest, Shape { axes: vec![words], at_least: true }));
+            return Some((finest, Shape::minimum(words)));
         }
         let finding = match is_packed {
             true => Diagnostic::error(format!(
@@ -217,6 +219,7 @@ impl Checker<'_> {
             span.text().starts_with('[') && !span.text().contains(',') && shape.axes.len() > 1;
         let names = dimension.axes();
         if unit != Counted::Elements
+            || shape.strided.is_some()
             || shape.axes.len() > names.len()
             || (is_ordered && shape.axes.len() != names.len())
         {
@@ -233,7 +236,7 @@ impl Checker<'_> {
         }
         let axes = if is_ordered { shape.axes } else { vec![shape.count()] };
         let axes = axes.iter().map(|axis| symbols.resolve(axis, &span)).collect();
-        Some(Shape { axes, at_least: shape.at_least })
+        Some(Shape { at_least: shape.at_least, ..Shape::exact(axes) })
     }
 
     /// Reports a shape on the line of a sampler.
@@ -249,7 +252,7 @@ impl Checker<'_> {
 
 /// Whether a shape shows that it counts words: by its unit, a division, or a name such as `row_words`.
 fn counts_words(candidate: &Candidate) -> bool {
-    let text = candidate.shape.count().to_string().to_ascii_lowercase();
+    let text = candidate.shape.elements().to_string().to_ascii_lowercase();
     candidate.unit == Counted::Words
         || ["/", "word", "u32", "uint"].iter().any(|sign| text.contains(sign))
 }

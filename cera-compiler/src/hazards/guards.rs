@@ -13,7 +13,7 @@ use cera_contract::{Contract, Expr, Op};
 use cera_ir::{Def, Kind, Nest, OpId, Operator, Value};
 use naga::{BinaryOperator, BuiltIn, MathFunction};
 
-use super::run::{binding, is_params};
+use super::run::binding;
 
 /// The ops that are followed from one side of a comparison.
 const MOST_OPS: u32 = 64;
@@ -163,7 +163,7 @@ impl Reader<'_> {
             Def::Result(op) => op,
             _ => return Some((ZERO, Expr::Int(nest.integer(value)?))),
         };
-        if let Some((_, offset)) = nest.origin(value).filter(|it| is_params(nest, contract, it.0)) {
+        if let Some(offset) = nest.origin(value).and_then(|it| nest.param_offset(contract, it)) {
             let field = contract.param_fields().iter().rfind(|field| field.offset <= offset)?;
             let mut leaves = field.ty.scalars().take(MOST_OPS as usize);
             let name = leaves.find(|leaf| field.offset + leaf.offset == offset)?.name(&field.name);

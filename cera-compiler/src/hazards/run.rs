@@ -154,14 +154,6 @@ pub(super) fn binding<'a>(
     contract.bindings.iter().enumerate().find(|(_, it)| (it.group, it.index) == slot)
 }
 
-/// Whether `root` holds the params.
-pub(super) fn is_params(nest: &Nest, contract: &cera_contract::Contract, root: VariableId) -> bool {
-    contract.params.as_ref().is_some_and(|params| match params.location.slot() {
-        None => nest[root].space == AddressSpace::Immediate,
-        slot => nest.slot(nest[root].global) == slot,
-    })
-}
-
 /// One run. Its methods give nothing once it has stopped.
 struct Run<'a, 'r> {
     nest: &'a Nest,
@@ -406,8 +398,9 @@ impl Run<'_, '_> {
             return Some(Known::At(root, offset));
         };
         let scalar = crate::ir::scalar(scalar).filter(|it| it.integer_range().is_some())?;
-        if is_params(self.nest, contract, root) {
-            return scalar.read_integer(plan.params.get(offset as usize..)?).map(Known::Integer);
+        if let Some(block) = self.nest.block(contract, root) {
+            let bytes = plan.params.get(block.offset.checked_add(offset)? as usize..)?;
+            return scalar.read_integer(bytes).map(Known::Integer);
         }
         let (_, binding) = binding(self.nest, contract, root)?;
         if contract.assumes.iter().any(|it| it.buffer == binding.name) {

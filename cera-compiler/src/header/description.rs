@@ -127,6 +127,7 @@ pub(super) fn read(mut cursor: Cursor<'_>, has_type: bool) -> Description {
         match read {
             Ok(Some(mut candidate)) => {
                 candidate.shape.at_least |= at_least;
+                candidate.read_offset(&mut cursor);
                 found.shapes.push(candidate);
             }
             Ok(None) if leading && found.unread.is_none() => {

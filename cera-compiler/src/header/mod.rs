@@ -148,16 +148,12 @@ impl Header {
             self.dispatch = self.implied_dispatch.take();
         }
         self.doubts.extend(self.dispatch.iter_mut().flat_map(|it| std::mem::take(&mut it.doubts)));
-        let counts = self.dispatch.iter().flat_map(|dispatch| dispatch.grid.counts());
-        let exprs = (self.firm_axes().chain(counts))
-            .chain(self.definitions.iter().map(|item| &item.value.1))
-            .chain(self.requires.iter().map(|item| &item.value));
-        let names = exprs
+        let names = (self.firm_axes().chain(self.formulas()))
             .flat_map(Expr::symbols)
             .chain(self.definitions.iter().map(|item| item.value.0.as_str()));
         self.mentioned = names.flat_map(|symbol| symbol.split('.')).map(str::to_owned).collect();
         let shapes = self.bindings.iter().flat_map(|line| &line.description.shapes);
-        let in_shapes = shapes.flat_map(|it| &it.shape.axes).flat_map(Expr::symbols);
+        let in_shapes = shapes.flat_map(|it| it.shape.expressions()).flat_map(Expr::symbols);
         let assumed = self.assumes.iter().flat_map(|it| it.condition.value.symbols());
         let used: BTreeSet<_> =
             in_shapes.chain(assumed).chain(self.mentioned.iter().map(String::as_str)).collect();
@@ -223,11 +219,24 @@ impl Header {
         self.firm_axes().flat_map(Expr::symbols).any(|symbol| symbol == name)
     }
 
+    /// Whether `name` is by itself a symbol of something that is surely an expression.
+    pub fn mentions_alone(&self, name: &str) -> bool {
+        let mut symbols = self.firm_axes().chain(self.formulas()).flat_map(Expr::symbols);
+        symbols.any(|symbol| symbol.split('.').next() == Some(name))
+    }
+
+    /// The dispatch's counts, the definitions and the `Requires:` conditions.
+    pub fn formulas(&self) -> impl Iterator<Item = &Expr> {
+        (self.dispatch.iter().flat_map(|dispatch| dispatch.grid.counts()))
+            .chain(self.definitions.iter().map(|item| &item.value.1))
+            .chain(self.requires.iter().map(|item| &item.value))
+    }
+
     fn firm_axes(&self) -> impl Iterator<Item = &Expr> {
         let shapes = self.bindings.iter().flat_map(|line| &line.description.shapes);
         shapes
             .filter(|shape| shape.certainty == Certainty::Firm)
-            .flat_map(|shape| &shape.shape.axes)
+            .flat_map(|shape| shape.shape.expressions())
     }
 
     /// The places of its directives: the bindings first, and the dispatch last.

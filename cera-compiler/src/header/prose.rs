@@ -95,6 +95,7 @@ fn shapes(mut cursor: Cursor<'_>) -> Vec<(String, Candidate)> {
         said.extend(formula);
     }
     said.retain(|(_, found)| found.shape.axes.iter().any(|axis| axis.constant().is_none()));
+    said.retain(|(_, found)| found.shape.strided.is_none());
     said.iter_mut().for_each(|(_, found)| found.certainty = Certainty::Possible);
     said
 }

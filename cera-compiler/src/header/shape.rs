@@ -5,8 +5,9 @@
 
 use cera_contract::{Expr, Op, Shape};
 
-use super::access;
 use super::cursor::{Cursor, is_any, mentions};
+use super::symbols::Stated;
+use super::{access, types};
 use crate::Diagnostic;
 use crate::source::Span;
 
@@ -32,12 +33,15 @@ pub(crate) struct Candidate {
     pub span: Span,
     /// The offset in the file of the end of its unit, or else of its own.
     pub(super) end: usize,
+    /// What follows `from`, if that is an offset only where it holds a symbol. `[n] from softmax`
+    /// ends in a remark.
+    pub offset: Option<Stated<Expr>>,
 }
 
 impl Candidate {
     /// A count of elements that is stated beyond doubt.
     pub fn firm(count: Expr, span: Span) -> Self {
-        let (shape, end) = (Shape { axes: vec![count], at_least: false }, span.range().end);
+        let (shape, end) = (Shape::exact(vec![count]), span.range().end);
         Candidate {
             shape,
             certainty: Certainty::Firm,
@@ -45,6 +49,37 @@ impl Candidate {
             leads: true,
             span,
             end,
+            offset: None,
+        }
+    }
+
+    /// Takes what follows `from` as the offset.
+    pub fn take_offset(&mut self) {
+        if let Some(Stated { value, span }) = self.offset.take() {
+            (self.shape, self.end) = (self.shape.starting_at(value), span.range().end);
+            self.span = span.file().span(self.span.range().start..self.end);
+        }
+    }
+
+    /// Notes a `from` that comes next. After strides it needs no symbol to show what it is.
+    pub(super) fn read_offset(&mut self, cursor: &mut Cursor<'_>) {
+        let mut ahead = *cursor;
+        let Some((start, Ok(value))) = ahead.eat("from").then(|| (ahead, ahead.expr())) else {
+            return;
+        };
+        let is_whole = ahead.ends_clause()
+            || ahead.at_column()
+            || ahead.at_line_start()
+            || access::read(&mut { ahead }).is_some();
+        let is_strided = self.shape.strided.is_some();
+        if value.is_condition() || ahead.sees(&[".."]) || !(is_whole || is_strided) {
+            return;
+        }
+        let is_sure = is_whole && (is_strided || value.constant().is_some());
+        self.offset = Some(Stated { value, span: ahead.span_since(start) });
+        if is_sure {
+            self.take_offset();
+            *cursor = ahead;
         }
     }
 }
@@ -71,24 +106,29 @@ pub(crate) enum Counted {
     Words,
 }
 
-/// Reads `[a][b]` or `[a, b]`. It always moves on.
+/// Reads `[a][b]`, `[a, b]` or `[a: stride][b]`. It always moves on.
 pub(super) fn brackets(
     cursor: &mut Cursor<'_>,
     leading: bool,
 ) -> Result<Option<Candidate>, Diagnostic> {
     let start = *cursor;
     let (mut axes, mut listed, mut inner_unit) = (Vec::new(), false, None);
+    let mut strides = Vec::new();
     loop {
         let open = *cursor;
         cursor.skip();
         let read = list(cursor).and_then(|list| {
+            let stride = if has_stride(open, axes.is_empty()) { stride(cursor)? } else { None };
             inner_unit = inner_unit.or(unit(cursor));
-            if cursor.eat("]") { Ok(list) } else { Err(cursor.expected("an operator or `]`")) }
+            let end = cursor.eat("]").then_some((list, stride));
+            end.ok_or_else(|| cursor.expected("an operator or `]`"))
         });
         match read {
-            Ok(list) => {
+            Ok((list, stride)) => {
                 listed |= list.len() > 1;
                 axes.extend(list);
+                strides.resize(axes.len() - 1, None);
+                strides.push(stride);
             }
             Err(error) => {
                 *cursor = open;
@@ -97,6 +137,7 @@ pub(super) fn brackets(
                     cursor.skip();
                 }
                 let is_layout = axes.is_empty()
+                    && !has_stride(open, true)
                     && (inside.contains(['|', '…', ':'])
                         || inside.contains("..")
                         || inside.trim_start().starts_with(['0', '-'])
@@ -124,30 +165,60 @@ pub(super) fn brackets(
     if is_range || (is_share && (listed || !leading)) || (!leading && cursor.sees(&["="])) {
         return Ok(None);
     }
+    let is_strided = strides.iter().any(Option::is_some);
     let certainty = match (leading, listed) {
+        (true, _) if is_strided => Certainty::Firm,
+        (false, _) if is_strided => Certainty::Possible,
         (true, false) => Certainty::Firm,
         (true, true) if axes.iter().any(reads_as_size) => Certainty::Likely,
         (false, false) if axes.len() > 1 || reads_as_size(&axes[0]) => Certainty::Likely,
         _ => Certainty::Possible,
     };
     let unit = unit.unwrap_or(Counted::Elements);
-    let (shape, end) = (Shape { axes, at_least: false }, cursor.span_since(start).range().end);
-    Ok(Some(Candidate { shape, certainty, unit, leads: leading, span, end }))
+    let shape = match is_strided {
+        true => Shape::view(axes.into_iter().zip(strides), Expr::Int(0)),
+        false => Shape::exact(axes),
+    };
+    let end = cursor.span_since(start).range().end;
+    Ok(Some(Candidate { shape, certainty, unit, leads: leading, span, end, offset: None }))
+}
+
+/// Whether the bracket that comes next is an axis with a stride. A first one may instead be a
+/// slice, `[0:n]` or `[start:end]`, or list a record's parts, `[count: u32]` or `[x: 8, y: 8]`.
+fn has_stride(mut cursor: Cursor<'_>, is_first: bool) -> bool {
+    let Some(mut inside) = cursor.group() else { return false };
+    let Some(extent) = inside.expr().ok().filter(|_| inside.eat(":")) else { return false };
+    let is_slice = extent.constant().is_some_and(|low| low <= 0)
+        || (inside.touches() && !cursor.sees(&["[", "from"]));
+    let mut after = inside;
+    let is_record = types::read(&mut { inside }).is_some_and(|ty| ty.is_builtin())
+        || (after.expr().is_ok() && !after.is_done() && !cursor.sees(&["[", "from"]));
+    !is_first || !(is_slice || is_record)
+}
+
+/// Reads `: stride`.
+fn stride(cursor: &mut Cursor<'_>) -> Result<Option<Expr>, Diagnostic> {
+    cursor.eat(":").then(|| number(cursor)).transpose()
 }
 
 fn next_is_axis(mut cursor: Cursor<'_>) -> bool {
-    cursor.group().is_some_and(|mut inside| inside.expr().is_ok() && inside.is_done())
+    cursor.group().is_some_and(|mut inside| {
+        inside.expr().is_ok() && stride(&mut inside).is_ok() && inside.is_done()
+    })
+}
+
+fn number(cursor: &mut Cursor<'_>) -> Result<Expr, Diagnostic> {
+    let (start, expr) = (*cursor, cursor.expr()?);
+    match expr.is_condition() {
+        true => Err(start.error("expected a count, found a condition")),
+        false => Ok(expr),
+    }
 }
 
 fn list(cursor: &mut Cursor<'_>) -> Result<Vec<Expr>, Diagnostic> {
     let mut list = Vec::new();
     loop {
-        let start = *cursor;
-        let expr = cursor.expr()?;
-        if expr.is_condition() {
-            return Err(start.error("expected a count, found a condition"));
-        }
-        list.push(expr);
+        list.push(number(cursor)?);
         if !cursor.eat(",") {
             return Ok(list);
         }
@@ -168,11 +239,7 @@ pub(super) fn count(
         ahead.eat_any(&["==", "=", ":"]);
     }
     if named && sign {
-        let at = ahead;
-        let expr = ahead.expr()?;
-        if expr.is_condition() {
-            return Err(at.error("expected a count, found a condition"));
-        }
+        let expr = number(&mut ahead)?;
         *cursor = ahead;
         let mut found = Candidate::firm(expr, cursor.span_since(start));
         (found.shape.at_least, found.unit) = (true, unit(cursor).unwrap_or(Counted::Elements));
@@ -193,7 +260,8 @@ pub(super) fn count(
                 *cursor = after;
                 let is_shape =
                     axes.len() <= MAX_AXES && axes[0].constant().is_none() && !is_part(cursor);
-                let (shape, span) = (Shape { axes, at_least }, cursor.span_since(start));
+                let (shape, span) =
+                    (Shape { at_least, ..Shape::exact(axes) }, cursor.span_since(start));
                 let candidate = Candidate {
                     shape,
                     certainty: Certainty::Possible,
@@ -201,6 +269,7 @@ pub(super) fn count(
                     leads: leading,
                     end: span.range().end,
                     span,
+                    offset: None,
                 };
                 return Ok(is_shape.then_some(candidate));
             }
@@ -243,12 +312,13 @@ pub(super) fn count(
     let mut axes = Vec::new();
     factors(expr, &mut axes);
     Ok(Some(Candidate {
-        shape: Shape { axes, at_least },
+        shape: Shape { at_least, ..Shape::exact(axes) },
         certainty,
         unit: unit.unwrap_or(Counted::Elements),
         leads: leading,
         span,
         end: cursor.span_since(start).range().end,
+        offset: None,
     }))
 }
 

@@ -92,7 +92,7 @@ impl<'a> Strays<'a> {
     /// With no `shape`, only conditions and definitions are strays.
     pub fn new(line: &'a str, shape: Option<&Candidate>) -> Self {
         let (mut factors, mut pending) =
-            (Vec::new(), Vec::from_iter(shape.map(|it| it.shape.count())));
+            (Vec::new(), Vec::from_iter(shape.map(|it| it.shape.elements())));
         while let Some(factor) = pending.pop() {
             if let Expr::Binary(Op::Mul, left, right) = &factor {
                 pending.extend([(**left).clone(), (**right).clone()]);

@@ -209,10 +209,9 @@ pub(crate) fn global_at(
 
 /// The lowest index of group 0 that neither `module` nor `contract` uses.
 pub(crate) fn free_index(module: &Module, contract: &cera_contract::Contract) -> u32 {
-    let params = contract.params.as_ref().and_then(|params| params.location.slot());
     let taken = |slot: (u32, u32)| {
         let listed = contract.bindings.iter().any(|binding| (binding.group, binding.index) == slot);
-        listed || params == Some(slot) || global_at(module, Some(slot)).is_some()
+        listed || contract.block_at(Some(slot)).is_some() || global_at(module, Some(slot)).is_some()
     };
     (0..).take_while(|&index| taken((0, index))).count() as u32
 }

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use cera_contract::{Contract, Field, Word};
+use cera_contract::{Block, Contract, Params, Word};
 use naga::{
     Expression, Function, GlobalVariable, Handle, Literal, Module, Override, Scalar, Type,
     TypeInner,
@@ -15,21 +15,23 @@ use naga::{
 
 use crate::ir::{self, Body, Rewrite};
 
-/// Only params this near the start can be fixed. Beyond that they are a table rather than a shape.
+/// Only params this near the start of their block can be fixed. Beyond that they are a table rather than a shape.
 const MAX_BYTES: u32 = 256;
 
 /// The module with its new overrides, unless the entry point loads no integer param.
 pub(super) fn specialise(module: &Module, contract: &Contract) -> Option<(Module, Vec<Word>)> {
     let params = contract.params.as_ref()?;
-    let global = ir::global_at(module, params.location.slot())?;
-    let names = integer_words(&params.fields);
+    let global = |block: Block| Some((ir::global_at(module, block.location.slot())?, block));
+    let blocks: BTreeMap<_, _> = params.blocks().filter_map(global).collect();
+    let names = integer_words(params);
+    let (blocks, names) = (&blocks, &names);
 
     let mut new = module.clone();
     let mut words = BTreeMap::new();
     let rewritten = ir::functions(module).map(|function| {
         ir::rewrite(
             function,
-            &mut Pass { module, function, global, names: &names, new: &mut new, words: &mut words },
+            &mut Pass { module, function, blocks, names, new: &mut new, words: &mut words },
         )
     });
     let rewritten = rewritten.collect();
@@ -38,11 +40,13 @@ pub(super) fn specialise(module: &Module, contract: &Contract) -> Option<(Module
     (!words.is_empty()).then_some((new, words))
 }
 
-/// Names the 32-bit integers among `fields`, by offset.
-fn integer_words(fields: &[Field]) -> BTreeMap<u32, String> {
+/// Names the 32-bit integers among the `params`, by offset.
+fn integer_words(params: &Params) -> BTreeMap<u32, String> {
     use cera_contract::Scalar::{I32, U32};
-    let words = fields.iter().flat_map(|field| {
-        let near = field.ty.scalars().take_while(|leaf| field.offset + leaf.offset < MAX_BYTES);
+    let words = params.fields.iter().flat_map(|field| {
+        let starts_block = params.uniforms.iter().any(|block| block.offset == field.offset);
+        let start = if starts_block { 0 } else { field.offset };
+        let near = field.ty.scalars().take_while(move |leaf| start + leaf.offset < MAX_BYTES);
         near.filter(|leaf| matches!(leaf.scalar, U32 | I32)).map(|leaf| {
             let name = leaf.name(&field.name).replace(['.', '['], "_").replace(']', "");
             (field.offset + leaf.offset, name)
@@ -61,7 +65,7 @@ struct Added {
 struct Pass<'a> {
     module: &'a Module,
     function: &'a Function,
-    global: Handle<GlobalVariable>,
+    blocks: &'a BTreeMap<Handle<GlobalVariable>, Block>,
     names: &'a BTreeMap<u32, String>,
     new: &'a mut Module,
     words: &'a mut BTreeMap<u32, Added>,
@@ -77,10 +81,10 @@ impl Rewrite for Pass<'_> {
         let loaded = body.add(new);
         if let Expression::Load { pointer } = self.function.expressions[old]
             && let Some((global, offset, ty)) = ir::fixed_place(self.module, self.function, pointer)
-            && global == self.global
+            && let Some(block) = self.blocks.get(&global).filter(|block| offset < block.size)
         {
             let pointee = self.pointee(pointer).unwrap_or_else(|| ir::add_type(self.new, ty));
-            return self.fix(body, loaded, pointee, offset);
+            return self.fix(body, loaded, pointee, block.offset + offset);
         }
         loaded
     }

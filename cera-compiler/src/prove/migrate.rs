@@ -3,7 +3,7 @@
 //! Such a record is about the contract in which nothing wraps and every `/` rounds down. It is
 //! true of exactly those launches in which that makes no difference, so it gains that as limits.
 
-use cera_contract::{Contract, Expr, Op, Resource};
+use cera_contract::{Contract, Expr, Op, Resource, Shape};
 
 use crate::CheckedKernel;
 use crate::back::wgsl;
@@ -21,7 +21,7 @@ pub(super) fn unwrapped(contract: &Contract) -> (Contract, Vec<Expr>) {
     let expressions = (plain.definitions.iter_mut().map(|definition| &mut definition.value))
         .chain(&mut plain.workgroup_size)
         .chain(&mut plain.requires)
-        .chain(shapes.flat_map(|shape| &mut shape.axes))
+        .chain(shapes.flat_map(Shape::expressions_mut))
         .chain(plain.dispatch.iter_mut().flatten());
     for expr in expressions {
         let exact = std::mem::replace(expr, erased(expr));

@@ -1,4 +1,4 @@
-use cera_contract::{Contract, Folded, Plan, Scope};
+use cera_contract::{Contract, Expr, Folded, Plan, Resource, Scope, Shape};
 use serde_json::json;
 
 /// Pools `h` rows by `k`. `h_out` is computed, and `w` is known to the host alone.
@@ -137,4 +137,34 @@ fn floats_are_compared_in_their_own_type() {
     let mut arguments = with(7.0);
     contract.suit_floats(&mut arguments);
     assert_eq!(unmet(&arguments), None);
+}
+
+#[test]
+fn a_view_needs_what_it_reaches_and_states_no_gap() {
+    let mut contract = Contract { requires: Vec::new(), definitions: Vec::new(), ..pool() };
+    let [h, k, start, w] = ["h", "k - 1", "h_out", "w"].map(|text| text.parse::<Expr>().unwrap());
+    let view = Shape::view([(2.into(), None), (h, Some(k)), (w, None)], start);
+    let Resource::Buffer(layout) = &mut contract.bindings[1].resource else { unreachable!() };
+    layout.shape = Some(view.clone());
+    let found = |[h, stride, start, w]: [u32; 4]| {
+        let arguments = words(&[h, stride.wrapping_add(1), start, 0, w]);
+        let (lens, text) =
+            ([u64::from(h * w), 100], |error: cera_contract::Error| error.to_string());
+        let scope = Scope::new(&contract, &arguments, &lens);
+        scope.plan().map_err(text)?;
+        let len = scope.needed_len("pooled").map_err(text)?.unwrap();
+        assert_eq!(view.count().eval(&scope), Ok(len.into()));
+        Ok::<_, String>((
+            len,
+            scope.places(&contract.bindings[1]).unwrap().unwrap().iter().collect(),
+        ))
+    };
+    assert_eq!(found([2, 3, 1, 2]), Ok((12, vec![1, 2, 4, 5, 7, 8, 10, 11])));
+    assert_eq!(found([0, 3, 500, 2]), Ok((0, vec![])));
+    assert_eq!(found([2, 0, 500, 0]), Ok((0, vec![])));
+    assert!(found([2, 1, 0, 2]).unwrap_err().contains("[2][2: 1][2], whose axes overlap"));
+    assert!(
+        found([2, u32::MAX, 9, 2]).unwrap_err().contains("a stride of pooled is k - 1 = 0 - 1")
+    );
+    assert!(found([2, 1 << 31, 0, 2]).unwrap_err().contains("overflows u32"));
 }

@@ -142,8 +142,10 @@ impl<'a> Compiler<'a> {
             let is_texture = matches!(binding.resource, Resource::Texture(_));
             self.declare(&binding.name, if is_texture { Space::Texture } else { Space::Buffer });
         }
-        let params = self.declare("params", Space::Buffer);
-        let params_slot = contract.params.as_ref().map(|params| params.location.slot());
+        for block in contract.blocks() {
+            self.declare("params", Space::Buffer);
+            self.code.blocks.push(block);
+        }
         for (handle, global) in module.global_variables.iter() {
             let name = global.name.as_deref().unwrap_or("a global");
             let slot = global.binding.as_ref().map(|it| (it.group, it.binding));
@@ -159,8 +161,10 @@ impl<'a> Compiler<'a> {
                     let init = global.init.map(|init| self.global_value(init)).transpose()?;
                     self.variable(name, global.ty, init, Node::Private(handle))?
                 }
-                _ if params_slot == Some(slot) => Place::new(Root::Variable(params), name),
-                _ => continue,
+                _ => match contract.blocks().position(|block| block.location.slot() == slot) {
+                    Some(at) => Place::new(Root::Variable(contract.bindings.len() + at), name),
+                    None => continue,
+                },
             };
             self.globals.insert(handle, place);
         }

@@ -1,5 +1,6 @@
 //! Pointers, and the loads, stores and atomics that use them.
 
+use cera_contract::Block;
 use naga::{ArraySize, AtomicFunction, Expression, Handle, Scalar, ScalarKind, Span, TypeInner};
 
 use super::types::byte_stride;
@@ -15,8 +16,9 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn is_params(&self, place: &Place) -> bool {
-        place.variable() == Some(self.contract.bindings.len())
+    /// The block of the params that `place` is in, if it is in one.
+    fn block_of(&self, place: &Place) -> Option<Block> {
+        self.code.blocks.get(place.variable()?.checked_sub(self.contract.bindings.len())?).copied()
     }
 
     /// The register with the length of `place`, a vector, a matrix or an array of type `ty`.
@@ -78,11 +80,10 @@ impl<'a> Compiler<'a> {
             }
             _ => {
                 let start = u64::from(index) * u64::from(byte_stride(ty));
-                let params = self.contract.params.as_ref().map_or(0, |params| params.size);
                 let end = place.offset + start + u64::from(byte_stride(ty));
-                let is_inside = match ty {
-                    TypeInner::Matrix { .. } => true,
-                    TypeInner::Array { .. } if self.is_params(&place) => end <= params.into(),
+                let is_inside = match (ty, self.block_of(&place)) {
+                    (TypeInner::Matrix { .. }, _) => true,
+                    (TypeInner::Array { .. }, Some(block)) => end <= block.size.into(),
                     _ => place.variable().is_none(),
                 };
                 if !is_inside {
@@ -111,8 +112,8 @@ impl<'a> Compiler<'a> {
         let ty = self.ty(frame, result);
         let len = self.len(ty)?;
         let watch = self.watched.then(|| place.clone());
-        let value = match &place.root {
-            Root::Registers(all) if place.indices.is_empty() => {
+        let value = match (&place.root, self.block_of(&place)) {
+            (Root::Registers(all), _) if place.indices.is_empty() => {
                 let from = all.start + place.offset as Reg;
                 if frame.used_up.contains(&result) {
                     return Ok(from);
@@ -121,10 +122,11 @@ impl<'a> Compiler<'a> {
                 self.push(Op::Copy { to, from, len });
                 to
             }
-            _ if self.is_params(&place) && place.indices.is_empty() => {
+            (_, Some(block)) if place.indices.is_empty() => {
+                let start = u64::from(block.offset) + place.offset;
                 // Constants are allocated downwards.
                 for &(offset, ty) in self.scalars(ty)?.iter().rev() {
-                    self.constant(Constant::Param(place.offset + u64::from(offset), ty.width));
+                    self.constant(Constant::Param(start + u64::from(offset), ty.width));
                 }
                 self.code.registers.start
             }

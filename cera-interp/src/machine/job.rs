@@ -76,9 +76,13 @@ impl<'a> State<'a> {
         views: &mut Vec<View>,
         zeroed_workgroup_memory: bool,
     ) -> Self {
+        let mut blocks = code.blocks.iter().map(|block| {
+            let rest = plan.params.get(block.offset as usize..).unwrap_or_default();
+            rest.get(..block.size.next_multiple_of(4) as usize).unwrap_or(rest)
+        });
         for variable in &code.variables[views.len()..] {
             let is_shared = variable.space == Space::Workgroup;
-            let bytes = if is_shared { &[][..] } else { &plan.params };
+            let bytes = blocks.next().unwrap_or_default();
             views.push(View {
                 object: objects.len(),
                 len: if is_shared { u64::MAX } else { bytes.len() as u64 },

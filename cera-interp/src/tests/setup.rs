@@ -52,6 +52,7 @@ impl Subject {
             workgroup_size: module.entry_points[0].workgroup_size.map(Into::into),
             bindings: bindings.collect(),
             params: Some(Params {
+                uniforms: Vec::new(),
                 location: ParamsLocation::Immediate,
                 size: 4,
                 fields: vec![field],

@@ -146,7 +146,7 @@ impl Context<'_> {
         for binding in &contract.bindings {
             if let Some(shape) = binding.shape().filter(|it| !contract.needs_lens(&it.count())) {
                 let (name, least) = (&binding.name, if shape.at_least { "least " } else { "" });
-                let docs = format!("The {least}length of {}: {}.", code(name), code(shape.count()));
+                let docs = format!("The {least}length of {}: {}.", code(name), code(shape.reach()));
                 methods.push((format!("{name}_len"), docs, quote!(usize), quote!(len), Some(name)));
             }
         }

@@ -44,10 +44,16 @@ enum Twin {
 /// An access, made ready for its pairs.
 struct Row<'a> {
     access: &'a Access,
-    /// For each radix of its first index that holds: the digit below, and all that is above.
-    levels: Vec<(Poly, Poly)>,
+    /// Its first index, or that index's coordinates in a `write` view.
+    columns: Vec<Column>,
     /// The range of each atom of its indices.
     ranges: HashMap<Atom, Range>,
+}
+
+struct Column {
+    index: Poly,
+    /// For each radix of the index that holds: the digit below, and all that is above.
+    levels: Vec<(Poly, Poly)>,
 }
 
 /// Whether a barrier may be what keeps `access` from a race.
@@ -70,12 +76,16 @@ fn coordinates(a: &Row, b: &Row) -> Option<Vec<(Poly, Poly)>> {
     for steps in steps.filter(|_| a.access.global == b.access.global) {
         match steps {
             (Step::Member(ours), Step::Member(theirs)) if ours != theirs => return None,
+            (Step::Element(..), Step::Element(..)) if pairs.is_empty() => {
+                for (a, b) in a.columns.iter().zip(&b.columns) {
+                    let levels: Vec<_> = a.levels.iter().zip(&b.levels).collect();
+                    pairs.extend(levels.iter().map(|(a, b)| (a.0.clone(), b.0.clone())));
+                    let top = levels.last().map_or((&a.index, &b.index), |(a, b)| (&a.1, &b.1));
+                    pairs.push((top.0.clone(), top.1.clone()));
+                }
+            }
             (Step::Element(ours, _), Step::Element(theirs, _)) => {
-                let levels = a.levels.iter().zip(&b.levels).filter(|_| pairs.is_empty());
-                let levels: Vec<_> = levels.collect();
-                pairs.extend(levels.iter().map(|(a, b)| (a.0.clone(), b.0.clone())));
-                let top = levels.last().map_or((ours, theirs), |(a, b)| (&a.1, &b.1));
-                pairs.push((top.0.clone(), top.1.clone()));
+                pairs.push((ours.clone(), theirs.clone()));
             }
             _ => {}
         }
@@ -163,30 +173,62 @@ impl<'a> Joint<'a, '_> {
     }
 
     fn rows(&mut self, accesses: &[&'a Access]) -> Vec<Row<'a>> {
-        let (indices, extents): (Vec<&Poly>, Vec<&Poly>) =
-            accesses.iter().filter_map(|it| first_index(it)).unzip();
-        let (indices, length) = (indices.into_iter().cloned().collect(), extents.first());
-        let radices =
-            digits::radices(&self.logic.terms, self.trace, indices, length.cloned().cloned());
-        let rows = accesses.iter().map(|&access| {
-            let (context, mut levels) = (access.known(), Vec::<(Poly, Poly)>::new());
-            for (radix, _) in &radices {
-                let Some((index, _)) = first_index(access) else { break };
-                let terms = &mut self.logic.terms;
-                let (high, low) =
-                    digits::split(terms, levels.last().map_or(index, |it| &it.1), radix);
-                let ends = [terms.le(0, &low), terms.lt(&low, radix)];
-                let is_digit = terms.all(ends);
-                if !self.logic.proves(&context, is_digit, Effort::Linear) {
-                    break;
-                }
-                levels.push((low, high));
-            }
+        let (indices, extents) = self.in_view(accesses).unwrap_or_else(|| {
+            let own = |access: &&Access| Vec::from_iter(first_index(access).map(|it| it.0.clone()));
+            let length = accesses.iter().find_map(|it| first_index(it)).map(|it| it.1.clone());
+            (accesses.iter().map(own).collect(), Vec::from_iter(length))
+        });
+        let radices = extents.into_iter().enumerate().map(|(at, extent)| {
+            let column = indices.iter().filter_map(|it| it.get(at).cloned()).collect();
+            digits::radices(&self.logic.terms, self.trace, column, Some(extent))
+        });
+        let radices: Vec<_> = radices.collect();
+        let rows = accesses.iter().zip(indices).map(|(&access, indices)| {
+            let (context, columns) = (access.known(), indices.into_iter().zip(&radices));
+            let columns = columns.map(|(index, it)| self.column(&context, index, it)).collect();
             let atoms = access.indices().flat_map(Poly::atoms);
             let ranges = atoms.map(|atom| (atom, self.logic.range(&context, &atom.into())));
-            Row { access, levels, ranges: ranges.collect() }
+            Row { access, columns, ranges: ranges.collect() }
         });
         rows.collect()
+    }
+
+    /// The coordinates of each of `accesses` and the extents, if all are to elements of a `write`
+    /// [view](crate::view).
+    fn in_view(&mut self, accesses: &[&Access]) -> Option<(Vec<Vec<Poly>>, Vec<Poly>)> {
+        let (global, subject) = (accesses.first()?.global, self.subject);
+        let is_apart = subject.binding(global)?.1.access == cera_contract::Access::Write;
+        let view = self.launch.view(subject, global).filter(|_| is_apart)?;
+        let all = accesses.iter().map(|access| {
+            // An array in the buffer's head has elements too.
+            let (index, _) = first_index(access).filter(|it| *it.1 == view.len)?;
+            let coordinates = view.coordinates(index)?;
+            let inside = view.contains(&mut self.logic.terms, &coordinates);
+            let is_inside = self.logic.proves_each(&access.known(), inside, Effort::WideLinear);
+            is_inside.then_some(coordinates)
+        });
+        Some((all.collect::<Option<_>>()?, view.axes.iter().map(|it| it.extent.clone()).collect()))
+    }
+
+    /// `index`, with its digits in as many of `radices` as are shown to hold.
+    fn column(
+        &mut self,
+        context: &Context,
+        index: Poly,
+        radices: &[(Poly, Option<Poly>)],
+    ) -> Column {
+        let mut levels = Vec::<(Poly, Poly)>::new();
+        for (radix, _) in radices {
+            let terms = &mut self.logic.terms;
+            let (high, low) = digits::split(terms, levels.last().map_or(&index, |it| &it.1), radix);
+            let ends = [terms.le(0, &low), terms.lt(&low, radix)];
+            let is_digit = terms.all(ends);
+            if !self.logic.proves(context, is_digit, Effort::Linear) {
+                break;
+            }
+            levels.push((low, high));
+        }
+        Column { index, levels }
     }
 
     /// A way for `a` and `b` to race that is not ruled out.

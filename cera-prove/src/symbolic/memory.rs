@@ -11,6 +11,7 @@ use super::record::Spot;
 use super::trace::{Memory, Mode, Step};
 use super::value::{Int, Sym};
 use crate::logic::Effort;
+use crate::view::View;
 
 /// An index that has been compared with its extent.
 pub(super) struct Checked {
@@ -68,7 +69,7 @@ impl<'a> Executor<'a, '_> {
         of: &TypeInner,
         span: Span,
     ) -> Checked {
-        let (mut doubt, mut padded) = (None, None);
+        let (mut doubt, mut padded, mut view) = (None, None, None);
         let extent = match (of, global) {
             (TypeInner::Array { size: ArraySize::Pending(len), .. }, _) => {
                 let len = self.integer(self.slice.overrides[len]);
@@ -79,11 +80,36 @@ impl<'a> Executor<'a, '_> {
                     .lacks_length(global)
                     .then(|| Doubt::NoLength(self.subject.global_name(global).to_owned()));
                 padded = self.array_lengths.get(&global).cloned();
+                view = self.launch.view(self.subject, global);
                 self.elements(global, *stride)
             }
             (of, _) => i128::from(cera_ir::part_count(of).unwrap_or(0)).into(),
         };
-        self.check_below(index, &extent, padded, doubt, span)
+        match view.and_then(|view| self.in_view(index, view)) {
+            Some(value) => Checked { value, extent, unproved: None },
+            None => self.check_below(index, &extent, padded, doubt, span),
+        }
+    }
+
+    /// The value of `index`, if it is shown axis by axis to be that of an element of `view`. The
+    /// buffer holds that element, so the sum does not wrap around.
+    fn in_view(&mut self, index: &Int, view: &View) -> Option<Poly> {
+        let is_unsigned = index.ty.kind == ScalarKind::Uint && index.ty.width >= 4;
+        let most = Range::new(0, range_of(index.ty).hi);
+        let is_short = is_unsigned || self.logic.range(&Default::default(), &view.len).within(most);
+        let effort =
+            if self.is_beyond { Effort::Intervals } else { self.effort(Effort::WideLinear) };
+        let forms = self.forms(index).into_iter().filter(|_| is_short || index.exact);
+        let mut ways = forms.filter_map(|form| Some((view.coordinates(&form)?, form)));
+        let (_, form) = ways.find(|(coordinates, _)| {
+            let inside = view.contains(&mut self.logic.terms, coordinates);
+            self.logic.proves_each(&self.state.context, inside, effort)
+        })?;
+        if let Some(survey) = &mut self.survey {
+            let goal = self.logic.terms.lt(&form, &view.len);
+            survey.note(&mut self.logic.terms, &self.state.context, goal);
+        }
+        Some(form)
     }
 
     /// Requires that `index` is below `extent`, or else below `padded`.
@@ -143,13 +169,11 @@ impl<'a> Executor<'a, '_> {
 
     /// The bytes that a launch binds to `global`, at the least.
     fn bytes(&self, global: Handle<GlobalVariable>) -> Poly {
-        match (self.layout(global), &self.subject.contract.params) {
+        match (self.layout(global), self.subject.block(global)) {
             (Some((layout, len)), _) => {
                 len * i128::from(layout.stride) + i128::from(layout.head_size())
             }
-            (None, Some(params)) if self.subject.holds_params(global) => {
-                i128::from(params.size).into()
-            }
+            (None, Some(block)) => i128::from(block.size).into(),
             _ => 0.into(),
         }
     }
@@ -201,7 +225,7 @@ impl<'a> Executor<'a, '_> {
     }
 
     fn is_params(&self, place: &Place) -> bool {
-        self.nest[place.root].global.is_some_and(|global| self.subject.holds_params(global))
+        self.nest.block(self.subject.contract, place.root).is_some()
     }
 
     /// Checks a load, and gives what it reads if that is `wanted`.
@@ -218,17 +242,17 @@ impl<'a> Executor<'a, '_> {
             }
             return value;
         }
-        if !self.is_params(place) {
+        let Some(block) = nest.block(self.subject.contract, place.root) else {
             return self.input(place, &checked, nest.ty(result)).unwrap_or(Sym::Other);
-        }
+        };
         let offsets = nest.steps(place).0.into_iter().zip(&indices).map(|((_, of), index)| {
             let index = index.as_ref()?.constant()?.try_into().ok()?;
             Some(cera_ir::part(&nest.module, &of, index)?.0)
         });
         match offsets.sum::<Option<u32>>() {
-            Some(offset) => self.param(offset, nest.ty(result)),
+            Some(offset) => self.param(block.offset + offset, nest.ty(result)),
             None => {
-                let whole = self.param(0, &nest.module.types[nest[place.root].ty].inner);
+                let whole = self.param(block.offset, &nest.module.types[nest[place.root].ty].inner);
                 self.part(&whole, &indices)
             }
         }

@@ -90,9 +90,10 @@ impl Task<'_> {
         while let Some(more) = needed.iter().find_map(|atom| sources.remove(atom)) {
             needed.extend(more);
         }
-        let Launch { lens, groups, size, slots, textures, .. } = &analysis.launch;
-        let lens: Vec<_> =
-            lens.iter().chain(textures.iter().flatten().flat_map(|it| &it.axes)).collect();
+        let Launch { lens, groups, size, slots, textures, views, .. } = &analysis.launch;
+        let extents = views.iter().flatten().flat_map(|it| &it.axes).map(|it| &it.extent);
+        let lens = lens.iter().chain(extents);
+        let lens: Vec<_> = lens.chain(textures.iter().flatten().flat_map(|it| &it.axes)).collect();
         let terms = &analysis.logic.terms;
         needed.extend(
             lens.into_iter().chain(groups).chain(size).flat_map(|poly| terms.poly_support(poly)),

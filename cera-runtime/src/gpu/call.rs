@@ -136,7 +136,11 @@ impl Solved {
         let mut shapes = Vec::new();
         for (index, binding) in contract.bindings.iter().enumerate() {
             if let (Role::Output, Some(shape)) = (signature.roles[index], binding.shape()) {
-                let extents = scope.extents(&binding.name, shape)?;
+                // A view is returned with its gaps, and so has no axes but its length.
+                let extents = match shape.strided {
+                    Some(_) => Vec::from_iter(scope.needed_len(&binding.name)?.map(u64::from)),
+                    None => scope.extents(&binding.name, shape)?,
+                };
                 let shape: Arc<[usize]> = extents.iter().map(|&extent| extent as usize).collect();
                 lens[index] = tensor::count(&shape) as u64;
                 shapes.push((index, shape));

@@ -22,6 +22,8 @@ pub(crate) struct Dispatch {
     pub uniforms: Vec<u8>,
     pub(super) in_ring: RingSlot,
     pub(super) immediates: Vec<u8>,
+    /// If so, `uniforms` starts with all the params, the immediates too.
+    pub(super) has_bound_params: bool,
     pub(super) grid: Grid,
     /// The workgroup count that was asked for, before any folding.
     pub asked: [u32; 3],
@@ -77,7 +79,7 @@ impl Dispatch {
 
     /// Its packed params, which padding may follow.
     pub fn params(&self) -> &[u8] {
-        if self.immediates.is_empty() { &self.uniforms } else { &self.immediates }
+        if self.has_bound_params { &self.uniforms } else { &self.immediates }
     }
 
     /// Records it into our own stream. `regions` are its buffers.
@@ -153,7 +155,7 @@ impl Dispatch {
     ) {
         let (label, usage) = (Some(&**self.name()), PARAMS_USAGE);
         // A folded launch whose params are immediates has uniforms too.
-        let contents = if self.immediates.is_empty() { params } else { &self.uniforms };
+        let contents = if self.has_bound_params { params } else { &self.uniforms };
         let descriptor = wgpu::util::BufferInitDescriptor { label, contents, usage };
         let buffer = device.create_buffer_init(&descriptor);
         // What a trial raises is no fault of a launch.

@@ -3,7 +3,8 @@
 use std::num::NonZeroU64;
 
 use cera_contract::{
-    Binding, BufferSpace, Contract, ParamsLocation, Plan, Program, Resource, Sample, Texture, Views,
+    Binding, Block, BufferSpace, Contract, Params, ParamsLocation, Plan, Program, Resource, Sample,
+    Texture, Views,
 };
 use wgpu::{BindingType, BufferBindingType, SamplerBindingType};
 
@@ -14,11 +15,14 @@ use super::{buffers, put, textures};
 use crate::device::{Device, Range};
 use crate::error::{Error, Result};
 
+/// The most bindings that an offset moves: the blocks of the params, and the grid.
+pub(super) const MOST_DYNAMIC: usize = Params::MOST_BLOCKS + 1;
+
 /// How the values that the runtime itself binds are laid out: the params, then the asked-for grid
 /// with the table of views.
 #[derive(Clone, Copy)]
 pub(super) struct Uniforms {
-    /// Zero without a params buffer.
+    /// All blocks of the params. It is zero if the only one is the immediates.
     pub params_size: u32,
     pub grid_offset: Option<u32>,
     /// The room for both, such that the next launch's can follow.
@@ -28,8 +32,8 @@ pub(super) struct Uniforms {
 impl Uniforms {
     pub fn of(program: &Program, form: Form<'_>, limits: &wgpu::Limits) -> Self {
         let alignment = buffers::alignment(limits);
-        let params = program.contract.params.iter().find(|params| params.location.slot().is_some());
-        let params_size = params.map_or(0, |params| params.size.max(1).next_multiple_of(16));
+        let last = program.contract.blocks().filter(|it| it.location.slot().is_some()).last();
+        let params_size = last.map_or(0, |block| block.offset + bound_size(block));
         let end = params_size.next_multiple_of(alignment);
         let grid_offset = (form != Form::Plain).then_some(end);
         let added = views::uniform_size(&program.contract).next_multiple_of(alignment);
@@ -48,6 +52,11 @@ impl Uniforms {
         }
         bytes
     }
+}
+
+/// The bytes that are bound for a block of the params.
+fn bound_size(block: Block) -> u32 {
+    block.size.max(1).next_multiple_of(16)
 }
 
 /// One entry of one bind group.
@@ -100,15 +109,15 @@ pub(super) fn slots(device: &Device, program: &Program, form: Form<'_>) -> Resul
         slots.push(Slot { group, index, ty, source: Source::Uniforms { offset, size } });
     };
     let uniforms = Uniforms::of(program, form, &device.limits);
-    match contract.params.as_ref().map(|params| params.location) {
-        Some(ParamsLocation::Storage { group, index }) => {
-            let ty = BufferBindingType::Storage { read_only: true };
-            add(group, index, ty, 0, uniforms.params_size);
-        }
-        Some(ParamsLocation::Uniform { group, index }) => {
-            add(group, index, BufferBindingType::Uniform, 0, uniforms.params_size);
-        }
-        Some(ParamsLocation::Immediate) | None => {}
+    for block in contract.blocks() {
+        let (group, index, ty) = match block.location {
+            ParamsLocation::Storage { group, index } => {
+                (group, index, BufferBindingType::Storage { read_only: true })
+            }
+            ParamsLocation::Uniform { group, index } => (group, index, BufferBindingType::Uniform),
+            ParamsLocation::Immediate => continue,
+        };
+        add(group, index, ty, block.offset, bound_size(block));
     }
     if let Some((folded, offset)) = program.folded.as_ref().zip(uniforms.grid_offset) {
         add(0, folded.index, BufferBindingType::Uniform, offset, views::uniform_size(contract));
@@ -228,7 +237,8 @@ impl Layout {
         immediates: &[u8],
     ) {
         for (layout, group) in self.groups.iter().zip(groups) {
-            pass.set_bind_group(layout.index, group, &[offset; 2][..layout.dynamic_offsets]);
+            let offsets = [offset; MOST_DYNAMIC];
+            pass.set_bind_group(layout.index, group, &offsets[..layout.dynamic_offsets]);
         }
         if !immediates.is_empty() {
             pass.set_immediates(0, immediates);

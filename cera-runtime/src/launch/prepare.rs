@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use cera_contract::{Folded, ParamsLocation, Plan, Scope};
+use cera_contract::{Folded, Plan, Scope};
 
 use super::bind::BindGroups;
 use super::dispatch::{Dispatch, Grid};
 use super::indirect::{self, Indirect, Splitter};
-use super::layout::Uniforms;
+use super::layout::{Uniforms, immediate_size};
 use super::pipeline::{Form, Pipelines, Route};
 use super::request::{Request, Target, Validated};
 use super::views::Placement;
@@ -107,10 +107,6 @@ impl Launcher {
             }
             _ => create()?,
         };
-        let is_immediate = contract
-            .params
-            .as_ref()
-            .is_some_and(|params| params.location == ParamsLocation::Immediate);
         let indirect = request.indirect.map(|counts| {
             let second =
                 || if views { Ok(Arc::clone(&pipeline)) } else { pipeline_for(Form::Folded, true) };
@@ -124,7 +120,7 @@ impl Launcher {
         });
         let grid = Grid { groups: grid, indirect: indirect.transpose()? };
         let is_steady = grid.indirect.is_none() && kernel.program().steering.bindings.is_empty();
-        let immediates = if is_immediate { plan.params } else { Vec::new() };
+        let immediates = plan.params[..immediate_size(contract) as usize].to_vec();
         let (in_ring, cleared) = Default::default();
         let dispatch = Dispatch {
             id: unique_id(),
@@ -133,6 +129,7 @@ impl Launcher {
             uniforms,
             in_ring,
             immediates,
+            has_bound_params: contract.blocks().any(|block| block.location.slot().is_some()),
             grid,
             asked: plan.dispatch,
             workgroup_size: plan.workgroup_size,

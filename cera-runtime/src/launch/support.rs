@@ -109,6 +109,16 @@ fn check_slots(name: &str, slots: &[Slot], limits: &wgpu::Limits) -> Result<()> 
     }
     count!(storage, max_storage_buffers_per_shader_stage, "storage buffers");
     count!(uniform, max_uniform_buffers_per_shader_stage, "uniform buffers");
+    let moved = slots.iter().filter(|slot| slot.ty.has_dynamic_offset()).count();
+    if moved > layout::MOST_DYNAMIC {
+        return Err(Error::Limit {
+            subject: name.to_owned(),
+            what: "the number of uniforms that hold values".into(),
+            needs: moved as u64,
+            allows: layout::MOST_DYNAMIC as u64,
+            limit: "max_dynamic_uniform_buffers_per_pipeline_layout",
+        });
+    }
     // Metal has one table for both kinds.
     let buffers = storage + uniform;
     count!(buffers, max_buffers_and_acceleration_structures_per_shader_stage, "buffers");

@@ -35,7 +35,7 @@ impl Watch {
         }
         let slots = contract.bindings.iter().map(|binding| (binding.group, binding.index));
         let taken: Vec<_> = slots
-            .chain(contract.params.as_ref().and_then(|params| params.location.slot()))
+            .chain(contract.blocks().filter_map(|block| block.location.slot()))
             .chain(program.folded.as_ref().map(|folded| (0, folded.index)))
             .collect();
         let index = (0..).take_while(|&index| taken.contains(&(0, index))).count() as u32;

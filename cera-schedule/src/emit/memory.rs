@@ -53,8 +53,9 @@ impl Emitter<'_> {
         self.out.terms.all([mask, if is_buffer { self.lanes[lane].is_own } else { Cond::TRUE }])
     }
 
-    fn is_params(&self, root: VariableId) -> bool {
-        self.shape.params.as_ref().is_some_and(|params| match params.slot {
+    /// The params that `root` holds, if it holds any.
+    fn params(&self, root: VariableId) -> Option<&crate::Params> {
+        self.shape.params.iter().find(|params| match params.slot {
             None => self.nest[root].space == AddressSpace::Immediate,
             slot => self.nest.slot(self.nest[root].global) == slot,
         })
@@ -71,7 +72,7 @@ impl Emitter<'_> {
             (place.root, self.nest[self.nest[op].results[0]].ty, self.indices(place)?);
         if let Some((_, lanes)) = self.held.iter().find(|it| it.0 == root) {
             return Ok(lanes.clone());
-        } else if !self.is_params(root) {
+        } else if self.params(root).is_none() {
             self.record(op, place, &indices[0]);
         }
         let mut results: Vec<Known> = Vec::new();
@@ -83,9 +84,11 @@ impl Emitter<'_> {
             } else {
                 self.read(root, lane, indices, ty, self.masks[lane])?
             };
-            let fixed = self.is_params(root).then(|| self.params_offset(place, indices)).flatten();
+            let fixed = self.params(root).and_then(|_| self.params_offset(place, indices));
             results.push(
-                fixed.and_then(|at| self.fixed(value, at)).unwrap_or_else(|| self.out.known(value)),
+                fixed
+                    .and_then(|at| self.fixed(value, root, at))
+                    .unwrap_or_else(|| self.out.known(value)),
             );
         }
         Ok(results)
@@ -148,9 +151,9 @@ impl Emitter<'_> {
         offsets.sum()
     }
 
-    /// `value`, which lies at `offset` in the params, if the shape fixes some of it.
-    fn fixed(&mut self, value: Value, offset: u32) -> Option<Known> {
-        let (module, words) = (&self.nest.module, &self.shape.params.as_ref()?.words);
+    /// `value`, which lies at `offset` in the params `root`, if the shape fixes some of it.
+    fn fixed(&mut self, value: Value, root: VariableId, offset: u32) -> Option<Known> {
+        let (module, words) = (&self.nest.module, &self.params(root)?.words);
         let (ty, inner) = (self.out.code.nest()[value].ty, self.out.code.nest().ty(value).clone());
         let span = offset..offset + inner.size(self.out.code.nest().module.to_ctx());
         let &(_, bits) = words.iter().find(|word| span.contains(&word.0))?;
@@ -163,7 +166,7 @@ impl Emitter<'_> {
         let parts = (0..part_count(&inner)?).map(|index| {
             let read = self.out.part(&Known::Opaque(value), index);
             let value = self.out.value(&read);
-            Some(self.fixed(value, offset + part(module, &inner, index)?.0).unwrap_or(read))
+            Some(self.fixed(value, root, offset + part(module, &inner, index)?.0).unwrap_or(read))
         });
         Some(Known::Parts(parts.collect::<Option<_>>()?, ty))
     }

@@ -79,7 +79,7 @@ let p = vec4u(params.x, params.y, params.z, params.w);
             .unwrap_or_else(|it| panic!("{}", it.emit_to_string(&source)));
         let words = (0..).step_by(4).zip(params).collect();
         let shape = Shape {
-            params: Some(Params { slot: Some((0, last)), words }),
+            params: vec![Params { slot: Some((0, last)), words }],
             overrides: Vec::new(),
             dispatch,
             workgroup_size: size,

@@ -94,7 +94,12 @@ fn contract(buffers: &[Buffer], workgroup_size: [u32; 3]) -> Contract {
         entry: "main".into(),
         workgroup_size: workgroup_size.map(Expr::from),
         bindings: bindings.collect(),
-        params: Some(cera_contract::Params { location, size: 16, fields: Vec::<Field>::new() }),
+        params: Some(cera_contract::Params {
+            location,
+            size: 16,
+            fields: Vec::<Field>::new(),
+            uniforms: Vec::new(),
+        }),
         host: Vec::new(),
         overrides: Vec::new(),
         definitions: Vec::new(),

@@ -26,7 +26,7 @@ impl Symbols<'_> {
 
     /// Whether some text that may be a shape is one.
     pub fn accepts(&self, candidate: &Candidate) -> bool {
-        let mut names = candidate.shape.axes.iter().flat_map(Expr::symbols);
+        let mut names = candidate.shape.expressions().flat_map(Expr::symbols);
         let is_float =
             |name| self.param(name).is_some_and(|scalar| scalar.integer_range().is_none());
         let is_buffer = |name| self.header.bindings.iter().any(|line| line.name == name);
@@ -57,6 +57,16 @@ impl Symbols<'_> {
         }
     }
 
+    /// `candidate`, with what follows its `from` as the offset if that holds a symbol.
+    pub fn with_offset(&self, candidate: &Candidate) -> Candidate {
+        let mut names = candidate.offset.iter().flat_map(|offset| offset.value.symbols());
+        let mut candidate = candidate.clone();
+        if names.any(|name| self.is_integer(name) || self.is_in_uniform(name)) {
+            candidate.take_offset();
+        }
+        candidate
+    }
+
     /// Whether a shape after a declaration is made of known symbols. `[M×K]` may be written of the
     /// params `m` and `k`, if neither capital means anything else.
     pub fn adopt(&self, candidate: &mut Candidate) -> bool {
@@ -73,12 +83,10 @@ impl Symbols<'_> {
         };
         let all_unknown = candidate
             .shape
-            .axes
-            .iter()
+            .expressions()
             .flat_map(Expr::symbols)
             .all(|name| !self.is_known(name) && !self.header.mentions(name));
-        candidate.shape.axes =
-            candidate.shape.axes.iter().map(|axis| axis.substitute(&lower)).collect();
+        candidate.shape.expressions_mut().for_each(|part| *part = part.substitute(&lower));
         all_unknown && self.accepts(candidate)
     }
 

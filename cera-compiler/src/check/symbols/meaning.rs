@@ -4,6 +4,8 @@ use cera_contract::{Expr, Scalar, Type};
 
 use super::Symbols;
 use crate::check::constants;
+use crate::check::locals::split_word;
+use crate::header::limits;
 use crate::source::Span;
 use crate::{Diagnostic, Fix, Warning};
 
@@ -82,6 +84,27 @@ impl Symbols<'_> {
         self.infer(name, span)
     }
 
+    /// The error for a path that names no integer of the params.
+    fn leads_nowhere(&self, path: &str) -> Diagnostic {
+        let root = split_word(path).0;
+        let Some(field) = self.fields.iter().find(|field| field.name == root) else {
+            let error = Diagnostic::error(format!("`{path}` is no part of the params"));
+            let is_buffer = self.header.bindings.iter().any(|line| line.name == root);
+            return match is_buffer && !self.is_in_uniform(path) {
+                true => error.help("of the other bindings, only a uniform's members are symbols"),
+                false => error,
+            };
+        };
+        let leaves = field.ty.scalars().take(limits::WORDS).map(|leaf| leaf.name(root));
+        let integers = leaves.filter(|name| self.param(name).is_some() && self.is_integer(name));
+        let integers: Vec<String> = integers.map(|name| format!("`{name}`")).take(16).collect();
+        let error = Diagnostic::error(format!("`{path}` is no integer of `{root}`"));
+        match integers.is_empty() {
+            true => error,
+            false => error.help(format!("it has {}", integers.join(", "))),
+        }
+    }
+
     /// Defines a symbol by the code's local of that name, or else makes it a host field.
     fn infer(&mut self, name: &str, span: &Span) -> Option<Expr> {
         if self.is_listed(name) || self.header.is_unreadable {
@@ -104,7 +127,7 @@ impl Symbols<'_> {
             return Some(self.resolve(&value, span));
         }
         let mut finding = if name.contains('.') {
-            Diagnostic::error(format!("`{name}` is no part of the params"))
+            self.leads_nowhere(name)
         } else if self.header.host.is_empty() {
             Diagnostic::warning(format!(
                 "the header does not define `{name}`, so it is a field that only the host uses"

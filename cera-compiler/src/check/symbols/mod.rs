@@ -13,7 +13,7 @@ use cera_contract::{Definition, Expr, Field, Op, Override, Scalar, Type};
 pub use self::exported::Constant;
 use super::code::Code;
 use super::constants;
-use super::locals::Locals;
+use super::locals::{Locals, split_word};
 use super::params::Found;
 use crate::Diagnostic;
 use crate::header::{self, Header, Stated, limits};
@@ -28,6 +28,8 @@ pub(super) struct Symbols<'a> {
     header: &'a Header,
     locals: &'a Locals<'a>,
     fields: &'a [Field],
+    /// Other names by which the header may start a path into the params, each with its meaning.
+    aliases: &'a [(String, String)],
     /// The `Where:` items, and those of the params' tuple.
     stated: BTreeMap<&'a str, &'a Stated<(String, Expr)>>,
     /// The definitions that are being resolved, outermost first.
@@ -52,6 +54,7 @@ impl<'a> Symbols<'a> {
             header,
             locals,
             fields,
+            aliases: &params.aliases,
             stated: BTreeMap::new(),
             open: Vec::new(),
             settled: BTreeSet::new(),
@@ -137,11 +140,26 @@ impl<'a> Symbols<'a> {
 
     /// The param that a path such as `params.x` leads to.
     fn by_path(&self, name: &str) -> Option<String> {
+        let (root, rest) = split_word(name);
+        let meant = self.aliases.iter().find(|(alias, _)| alias == root);
+        let name = &format!("{}{rest}", meant.map_or(root, |(_, meant)| meant));
+        if meant.is_some() && self.param(name).is_some() {
+            return Some(name.clone());
+        }
         let (offset, _, _) = self
             .locals
             .path(name, None)
             .filter(|(_, ty, rest)| rest.is_empty() && matches!(ty, Type::Scalar(_)))?;
         self.name_at(offset)
+    }
+
+    /// Whether `name` is a path into a field or a uniform, even one that leads nowhere.
+    fn is_in_uniform(&self, name: &str) -> bool {
+        name.split_once('.').is_some_and(|(root, _)| {
+            self.fields.iter().any(|field| field.name == root)
+                || self.aliases.iter().any(|(alias, _)| alias == root)
+                || self.locals.path(root, None).is_some()
+        })
     }
 
     /// Whether the header lists a word of this name, even if this entry point takes no params.

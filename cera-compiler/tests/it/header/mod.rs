@@ -9,6 +9,7 @@ mod properties;
 mod remarks;
 mod spellings;
 mod tables;
+mod views;
 
 use cera_compiler::internal::check::{self, CheckResult};
 use cera_compiler::internal::source::SourceFile;

@@ -1,24 +1,39 @@
 //! What a launch fixes: params, overrides and built-ins, as ranges over the contract's symbols.
 
-use cera_contract::{Contract, Expr, Field, Override, Scalar, Type as FieldType};
+use cera_contract::{Block, Contract, Expr, Field, Override, Scalar, Type as FieldType};
 use naga::{AddressSpace, BuiltIn};
 
 use super::bound::{Bound, Range};
 use crate::{Def, Kind, Nest, Operator, Value, VariableId};
 
-/// The variable that holds the params, if the code leaves it as the launch filled it.
-pub(super) fn params_variable(nest: &Nest, contract: &Contract) -> Option<VariableId> {
-    let slot = contract.params.as_ref()?.location.slot();
-    let position = nest.variables.iter().position(|variable| match slot {
-        Some(_) => nest.slot(variable.global) == slot,
-        None => variable.space == AddressSpace::Immediate,
-    });
-    let (params, mut is_written) = (VariableId(position? as u32), false);
+impl Nest {
+    /// The block of the params that `root` is, if it is one.
+    pub fn block(&self, contract: &Contract, root: VariableId) -> Option<Block> {
+        let slot = self.slot(self[root].global);
+        contract
+            .block_at(slot)
+            .filter(|_| slot.is_some() || self[root].space == AddressSpace::Immediate)
+    }
+
+    /// Where in the params a byte of a variable is, if that is one of their blocks.
+    pub fn param_offset(&self, contract: &Contract, (root, at): (VariableId, u32)) -> Option<u32> {
+        self.block(contract, root).filter(|block| at < block.size).map(|block| block.offset + at)
+    }
+}
+
+/// The variables that hold params, if the code leaves them as the launch filled them.
+pub(super) fn params_variables(nest: &Nest, contract: &Contract) -> Vec<VariableId> {
+    let all = (0..nest.variables.len() as u32).map(VariableId);
+    let mut params: Vec<_> = all.filter(|&root| nest.block(contract, root).is_some()).collect();
     nest.walk(nest.body, &mut |op| {
-        let kind = &nest[op].kind;
-        is_written |= kind.writes() && kind.place().is_some_and(|place| place.root == params);
+        if let Some(place) = nest[op].kind.place().filter(|_| nest[op].kind.writes()) {
+            let slot = nest.slot(nest[place.root].global);
+            params.retain(|&it| {
+                it != place.root && (slot.is_none() || nest.slot(nest[it].global) != slot)
+            });
+        }
     });
-    (!is_written).then_some(params)
+    params
 }
 
 /// The 32 bits at `offset` of the argument block, if `symbol` names them and not, by a clash of
@@ -71,13 +86,9 @@ pub(in crate::analysis) fn launch_value(
             (contract.definition(&item.name).is_none().then(|| item.name.clone())?, offset)
         }
         _ => {
-            let (root, offset) = nest.origin(value).filter(|it| nest[it.0].is_read_only())?;
-            let slot = contract.params.as_ref()?.location.slot();
-            let is_params = match slot {
-                Some(_) => nest.slot(nest[root].global) == slot,
-                None => nest[root].space == AddressSpace::Immediate,
-            };
-            (name_at(contract.param_fields(), offset).filter(|_| is_params)?, offset)
+            let origin = nest.origin(value).filter(|it| nest[it.0].is_read_only())?;
+            let offset = nest.param_offset(contract, origin)?;
+            (name_at(contract.param_fields(), offset)?, offset)
         }
     };
     let (declared, _) =

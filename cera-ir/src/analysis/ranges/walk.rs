@@ -30,7 +30,7 @@ pub(super) enum Goal {
 pub(super) struct Walk<'a> {
     nest: &'a Nest,
     contract: Option<&'a Contract>,
-    params: Option<VariableId>,
+    params: Vec<VariableId>,
     pub goal: Goal,
     /// By value, what it was when it was last defined.
     pub known: Vec<Known>,
@@ -56,7 +56,8 @@ impl<'a> Walk<'a> {
         Walk {
             nest,
             contract,
-            params: contract.and_then(|contract| inputs::params_variable(nest, contract)),
+            params: contract
+                .map_or(Vec::new(), |contract| inputs::params_variables(nest, contract)),
             goal,
             known: vec![Known::Nothing; nest.values.len()],
             conditions: Vec::new(),
@@ -238,9 +239,9 @@ impl<'a> Walk<'a> {
                 inputs::override_value(self.contract?, self.listed(item)?, signed)
             }
             _ => {
-                let (_, offset) =
-                    self.nest.origin(result).filter(|it| Some(it.0) == self.params)?;
-                inputs::param(self.contract?, offset, signed)
+                let origin = self.nest.origin(result).filter(|it| self.params.contains(&it.0))?;
+                let contract = self.contract?;
+                inputs::param(contract, self.nest.param_offset(contract, origin)?, signed)
             }
         }
     }

@@ -38,6 +38,7 @@ use crate::logic::{Context, Effort};
 use crate::subject::Subject;
 use crate::symbolic::trace::{Access, Step};
 use crate::symbolic::{Doubt, Obligation};
+use crate::view::View;
 
 /// The most stores whose stretches are put together.
 const MOST_STRETCHES: usize = 16;
@@ -122,6 +123,10 @@ impl<'a> Joint<'a, '_> {
         let layout = self.subject.contract.bindings[binding].buffer().ok_or_else(hopeless)?;
         let len = self.launch.stated_lens[binding].as_ref().ok_or_else(hopeless)?;
         let bytes = len * i128::from(layout.stride);
+        let view = match &self.launch.views[binding] {
+            Some(_) => Some(self.launch.view(self.subject, global).ok_or_else(hopeless)?),
+            None => None,
+        };
 
         // The header's elements are those of the array that the type ends in, or is wrapped around.
         let (mut ty, mut wrappers) =
@@ -151,14 +156,15 @@ impl<'a> Joint<'a, '_> {
             return Err((Context::default(), fits));
         }
         let outer = matches!(ty, TypeInner::Array { .. }).then_some(needed);
-        self.cover_parts(ty, outer, wrappers.len(), &usable, &mut Vec::new())
+        self.cover_parts((ty, view), outer, wrappers.len(), &usable, &mut Vec::new())
     }
 
     /// Covers each part of a `ty` that lies `depth` steps in, or the first `count` of them.
-    /// `axes` has the depth and the extent of each index on the way there.
+    /// `axes` has the depth and the extent of each index on the way there. The first of
+    /// them counts the elements of `view`, if there is one.
     fn cover_parts(
         &mut self,
-        ty: &TypeInner,
+        (ty, view): (&TypeInner, Option<&View>),
         count: Option<Poly>,
         depth: usize,
         accesses: &[&'a Access],
@@ -166,7 +172,7 @@ impl<'a> Joint<'a, '_> {
     ) -> Result<(), Gap> {
         let module = self.subject.module;
         if count.is_none() && accesses.iter().all(|it| it.steps.len() <= depth) {
-            return self.cover_axes(accesses, axes);
+            return self.cover_axes(accesses, axes, view);
         }
         let parts = cera_ir::part_count(ty).unwrap_or(1);
         let part =
@@ -176,16 +182,21 @@ impl<'a> Joint<'a, '_> {
                 let is_in =
                     |it: &&Access| it.steps.get(depth).is_none_or(|it| *it == Step::Member(member));
                 let accesses: Vec<&Access> = accesses.iter().copied().filter(is_in).collect();
-                self.cover_parts(&part(member), None, depth + 1, &accesses, axes)
+                self.cover_parts((&part(member), view), None, depth + 1, &accesses, axes)
             });
         }
         axes.push((depth, count.unwrap_or(i128::from(parts).into())));
-        let covered = self.cover_parts(&part(0), None, depth + 1, accesses, axes);
+        let covered = self.cover_parts((&part(0), view), None, depth + 1, accesses, axes);
         axes.pop();
         covered
     }
 
-    fn cover_axes(&mut self, accesses: &[&'a Access], axes: &[(usize, Poly)]) -> Result<(), Gap> {
+    fn cover_axes(
+        &mut self,
+        accesses: &[&'a Access],
+        axes: &[(usize, Poly)],
+        view: Option<&View>,
+    ) -> Result<(), Gap> {
         let index = |access: &Access, depth: usize| match access.steps.get(depth)? {
             Step::Element(index, _) | Step::Lane(index, _) => Some(index.clone()),
             Step::Member(_) => None,
@@ -206,7 +217,20 @@ impl<'a> Joint<'a, '_> {
             }
         }
 
-        let mut extents = Vec::new();
+        // Each axis's extent, with each writer's index along it.
+        let (mut columns, mut axes) = (Vec::<(Poly, Vec<Poly>)>::new(), axes.iter());
+        if let Some(view) = view {
+            let &(depth, _) = axes.next().expect("a view is of an array");
+            columns.extend(view.axes.iter().map(|axis| (axis.extent.clone(), Vec::new())));
+            writers.retain(|writer| {
+                let found = index(writer.accesses[0], depth).and_then(|it| view.coordinates(&it));
+                columns
+                    .iter_mut()
+                    .zip(found.iter().flatten())
+                    .for_each(|(to, it)| to.1.push(it.clone()));
+                found.is_some()
+            });
+        }
         for (depth, extent) in axes {
             let terms = &mut self.logic.terms;
             let indices = writers.iter_mut().map(|writer| {
@@ -216,7 +240,12 @@ impl<'a> Joint<'a, '_> {
                     writer.wildcards[writer.wildcards.len() - 1].into()
                 })
             });
-            let (mut indices, mut extent): (Vec<Poly>, _) = (indices.collect(), extent.clone());
+            columns.push((extent.clone(), indices.collect()));
+        }
+
+        let mut extents = Vec::new();
+        for (mut extent, mut indices) in columns {
+            let terms = &self.logic.terms;
             for (radix, above) in
                 digits::radices(terms, self.trace, indices.clone(), Some(extent.clone()))
             {

@@ -155,17 +155,17 @@ impl Findings<'_> {
         let binding = &self.inspection.contract().bindings[place];
         let shadow = sanitized.shadows[place].filter(|shadow| shadow.is_covered);
         let Some((shadow, layout)) = shadow.zip(binding.buffer()) else { return Ok(None) };
-        let needed = self.inspection.scope().needed_len(&binding.name)?;
-        let len = needed.map_or(lens[place], u64::from);
+        let places = self.inspection.scope().places(binding)?;
+        let places = places.unwrap_or(cera_contract::Places::first(lens[place]));
         // Padding need not be written.
         let offsets: Vec<u32> = layout.element.scalars().map(|leaf| leaf.offset).collect();
-        let mut missed = (0..len).filter(|&index| {
+        let mut missed = places.iter().filter(|&index| {
             let bytes = offsets.iter().map(|&offset| layout.byte_size(index) + u64::from(offset));
             let mut cells = bytes.map(|byte| byte / u64::from(shadow.cell_size));
             !cells.all(|cell| self.is_written(place, cell))
         });
         let Some(first) = missed.next() else { return Ok(None) };
-        let kind = FaultKind::Unwritten { count: 1 + missed.count() as u64, len };
+        let kind = FaultKind::Unwritten { count: 1 + missed.count() as u64, len: places.count() };
         let site = sanitized.sites.iter().find(|it| it.writes && it.variable == binding.name);
         Ok(Some(Fault {
             index: Some(first.cast_signed()),

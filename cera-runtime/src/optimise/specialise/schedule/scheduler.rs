@@ -15,7 +15,12 @@ impl Scheduler {
         let module = wgpu::naga::front::wgsl::parse_str(&outline.wgsl);
         let module = module.map_err(|error| error.to_string())?;
         let Shape { words, overrides, dispatch, workgroup_size, sizes } = shape.clone();
-        let params = outline.params.map(|slot| Params { slot, words });
+        let params = outline.blocks.iter().map(|block| {
+            let own = words.iter().filter(|(offset, _)| block.bytes().contains(offset));
+            let words = own.map(|&(offset, bits)| (offset - block.offset, bits)).collect();
+            Params { slot: block.location.slot(), words }
+        });
+        let params = params.collect();
         let shape = cera_schedule::Shape { params, overrides, dispatch, workgroup_size, sizes };
         let Limits { invocations, workgroup_bytes, workgroups } = Limits::default();
         let limits = Limits {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use cera_contract::{Program, Scope};
+use cera_contract::{Block, Program, Scope};
 
 use crate::launch::{Dispatch, override_values};
 
@@ -35,9 +35,8 @@ impl Shape {
 /// A kernel's text, and where its launches have their shapes.
 pub(super) struct Outline {
     pub wgsl: Cow<'static, str>,
-    /// If it has params, their slot, which immediates lack.
     #[cfg_attr(not(feature = "schedule"), allow(dead_code))]
-    pub params: Option<Option<(u32, u32)>>,
+    pub blocks: Vec<Block>,
     offsets: Vec<u32>,
     /// For each binding, its slot if its length is exact.
     exact: Vec<Option<(u32, u32)>>,
@@ -51,7 +50,7 @@ impl Outline {
         });
         Outline {
             wgsl: program.plain.clone(),
-            params: program.contract.params.as_ref().map(|params| params.location.slot()),
+            blocks: program.contract.blocks().collect(),
             offsets: words.map(|word| word.offset).collect(),
             exact: exact.collect(),
         }
