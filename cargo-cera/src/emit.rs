@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
+use cera_compiler::internal::variant::Variants;
 use cera_compiler::internal::{CheckedKernel, driver};
 use cera_compiler::{Diagnostic, build};
 use cera_contract::{Emitted, Scope};
@@ -27,6 +28,17 @@ pub fn check(selection: &KernelArgs) -> Result<()> {
         "`#[kernel]` would not find a schedule that was made with -D; put the defines in \
              the settings, or on a `Variant:` line and use --variant"
     );
+    if let Some(name) = selection.compile.variant.as_ref().filter(|name| name.contains('=')) {
+        let KernelArgs { file, compile, .. } = selection;
+        let all = Variants::of(&compile.overlay.read(file)?)?.all(&compile.options(file)?)?;
+        let names: Vec<_> = all.iter().filter_map(|it| it.name.as_deref()).collect();
+        ensure!(
+            names.contains(&name.as_str()),
+            "`build` would not keep a schedule of `{name}`; give it a `Variant:` line, or use the \
+             file as it stands or one of: {}",
+            names.join(" ")
+        );
+    }
     Ok(())
 }
 

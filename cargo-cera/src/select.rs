@@ -1,11 +1,13 @@
 //! The flags that choose a kernel and say how to compile it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cera_compiler::internal::config::Settings;
 use cera_compiler::internal::overlay::Overlay;
 use cera_compiler::internal::source::SourceFile;
-use cera_compiler::internal::{Shader, front, header};
+use cera_compiler::internal::variant::{self, Variants};
+use cera_compiler::internal::{Shader, front};
 use cera_compiler::{Diagnostics, build};
 
 /// Flags shared by every command that compiles shaders.
@@ -14,7 +16,7 @@ pub struct Compile {
     /// The entry point, in a file that has several.
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
-    /// One of the header's `Variant:` lines.
+    /// One of the header's `Variant:` lines, or values of its axes, as in `T=f16,TILE=32`.
     #[arg(long, value_name = "NAME")]
     pub variant: Option<String>,
     #[command(flatten)]
@@ -88,11 +90,12 @@ impl Compile {
     /// Whether a file found in a folder is only there to be included or imported.
     fn is_module(&self, path: &Path) -> bool {
         let opened = SourceFile::read(path).ok().zip(self.options(path).ok());
-        opened.is_some_and(|(file, options)| !front::has_entry_point(&file, &options))
+        opened.is_some_and(|(file, options)| !is_kernel(&file, &options))
     }
 
     /// Shows `visit` each entry point of a file that the flags leave, with its variant's name. If
-    /// they name no variant, that is the file as it stands, and then each one with `all_variants`.
+    /// they name no variant, that is the file as it stands, or with `all_variants` all that a
+    /// build takes.
     pub fn each_kernel(
         &self,
         path: &Path,
@@ -100,25 +103,35 @@ impl Compile {
         mut visit: impl FnMut(&Shader, &front::Entry, Option<&str>),
     ) -> Result<(), Diagnostics> {
         let (file, options) = (self.overlay.read(path)?, self.options(path)?);
-        let mut variants = vec![self.variant.clone()];
-        if self.variant.is_none() && all_variants {
-            variants.extend(header::variants(&file)?.into_iter().map(|variant| Some(variant.name)));
-        }
-        let mut errors = Diagnostics::default();
-        for variant in variants.iter().map(Option::as_deref) {
-            let mut each_entry = || {
-                let shader = Shader::compile(&file, variant, &options)?;
-                let entries = match (self.entry.as_deref(), &shader.unit().entries[..]) {
-                    (None, all @ [_, ..]) => all,
-                    (name, _) => std::slice::from_ref(shader.entry(name)?),
-                };
-                entries.iter().for_each(|entry| visit(&shader, entry, variant));
-                Ok::<_, Diagnostics>(())
+        let mut each_entry = |shader: Shader, variant: Option<&str>| {
+            let entries = match (self.entry.as_deref(), &shader.unit().entries[..]) {
+                (None, all @ [_, ..]) => all,
+                (name, _) => std::slice::from_ref(shader.entry(name)?),
             };
-            errors.extend(each_entry().err().unwrap_or_default());
+            entries.iter().for_each(|entry| visit(&shader, entry, variant));
+            Ok(())
+        };
+        if self.variant.is_none() && all_variants {
+            let variants = Variants::of(&file)?;
+            let all = variants.all(&options)?;
+            let failures = variants.each(&options, &all, |it| {
+                each_entry(Shader::configured(&file, it)?, it.name.as_deref())
+            });
+            if !failures.is_empty() {
+                return Err(variant::merged(failures));
+            } else if !all.is_empty() {
+                return Ok(());
+            }
         }
-        if errors.is_empty() { Ok(()) } else { Err(errors) }
+        let variant = self.variant.as_deref();
+        each_entry(Shader::compile(&file, variant, &options)?, variant)
     }
+}
+
+/// Whether `file` has a compute entry point under any variant, or is too broken to tell.
+pub fn is_kernel(file: &Arc<SourceFile>, options: &front::FrontOptions) -> bool {
+    let variants = Variants::of(file).unwrap_or_else(|_| Variants::none(file));
+    !variants.all(options).is_ok_and(|all| all.is_empty())
 }
 
 /// The arguments of a command that works on one kernel.

@@ -15,15 +15,15 @@ use crate::kernel::CheckedKernel;
 use crate::prove::record;
 use crate::source::SourceFile;
 use crate::stack::guarded;
-use crate::variant::list;
-use crate::{Diagnostic, Diagnostics, back, emitted, hazards, header, passes, variant};
+use crate::variant::{Configuration, Variants, list};
+use crate::{Diagnostic, Diagnostics, back, emitted, hazards, passes};
 
 /// Selects one kernel of a file.
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Selection {
     /// The entry point. It may be left out if the file has only one.
     pub entry: Option<String>,
-    /// One of the header's `Variant:` lines.
+    /// One of the header's `Variant:` lines, or values of its axes, as in `T=f16,TILE=32`.
     pub variant: Option<String>,
     /// How to compile the file. Its defines win over the variant's.
     pub front: FrontOptions,
@@ -84,11 +84,16 @@ impl Shader {
         options: &FrontOptions,
     ) -> Result<Self, Diagnostics> {
         // Unless a variant is asked for, a faulty line is one more finding of the check.
-        let variants = header::variants(file)
-            .or_else(|errors| variant.map_or(Ok(Vec::new()), |_| Err(errors)))?;
-        let options = variant::options(file, &variants, variant, options)?;
+        let variants = Variants::of(file)
+            .or_else(|errors| variant.map_or(Ok(Variants::none(file)), |_| Err(errors)))?;
+        let options = variants.options(variant, options)?;
         let shader = Self::load(file, variant, &options, || front::load(file, &options));
-        shader.map_err(|errors| variant::explain(file, &options, errors))
+        shader.map_err(|errors| variants.explain(variant, &options, errors))
+    }
+
+    /// Compiles `file` in one of [its configurations](Variants::all).
+    pub fn configured(file: &Arc<SourceFile>, how: &Configuration) -> Result<Self, Diagnostics> {
+        Self::load(file, how.name.as_deref(), &how.options, || front::load(file, &how.options))
     }
 
     /// Runs `front` as the front end.
@@ -193,7 +198,6 @@ impl Shader {
             contract,
             prose,
             constants,
-            variants: self.variants.iter().map(|variant| variant.name.clone()).collect(),
             assumption_spans,
             allowances,
             warnings: diagnostics,

@@ -21,7 +21,6 @@ pub struct CheckedKernel {
     pub(crate) contract: Contract,
     pub(crate) prose: String,
     pub(crate) constants: Vec<Constant>,
-    pub(crate) variants: Vec<String>,
     pub(crate) assumption_spans: Vec<Span>,
     pub(crate) allowances: Vec<Allowance>,
     pub(crate) warnings: Diagnostics,
@@ -47,11 +46,6 @@ impl CheckedKernel {
     /// The code's constants.
     pub fn constants(&self) -> &[Constant] {
         &self.constants
-    }
-
-    /// The names of the file's variants.
-    pub fn variants(&self) -> &[String] {
-        &self.variants
     }
 
     /// Where the header states each of the contract's assumptions, in their order.

@@ -75,7 +75,7 @@ pub mod internal {
     macro_rules! share {
         ($($module:ident),*) => { $(pub mod $module { pub use crate::$module::*; })* };
     }
-    share!(source, overlay, config, front, header, check, back, prove, driver);
+    share!(source, overlay, config, front, header, check, back, prove, driver, variant);
     #[cfg(feature = "fetch")]
     share!(fetch);
 }

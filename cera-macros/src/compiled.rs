@@ -20,8 +20,6 @@ pub struct Compiled {
     pub program: Program,
     pub prose: String,
     pub constants: Vec<Constant>,
-    /// The names of the file's variants.
-    pub variants: Vec<String>,
     /// The name and the text of each warning.
     pub warnings: Vec<(String, String)>,
     /// See [`driver::loops_end_if`].
@@ -81,7 +79,6 @@ impl Compiled {
             program,
             prose: kernel.prose().to_owned(),
             constants: kernel.constants().to_vec(),
-            variants: kernel.variants().to_vec(),
             warnings: kernel.warnings().iter().map(warning).collect(),
             loops_end_if,
             overwrites: driver::overwrites(&kernel),

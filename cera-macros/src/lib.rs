@@ -26,7 +26,7 @@ use proc_macro::TokenStream;
 /// |---|---|
 /// | `"file"` | the shader, in the crate's shader folder |
 /// | `entry = "name"` | the entry point, if the file has several |
-/// | `variant = "name"` | one of the header's `Variant:` lines |
+/// | `variant = "name"` | one of the header's `Variant:` lines, or values of its axes: `"T=f16"` |
 /// | `variants("name", …)` | for a generic struct, the variants beside the kernel itself |
 /// | `defines(NAME = value, …)` | macros or WESL flags, which win over a `#define` and a variant |
 /// | `params = path` | another launcher's params type, which has the same fields |

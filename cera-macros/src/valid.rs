@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use cera_compiler::internal::config::Config;
-use cera_compiler::{Diagnostic, Diagnostics, FrontOptions, Severity};
+use cera_compiler::internal::variant::Variants;
+use cera_compiler::{Diagnostic, Diagnostics, FrontOptions, Selection, Severity};
 use cera_contract::{Contract, Struct, Type};
 use syn::{Error, LitStr, Result};
 
@@ -48,22 +49,53 @@ pub fn front(options: &KernelAttribute, config: &Config) -> FrontOptions {
     config.settings.behind(FrontOptions { defines, use_generated: true, ..Default::default() })
 }
 
-/// `variant` is the attribute's own, or another of a generic launcher.
-pub fn check(
-    options: &KernelAttribute,
-    variant: Option<String>,
-    config: &Config,
-    extras: Extras,
-) -> Result<Valid> {
-    let file = &options.file;
-    let select = cera_compiler::Selection {
-        entry: options.entry.as_ref().map(LitStr::value),
-        variant,
-        front: front(options, config),
-    };
-    let path = config.shaders.join(file.value());
-    let compiled = Compiled::get(config, &path, &select, extras.sanitize, extras.cpu)
-        .map_err(|errors| report(file, errors))?;
+/// An attribute in its crate.
+pub struct Request<'a> {
+    pub options: &'a KernelAttribute,
+    pub config: &'a Config,
+    pub extras: Extras,
+}
+
+/// Why a variant gives no kernel.
+pub struct Refusal {
+    pub error: Error,
+    /// Whether the file is not meant to be compiled so. A generic launcher then does without.
+    pub is_excused: bool,
+}
+
+impl Request<'_> {
+    fn path(&self) -> PathBuf {
+        self.config.shaders.join(self.options.file.value())
+    }
+
+    /// What the shader's header says of variants.
+    pub fn variants(&self) -> Result<Variants> {
+        let variants = || Variants::of(&self.config.source(&self.path())?);
+        variants().map_err(|errors| report(&self.options.file, errors))
+    }
+
+    /// `variant` is the attribute's own, or another of a generic launcher.
+    pub fn compile(&self, variant: Option<String>) -> std::result::Result<Valid, Refusal> {
+        let Request { options, config, extras } = *self;
+        let entry = options.entry.as_ref().map(LitStr::value);
+        let select = Selection { entry, variant, front: front(options, config) };
+        match Compiled::get(config, &self.path(), &select, extras.sanitize, extras.cpu) {
+            Ok(compiled) => {
+                check(self, &select, compiled).map_err(|error| Refusal { error, is_excused: false })
+            }
+            Err(errors) => {
+                let name = select.variant.as_deref();
+                let is_excused =
+                    self.variants().is_ok_and(|it| it.excuses(name, &select.front, &errors));
+                Err(Refusal { error: report(&options.file, errors), is_excused })
+            }
+        }
+    }
+}
+
+fn check(request: &Request, select: &Selection, compiled: Compiled) -> Result<Valid> {
+    let Request { options, config, extras } = *request;
+    let (file, path) = (&options.file, request.path());
     let program = &compiled.program;
 
     if let Some(wide) = program.contract.overrides.iter().find(|item| item.ty.size() > 4) {

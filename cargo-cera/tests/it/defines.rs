@@ -52,3 +52,95 @@ fn an_undef_ends_a_given_define() {
     folder.cera("build shaders --no-prove --target wgsl -DN=20 --package=more=shaders", 0);
     assert_eq!(values(&folder, "a.wgsl.main"), [10]);
 }
+
+#[test]
+fn a_file_is_not_built_plain_if_it_only_lacks_what_its_variants_define() {
+    let folder = Folder::new();
+    let top = format!("{HEADER}// Variant: big = N=30\n\n");
+    folder.write("shaders/a.wgsl", format!("{top}{WGSL}"));
+    folder.write("shaders/b.slang", format!("{top}{SLANG}"));
+    folder.write("shaders/c.wgsl", format!("{top}#ifndef N\n#error no N\n#endif\n{WGSL}"));
+    folder.write("shaders/d.wgsl", format!("{top}#ifdef N\n{WGSL}#endif\n"));
+    assert!(folder.cera("build shaders --no-prove", 0).1.contains("built 4 kernels"));
+    assert!(folder.cera("check shaders", 0).1.contains("checked 4 kernels"));
+    folder.refuses("explain shaders/a.wgsl", "choose one of `big`");
+
+    // A fault of the plain kernel's own is still found.
+    for (default, error) in [("#define N 1.5f", "`f32`"), ("const N = TYPO;", "`TYPO`")] {
+        folder.write("e.wgsl", format!("{top}#ifndef N\n{default}\n#endif\n{WGSL}"));
+        folder.refuses("check e.wgsl", error);
+    }
+}
+
+#[test]
+fn a_few_combinations_are_all_built_and_of_many_only_those_that_are_named() {
+    let folder = Folder::new();
+    let ruled_out = "\n#if N == 20 && M == 20\n#error too much\n#endif\n";
+    let few = format!("{HEADER}// Variants: N = 10 | 20, M = 0 | 20.\n{ruled_out}");
+    folder.write("shaders/a.wgsl", format!("{few}{}", WGSL.replace("= N", "= N + M")));
+    assert!(folder.cera("build shaders --no-prove --target wgsl", 0).1.contains("built 3 kernels"));
+    for (variant, value) in [("", 10), ("@N_20_M_0", 20), ("@N_10_M_20", 30)] {
+        assert_eq!(values(&folder, &format!("a.wgsl{variant}.main")), [value]);
+    }
+    assert!(folder.cera("check shaders -D M=0", 0).1.contains("checked 2 kernels"));
+    folder.refuses("check shaders -D M=20 -D N=20", "too much");
+    folder.refuses("check shaders -D M=5", "`M` cannot be `5`");
+
+    let axes: String = (0..80).map(|at| format!("// Variants: A{at} = 0 | 1\n")).collect();
+    let many = format!("{HEADER}{axes}// Variants: N = 10 | 20\n// Variant: big = N=20\n\n");
+    folder.write("shaders/a.wgsl", format!("{many}{WGSL}"));
+    assert!(folder.cera("build shaders --no-prove", 0).1.contains("built 2 kernels"));
+    assert_eq!(values(&folder, "a.wgsl@big.main"), [20]);
+    folder.cera("check shaders --variant A7=1,N=20", 0);
+
+    for (line, error) in [
+        ("Variants: N = 10 |", "expected a value"),
+        ("Variants: N = 10 | 10", "the value `10`"),
+        ("Variants: N = 10 | 20, N = 30", "the axis `N`"),
+        ("Variant: N = A | B", "write `Variants:`"),
+    ] {
+        folder.write("b.wgsl", format!("{HEADER}// {line}\n\n{WGSL}"));
+        folder.refuses("check b.wgsl", error);
+    }
+}
+
+#[test]
+fn the_macro_is_told_which_line_gives_its_defines_an_output() {
+    let folder = Folder::new();
+    let write = |line: &str| {
+        folder.write(
+            "shaders/a.slang",
+            format!("{HEADER}// Variants: N = 10 | 20\n{line}\n\n{SLANG}"),
+        );
+        folder.cera("build shaders --no-prove", 0);
+    };
+    let open = |defines: &[(&str, &str)]| {
+        let mut selection = cera_compiler::Selection::default();
+        selection.front.use_generated = true;
+        selection.front.defines = defines.iter().map(|it| (it.0.into(), it.1.into())).collect();
+        cera_compiler::program(&folder.path("shaders/a.slang"), &selection)
+    };
+    write("");
+    assert!(open(&[("N", "20")]).unwrap().plain.contains("20u"));
+    let errors = open(&[("N", "20"), ("FAST", "1")]).unwrap_err();
+    write(errors[0].help[0].split('`').nth(1).unwrap());
+    assert!(open(&[("N", "20"), ("FAST", "1")]).unwrap().plain.contains("20u"));
+}
+
+#[test]
+#[cfg(feature = "gpu")]
+fn what_the_standard_or_older_wgpu_allows_keeps_its_meaning() {
+    let folder = Folder::new();
+    let code = "enable subgroups;\nrequires subgroup_id;\nvar<push_constant> limit: u32;
+        @group(0) @binding(0) var<storage, read_write> y: array<u32>;
+        fn above() -> u32 { var n = 1u; loop { if n > limit { return n; } n *= 2u; } }
+        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+            y[i] = above() + 10 * subgroupBroadcast(i, 2) + subgroupShuffle(i, 3 - i32(i));
+        }";
+    folder.write("a.wgsl", HEADER.replace("[1]", "[4]") + code);
+    folder.cera("run a.wgsl --set limit=100 --out y=y", 0);
+    assert_eq!(folder.read("y").unwrap(), [151u32, 150, 149, 148].map(u32::to_le_bytes).concat());
+
+    folder.write("a.wgsl", code.replace("n *= 2u;", "break;"));
+    folder.refuses("check a.wgsl", "`return`");
+}

@@ -12,7 +12,8 @@ use crate::front::{self, FrontOptions, Language, Unit};
 use crate::prove::record;
 use crate::source::SourceFile;
 use crate::store;
-use crate::{CheckedKernel, Diagnostic, Diagnostics, header, variant};
+use crate::variant::{self, Configuration, Variants};
+use crate::{CheckedKernel, Diagnostic, Diagnostics};
 
 pub(super) struct Job<'a> {
     pub path: &'a Path,
@@ -37,29 +38,10 @@ pub(super) struct File {
     pub listed: bool,
 }
 
-/// The file as it stands, or one of its `Variant:` lines.
-struct Configuration {
-    name: Option<String>,
-    options: FrontOptions,
-}
-
-/// The variants of `file` that have an entry point.
-fn variants(file: &Arc<SourceFile>, options: &Options) -> Result<Vec<Configuration>, Diagnostics> {
-    let lines = header::variants(file)?;
-    let mut all = Vec::new();
-    for name in std::iter::once(None).chain(lines.iter().map(|it| Some(it.name.clone()))) {
-        let options = variant::options(file, &lines, name.as_deref(), &options.front())?;
-        all.extend(
-            front::has_entry_point(file, &options).then_some(Configuration { name, options }),
-        );
-    }
-    Ok(all)
-}
-
 pub(super) fn needs_compiler(path: &Path, options: &Options) -> bool {
     let Ok(file) = SourceFile::read(path) else { return false };
-    let mut variants = variants(&file, options).into_iter().flatten();
-    variants.any(|variant| options.force || stored::open(&file, &variant.options).is_err())
+    let all = Variants::of(&file).ok().and_then(|variants| variants.all(&options.front()).ok());
+    all.iter().flatten().any(|it| options.force || stored::open(&file, &it.options).is_err())
 }
 
 impl Job<'_> {
@@ -73,23 +55,22 @@ impl Job<'_> {
 
     fn all_variants(&self, outcome: &mut Outcome) -> Result<(), Diagnostics> {
         let file = store::source(self.path, self.options.out_dir.as_deref())?;
-        let variants = variants(&file, self.options)?;
-        if variants.is_empty() {
-            // An entry point may yet appear in one of them.
-            outcome.inputs.extend(front::includes(&file, &self.options.front()));
-        }
-        for variant in &variants {
+        let (variants, given) = (Variants::of(&file)?, self.options.front());
+        let all = variants.all(&given)?;
+        let mut found = Vec::new();
+        let failures = variants.each(&given, &all, |variant| {
             let mut findings = Diagnostics::default();
-            if let Err(errors) = self.variant(&file, variant, outcome, &mut findings) {
-                findings.extend(errors);
-            }
-            let is_new = |it: &Diagnostic| outcome.diagnostics.like(it).next().is_none();
-            let new: Vec<Diagnostic> = findings.into_iter().filter(is_new).collect();
-            outcome.diagnostics.extend(new.into_iter().map(|finding| match &variant.name {
-                Some(name) => finding.help(format!("this is in the variant `{name}`")),
-                None => finding,
-            }));
+            let built = self.variant(&file, variant, outcome, &mut findings);
+            found.push(findings);
+            // It may yet compile after a change to one of them.
+            built.inspect_err(|_| outcome.inputs.extend(front::includes(&file, &variant.options)))
+        });
+        if all.is_empty() {
+            // An entry point may yet appear in one of them.
+            outcome.inputs.extend(front::includes(&file, &given));
         }
+        let found = all.iter().map(|variant| variant.name.as_deref()).zip(found);
+        outcome.diagnostics.extend(variant::merged(found.chain(failures)));
         Ok(())
     }
 

@@ -34,7 +34,7 @@ pub(crate) use unit::Contents;
 pub use unit::{BufferNotes, Declared, Entry, Local, Typing, Unit};
 
 use crate::overlay::Overlay;
-use crate::source::SourceFile;
+use crate::source::{SourceFile, Span};
 use crate::stack::guarded;
 use crate::{Diagnostic, Diagnostics};
 
@@ -156,10 +156,20 @@ pub fn has_entry_point(file: &Arc<SourceFile>, options: &FrontOptions) -> bool {
 }
 
 /// The `#if` branches of `file` that are passed over when nothing is defined.
-pub(crate) fn inactive(file: &Arc<SourceFile>) -> Vec<crate::source::Span> {
+pub(crate) fn inactive(file: &Arc<SourceFile>) -> Vec<Span> {
+    skipped(file, &FrontOptions::default())
+}
+
+/// Whether `span` is in an `#if` branch that `file` passes over under `options`.
+pub(crate) fn passes_over(file: &Arc<SourceFile>, options: &FrontOptions, span: &Span) -> bool {
+    skipped(file, options).iter().any(|branch| {
+        branch.file().path() == span.file().path() && branch.range().contains(&span.range().start)
+    })
+}
+
+fn skipped(file: &Arc<SourceFile>, options: &FrontOptions) -> Vec<Span> {
     let language = language(file).ok().filter(|_| file.text().contains('#'));
-    let outline =
-        language.and_then(|it| preprocess::outline(file, it, &FrontOptions::default()).ok());
+    let outline = language.and_then(|it| preprocess::outline(file, it, options).ok());
     let skipped = outline.into_iter().flat_map(|it| it.active).filter_map(|part| match part {
         preprocess::Active::Skipped(span) => Some(span),
         _ => None,

@@ -39,6 +39,11 @@ pub(crate) enum Miss {
     Newer(Diagnostic),
 }
 
+/// Whether there is a stored output, fresh or not.
+pub(crate) fn exists(file: &SourceFile, options: &FrontOptions) -> bool {
+    [WGSL, SPIRV].iter().any(|it| store::path(file, options.stored_as.as_deref(), it).exists())
+}
+
 /// The stored output of `file`, if it was made from the same sources and defines.
 pub(crate) fn open(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Output, Miss> {
     let is_there = |suffix| store::path(file, options.stored_as.as_deref(), suffix).exists();

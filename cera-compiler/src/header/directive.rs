@@ -9,7 +9,7 @@ use super::cursor::{Cursor, mentions};
 use super::dispatch::{self, Grid};
 use super::keyword::{Found, Keyword, Spelling};
 use super::remark::{Doubt, Remarks, Subject};
-use super::{Header, assumes, symbols};
+use super::{Header, assumes, axes, symbols};
 use crate::front::{Declared, Entry};
 use crate::{Diagnostic, Fix, Warning};
 
@@ -65,6 +65,14 @@ pub(super) struct Line<'a> {
 }
 
 impl Line<'_> {
+    fn is_plural(&self) -> bool {
+        self.body.since(self.start).to_ascii_lowercase().contains("variants")
+    }
+
+    fn holds_axes(&self) -> bool {
+        axes::read(self.body).is_ok_and(|axes| axes.iter().any(|axis| axis.values.len() > 1))
+    }
+
     /// The error for a keyword that is nearly right.
     pub fn near_miss(&self) -> Diagnostic {
         let keyword = self.found.keyword.text();
@@ -128,6 +136,21 @@ pub(super) fn read(line: Line<'_>, context: Context<'_>, header: &mut Header) ->
             Err(error) if is_sure => header.refuse(error),
             _ => return None,
         },
+        Keyword::Variant if line.is_plural() && axes::is_meant(line.body) => {
+            match axes::read(line.body) {
+                _ if line.may_be_prose && line.start.rest().starts_with(char::is_lowercase) => {
+                    return None;
+                }
+                Ok(axes) => header.axes.extend(axes),
+                Err(error) if context.is_header() => header.variant_errors.push(error),
+                Err(_) => return None,
+            }
+        }
+        Keyword::Variant if is_sure && line.holds_axes() => {
+            let error = Diagnostic::error("a `Variant:` line has one value for each define");
+            let error = error.label(line.body.span(), "").help("for axes, write `Variants:`");
+            header.variant_errors.push(error);
+        }
         Keyword::Variant => match symbols::variant(line.body) {
             Ok(_) if spelling == Spelling::NearMiss => header.variant_errors.push(line.near_miss()),
             Ok(variant) if spelling == Spelling::Exact => header.variants.push(variant),

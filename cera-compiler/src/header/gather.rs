@@ -13,7 +13,7 @@ use std::sync::Arc;
 use super::comment::Comment;
 use super::directive::{Context, Standing};
 use super::outline::{self, Declaration};
-use super::{Header, Stated, Variant, block, twice};
+use super::{Header, block, twice};
 use crate::Diagnostic;
 use crate::front::{Entry, Unit};
 use crate::source::{SourceFile, Span};
@@ -38,10 +38,13 @@ pub(super) fn top(file: &Arc<SourceFile>, inactive: &[Span]) -> Header {
 fn read_top(file: &Arc<SourceFile>, comments: &[Range<usize>], context: Context<'_>) -> Header {
     let mut header = block::read(&Comment::new(file, comments), context);
     let mut seen = BTreeMap::new();
-    for Stated { value: Variant { name, .. }, span } in &header.variants {
-        let first = *seen.entry(name).or_insert(span);
+    let variants = header.variants.iter().map(|it| ("variant", &it.value.name, &it.span));
+    for (kind, name, span) in
+        variants.chain(header.axes.iter().map(|it| ("axis", &it.name, &it.span)))
+    {
+        let first = *seen.entry((kind, name)).or_insert(span);
         if !std::ptr::eq(first, span) {
-            let what = format!("the variant `{name}`");
+            let what = format!("the {kind} `{name}`");
             header.variant_errors.push(twice(&what, span.clone(), first.clone()));
         }
     }
@@ -118,9 +121,10 @@ impl Header {
         self.is_unreadable |= other.is_unreadable;
         self.errors.append(&mut other.errors);
         self.errors.append(&mut other.variant_errors);
-        self.errors.extend(other.variants.into_iter().map(|variant| {
+        let variants = other.variants.into_iter().map(|it| it.span);
+        self.errors.extend(variants.chain(other.axes.into_iter().map(|it| it.span)).map(|span| {
             Diagnostic::error("a variant belongs to the whole file")
-                .label(variant.span, "")
+                .label(span, "")
                 .help("move this line to the comment at the top")
         }));
         self.prose = [self.prose.as_str(), &other.prose].join("\n\n").trim_matches('\n').to_owned();
@@ -152,6 +156,7 @@ fn read_file(
         let top: Vec<_> = above.drain(..above.len() - if is_own { last } else { 0 }).collect();
         *shared = read_top(file, &top, context);
         shared.variants.clear();
+        shared.axes.clear();
     }
     for (at, item) in declarations.iter().enumerate() {
         let Declaration { above, among, within, .. } = item;

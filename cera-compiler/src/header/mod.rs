@@ -11,6 +11,7 @@
 mod access;
 mod allow;
 mod assumes;
+mod axes;
 mod binding;
 mod block;
 mod comment;
@@ -40,6 +41,7 @@ use std::sync::Arc;
 
 pub(crate) use allow::Allowed;
 pub(crate) use assumes::{Assumed, BufferDoubt};
+pub use axes::Axis;
 pub(crate) use binding::BindingLine;
 use cera_contract::Expr;
 use comment::Comment;
@@ -66,15 +68,22 @@ use crate::{Diagnostic, Diagnostics, Fix, front};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn variants(file: &Arc<SourceFile>) -> Result<Vec<Variant>, Diagnostics> {
+    Ok(variants_and_axes(file)?.0)
+}
+
+/// The same, and the axes of the `Variants:` lines.
+pub(crate) fn variants_and_axes(
+    file: &Arc<SourceFile>,
+) -> Result<(Vec<Variant>, Vec<Axis>), Diagnostics> {
     // Most files have none, and searching for the word is much quicker than reading a header.
     if !file.text().to_ascii_lowercase().contains("variant") {
-        return Ok(Vec::new());
+        return Ok(Default::default());
     }
     let header = gather::top(file, &front::inactive(file));
     if !header.variant_errors.is_empty() {
         return Err(header.variant_errors.into_iter().collect());
     }
-    Ok(header.variants.into_iter().map(|variant| variant.value).collect())
+    Ok((header.variants.into_iter().map(|variant| variant.value).collect(), header.axes))
 }
 
 /// What the header says of one entry point.
@@ -106,6 +115,7 @@ pub(crate) struct Header {
     pub prose: String,
     mentioned: BTreeSet<String>,
     variants: Vec<Stated<Variant>>,
+    axes: Vec<Axis>,
     variant_errors: Vec<Diagnostic>,
     pub errors: Vec<Diagnostic>,
     /// Whether an error hides something without which a contract would be wrong.

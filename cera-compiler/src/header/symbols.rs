@@ -46,7 +46,7 @@ fn own_lines<'a, T>(cursor: Cursor<'a>, item: Item<T>) -> Cursor<'a> {
     text.match_indices('\n').map(|(end, _)| end).find(is_end).map_or(cursor, |end| cursor.take(end))
 }
 
-fn list<'a, T>(
+pub(super) fn list<'a, T>(
     mut cursor: Cursor<'a>,
     remarks: &mut Remarks<'a>,
     item: Item<T>,
@@ -87,7 +87,7 @@ fn list<'a, T>(
     }
 }
 
-fn joined<T>(items: &[Stated<T>], text: impl Fn(&T) -> String) -> String {
+pub(super) fn joined<T>(items: &[Stated<T>], text: impl Fn(&T) -> String) -> String {
     items.iter().map(|item| text(&item.value)).collect::<Vec<_>>().join(", ")
 }
 

@@ -27,7 +27,7 @@ use quote::{ToTokens, quote};
 
 use crate::ast::{Item, KernelAttribute};
 use crate::family::Family;
-use crate::valid::{self, Extras, Valid};
+use crate::valid::{self, Extras, Request, Valid};
 
 /// The whole expansion, or one error.
 pub fn kernel(
@@ -45,7 +45,7 @@ pub fn kernel(
         Err(error) => return failure::expand(error, &item, None, manifest_dir),
     };
     let family = valid::config(&options, manifest_dir).and_then(|config| {
-        Family::new(&item, &options, |variant| valid::check(&options, variant, &config, extras))
+        Family::new(&item, &Request { options: &options, config: &config, extras })
     });
     match family {
         Ok(family) => Context::new(&item, &options, &family, &family.members[0]).expand(),

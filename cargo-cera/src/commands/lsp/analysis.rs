@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use cera_compiler::internal::front::{self, Entry};
+use cera_compiler::internal::front::Entry;
 use cera_compiler::internal::overlay::Overlay;
 use cera_compiler::internal::prove::{self, Report, Request, Verdict};
 use cera_compiler::internal::source::SourceFile;
@@ -12,7 +12,7 @@ use cera_compiler::internal::{CheckedKernel, Shader, check};
 use cera_compiler::{Diagnostic, Diagnostics, Fix, Severity, Warning};
 
 use crate::commands::check::check_entry;
-use crate::select::Compile;
+use crate::select::{self, Compile};
 
 /// What `check` finds in a shader.
 #[derive(Default)]
@@ -142,7 +142,7 @@ fn is_kernel(file: &Arc<SourceFile>, compile: &Compile) -> bool {
         let words = ["@compute", "\"compute\"", "numthreads", "NumThreads", "local_size_"];
         words.iter().any(|word| file.text().contains(word))
     };
-    front::has_entry_point(file, &options)
+    select::is_kernel(file, &options)
         && (file.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("comp"))
             || compile.overlay.files().iter().any(speaks_of_compute))
 }

@@ -1,6 +1,7 @@
 //! WGSL, through our preprocessor. It needs no build step.
 
 mod align;
+mod standard;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ const MISSING: [(&str, &str); 2] = [
 pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Unit, Diagnostic> {
     let preprocess::Output { text, mut line_map, active, includes, .. } =
         preprocess::expand(file, Language::Wgsl, options)?;
+    let text = standard::respelt(text);
     let (attributes, constants) = Attributes::find(&text);
     let added = missing_functions(&text) + &constants;
     let mut module = if added.is_empty() {
@@ -35,6 +37,7 @@ pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Uni
             _ => error,
         })?
     };
+    standard::mend(&mut module);
     if added.contains("fn assert(") {
         print::mark_asserts(&mut module);
     }
