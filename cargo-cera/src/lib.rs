@@ -10,6 +10,7 @@ mod assumed;
 mod commands;
 #[cfg(feature = "gpu")]
 mod contents;
+mod draft;
 #[cfg(feature = "gpu")]
 mod emit;
 #[cfg(feature = "gpu")]

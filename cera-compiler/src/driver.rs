@@ -147,6 +147,24 @@ impl Shader {
         &self,
         entry: &Entry,
     ) -> Result<(CheckedKernel, Vec<(Property, Diagnostic)>), Diagnostics> {
+        self.lower(entry, || check::check(&self.unit, entry))
+    }
+
+    /// The same as if `header` were all that the shader's comments say.
+    pub fn kernel_under(
+        &self,
+        entry: &Entry,
+        header: &str,
+    ) -> Result<(CheckedKernel, Vec<(Property, Diagnostic)>), Diagnostics> {
+        let header = || crate::header::Header::alone(&SourceFile::new("draft", header));
+        self.lower(entry, || check::check_under(&self.unit, entry, header))
+    }
+
+    fn lower(
+        &self,
+        entry: &Entry,
+        check: impl FnOnce() -> CheckResult,
+    ) -> Result<(CheckedKernel, Vec<(Property, Diagnostic)>), Diagnostics> {
         let unit = &self.unit;
         let CheckResult {
             contract,
@@ -158,7 +176,7 @@ impl Shader {
             silenced,
             dispatch,
             ..
-        } = info_span!("check", entry = entry.name).in_scope(|| check::check(unit, entry));
+        } = info_span!("check", entry = entry.name).in_scope(check);
         let Some(mut contract) = contract.filter(|_| !diagnostics.has_errors()) else {
             return Err(diagnostics);
         };
@@ -291,6 +309,14 @@ pub fn overwrites(kernel: &CheckedKernel) -> Vec<(usize, Vec<Expr>)> {
 /// The kernel's middle IR and its table of accesses, as text.
 pub fn middle_ir(kernel: &CheckedKernel) -> Result<String, Diagnostic> {
     kernel.guarded(|| Ok(cera_ir::report(kernel.lowered.nest()?, Some(&kernel.contract))))
+}
+
+/// Runs `work` on the kernel's middle IR, as a stage is run.
+pub fn with_nest<T: Send>(
+    kernel: &CheckedKernel,
+    work: impl Fn(&cera_ir::Nest) -> T + Sync,
+) -> Result<T, Diagnostic> {
+    kernel.guarded(|| Ok(work(kernel.lowered.nest()?)))
 }
 
 /// The kernel's plain WGSL, once it has been lifted to the middle IR and lowered again.

@@ -27,7 +27,7 @@ mod suggest;
 mod symbolic;
 mod view;
 
-pub use budget::Progress;
+pub use budget::{Progress, SPENT};
 pub use cases::names_large_values;
 pub use cera_contract::Property;
 pub use logic::{FindSolver, SolverProgram};

@@ -11,6 +11,7 @@ mod cpu;
 mod defines;
 #[cfg(feature = "gpu")]
 mod doctor;
+mod draft;
 mod faults;
 mod files;
 mod lsp;

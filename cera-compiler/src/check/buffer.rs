@@ -205,6 +205,12 @@ impl Checker<'_> {
         let whole = self.code.module.types[self.code.module.global_variables[subject.global].ty]
             .name
             .as_ref();
+        // The code's own struct may have the name of a packed format, or of another language's type.
+        let is_own =
+            |it: &View| matches!(&it.0, Type::Struct(own) if own.name == stated.span.text());
+        if let Some(at) = views.iter().position(is_own) {
+            return Some(Chosen::View(at));
+        }
         for element in &stated.elements {
             let found = match element {
                 &Element::Packed(bits) if holds_words => return Some(Chosen::Packed(bits)),

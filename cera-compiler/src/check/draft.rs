@@ -1,4 +1,4 @@
-//! Prints headers: a contract's own, and a first one for a shader that has none.
+//! Prints a contract as a header, and finds the contract that a draft starts from.
 
 use std::fmt::Write;
 
@@ -11,110 +11,36 @@ use super::{check_header, params};
 use crate::Diagnostics;
 use crate::front::{Entry, Unit};
 use crate::header::{Header, limits};
-use crate::source::SourceFile;
 
-/// A header for `entries` of `unit`, made from the code alone.
-///
-/// It holds what the code shows, and leaves the shapes and the dispatch to the author. If the entry
-/// points cannot share one header, it is a block for each, to be put above it.
-///
-/// ```
-/// use cera_compiler::internal::{Shader, check, source::SourceFile};
-///
-/// let code = "@group(0) @binding(0) var<storage, read_write> y: array<f32>;
-///             @compute @workgroup_size(1) fn main() { y[0] = 1.0; }";
-/// let shader = Shader::compile(&SourceFile::new("a.wgsl", code), None, &Default::default())?;
-/// assert!(check::draft(shader.unit(), &shader.unit().entries)?.contains("binding 0: y"));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-pub fn draft(unit: &Unit, entries: &[Entry]) -> Result<String, Diagnostics> {
-    crate::stack::guarded(&unit.file, || blocks(unit, entries))
-}
-
-fn blocks(unit: &Unit, entries: &[Entry]) -> Result<String, Diagnostics> {
-    let mut each = Vec::new();
-    for entry in entries {
+/// The contract that the code alone gives, with the access that the entry point makes of each binding.
+pub fn reflect(unit: &Unit, entry: &Entry) -> Result<Contract, Diagnostics> {
+    crate::stack::guarded(&unit.file, || {
         let checked = check_header(unit, entry, &Header::default());
-        match checked.contract {
-            Some(contract) if !checked.diagnostics.has_errors() => {
-                each.push((Code::new(unit, entry), contract))
-            }
-            _ => return Err(checked.diagnostics),
-        }
-    }
-    let shared = draft_block(&each);
-    let header = Header::alone(&SourceFile::new("draft", &shared));
-    let fits = |(code, own): &(Code<'_>, Contract)| {
-        let checked = check_header(unit, code.entry, &header);
-        let has_field = |field: &Field| {
-            checked
-                .contract
-                .iter()
-                .flat_map(Contract::param_fields)
-                .any(|other| (other.offset, &other.ty) == (field.offset, &field.ty))
+        let Some(mut contract) = checked.contract.filter(|_| !checked.diagnostics.has_errors())
+        else {
+            return Err(checked.diagnostics);
         };
-        !checked.diagnostics.has_errors() && own.param_fields().iter().all(has_field)
-    };
-    if each.len() == 1 || each.iter().all(fits) {
-        return Ok(shared);
-    }
-    let blocks = each.chunks(1).map(|one| {
-        format!("// Put this block above `{}`.\n//\n{}", one[0].1.entry, draft_block(one))
-    });
-    Ok(blocks.collect::<Vec<_>>().join("\n"))
+        let code = Code::new(unit, entry);
+        for binding in &mut contract.bindings {
+            let place = Some((binding.group, binding.index));
+            let own = code.globals().filter(|(_, global)| slot(global) == place);
+            let accesses = own.map(|(handle, _)| used_access(&code, handle));
+            let both = accesses.reduce(|a, b| if a == b { a } else { Access::ReadWrite });
+            binding.access = both.unwrap_or(binding.access);
+            if let Resource::Buffer(layout) = &mut binding.resource {
+                layout.shape = None;
+            }
+        }
+        Ok(contract)
+    })
 }
 
-/// One block for several entry points.
-fn draft_block(each: &[(Code<'_>, Contract)]) -> String {
-    let mut bindings: Vec<Binding> = Vec::new();
-    let mut merged: Option<(Params, &Code<'_>)> = None;
-    for (code, contract) in each {
-        for (handle, global) in code.globals() {
-            let Some(binding) = contract
-                .bindings
-                .iter()
-                .find(|binding| slot(global) == Some((binding.group, binding.index)))
-            else {
-                continue;
-            };
-            let access = used_access(code, handle);
-            match bindings
-                .iter_mut()
-                .find(|known| (known.group, known.index) == (binding.group, binding.index))
-            {
-                Some(known) if known.access != access => known.access = Access::ReadWrite,
-                Some(_) => {}
-                None => bindings.push(Binding { access, ..binding.clone() }),
-            }
-        }
-        match (&mut merged, &contract.params) {
-            (Some((merged, _)), Some(params)) => {
-                merged.size = merged.size.max(params.size);
-                let is_new =
-                    |field: &&Field| merged.fields.iter().all(|known| known.offset != field.offset);
-                merged
-                    .fields
-                    .extend(params.fields.iter().filter(is_new).cloned().collect::<Vec<_>>());
-            }
-            (None, Some(params)) => merged = Some((params.clone(), code)),
-            (_, None) => {}
-        }
-    }
-    let params = merged
-        .as_ref()
-        .and_then(|(params, code)| Some((params, params_text(code, params, &Header::default())?)));
-    let mut text = binding_lines(&bindings, params);
-    let size = each
-        .first()
-        .map_or([1, 1, 1].map(Expr::Int), |(_, contract)| contract.workgroup_size.clone());
-    if !text.is_empty() {
-        text.push_str("//\n");
-    }
-    text + &format!(
-        "// To finish this header, end each buffer's line with its shape, such as [rows][cols], and add\n\
-         // a line like \"{}\".\n",
-        example_dispatch(&size)
-    )
+/// The lines for the bindings and the params of a contract that has its params from [`reflect`].
+pub fn binding_lines_of(unit: &Unit, entry: &Entry, contract: &Contract) -> String {
+    let code = Code::new(unit, entry);
+    let params = contract.params.as_ref();
+    let params = params.and_then(|it| Some((it, params_text(&code, it, &Header::default())?)));
+    binding_lines(&contract.bindings, params)
 }
 
 /// The header that states all of a kernel's contract, in the documented spelling.
@@ -270,7 +196,7 @@ pub(super) fn used_access(code: &Code<'_>, global: Handle<GlobalVariable>) -> Ac
 }
 
 /// A workgroup size as a header gives it: `256` or `(8, 8)`.
-pub(crate) fn size_text(size: &[Expr; 3]) -> String {
+pub fn size_text(size: &[Expr; 3]) -> String {
     match size {
         [x, Expr::Int(1), Expr::Int(1)] => x.to_string(),
         [x, y, Expr::Int(1)] => format!("({x}, {y})"),

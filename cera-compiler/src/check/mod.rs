@@ -23,8 +23,7 @@ mod words;
 use cera_contract::{Binding, Contract};
 use code::Code;
 pub(crate) use dispatch::AXIS_LIMIT;
-pub(crate) use draft::size_text;
-pub use draft::{draft, print};
+pub use draft::{binding_lines_of, print, reflect, size_text};
 pub(crate) use features::features_of;
 use locals::Locals;
 pub use symbols::Constant;
@@ -66,7 +65,16 @@ pub struct CheckResult {
 
 /// Checks one entry point of `unit` against its header.
 pub fn check(unit: &Unit, entry: &Entry) -> CheckResult {
-    let check = || Ok(check_header(unit, entry, &Header::read(unit, entry)));
+    check_under(unit, entry, || Header::read(unit, entry))
+}
+
+/// The same against any header.
+pub(crate) fn check_under(
+    unit: &Unit,
+    entry: &Entry,
+    header: impl Fn() -> Header + Sync,
+) -> CheckResult {
+    let check = || Ok(check_header(unit, entry, &header()));
     guarded(&unit.file, check)
         .unwrap_or_else(|diagnostics| CheckResult { diagnostics, ..CheckResult::default() })
 }

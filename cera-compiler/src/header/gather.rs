@@ -30,6 +30,14 @@ pub(super) fn files(unit: &Unit) -> Vec<Arc<SourceFile>> {
     files
 }
 
+/// The number of the shader's lines before the place for a header that speaks of `entry` alone.
+pub fn line_above(unit: &Unit, entry: &Entry) -> usize {
+    let name = entry.span.as_ref().filter(|span| span.file().path() == unit.file.path());
+    let mut declarations = outline::declarations(&unit.file, &unit.inactive).into_iter();
+    let own = name.and_then(|name| declarations.find(|it| it.head.contains(&name.range().start)));
+    own.map_or(0, |it| unit.file.span(it.head).line() - 1)
+}
+
 /// Reads the comments above the first declaration of `file`.
 pub(super) fn top(file: &Arc<SourceFile>, inactive: &[Span]) -> Header {
     read_top(file, &outline::declarations(file, inactive)[0].above, Context::default())

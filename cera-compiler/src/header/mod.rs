@@ -48,6 +48,7 @@ use comment::Comment;
 pub(crate) use description::Description;
 pub(crate) use dispatch::{Dispatch, Grid, Size};
 use gather::files;
+pub use gather::line_above;
 pub(crate) use remark::Doubt;
 pub(crate) use shape::{Candidate, Certainty, Counted};
 pub(crate) use symbols::Stated;

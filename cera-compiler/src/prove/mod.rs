@@ -15,7 +15,9 @@ pub(crate) mod z3;
 
 pub use cera_contract::Verdict;
 #[cfg(feature = "prove")]
-pub use cera_prove::{Counterexample, Finding, Progress, Property, Report, Request, Suggestion};
+pub use cera_prove::{
+    Counterexample, Finding, Progress, Property, Report, Request, SPENT, Suggestion,
+};
 pub use needs::{Need, needs, unneeded};
 #[cfg(feature = "prove")]
 pub use prover::{diagnostic, locate, prove, spare_allowances, warnings};

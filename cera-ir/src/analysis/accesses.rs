@@ -13,12 +13,13 @@
 
 use std::collections::HashMap;
 
+use naga::BinaryOperator::{Divide, Modulo};
 use naga::{AddressSpace, Barrier};
 
 use super::phases::Phases;
 use super::symbolic::Symbolic;
 use crate::index::{Atom, Cond, Poly, Terms, range_of};
-use crate::{Kind, Nest, OpId, RegionId, Target, Value, VariableId};
+use crate::{Kind, Nest, Op, OpId, Operator, RegionId, Target, Value, VariableId};
 
 /// Every use of memory, in the order of the code.
 pub struct Accesses {
@@ -78,21 +79,41 @@ impl Accesses {
     }
 }
 
+/// The table as the code's author thought of it: nothing wraps, and no division is by 0 or of a
+/// negative number. What follows from it is a guess until something else has judged it.
+pub struct Ideal {
+    /// The table.
+    pub accesses: Accesses,
+    /// Each integer that the code computes or uses.
+    pub values: HashMap<Value, Poly>,
+    /// The [guard](Access::guard) of each division and each opaque op, in the order of the code.
+    pub guards: Vec<(OpId, Vec<Cond>)>,
+}
+
+impl Ideal {
+    /// Makes the table.
+    pub fn of(nest: &Nest) -> Ideal {
+        let mut symbolic = Symbolic::new(nest);
+        symbolic.is_ideal = true;
+        let Walk { rows, mut symbolic, guards, .. } = Walk::through(nest, symbolic);
+        let mut values = HashMap::new();
+        let mut visit = |value| {
+            values.extend(nest.integer_type(value).map(|_| (value, symbolic.poly(value))));
+        };
+        nest.walk(nest.body, &mut |op| {
+            let Op { kind, results, .. } = &nest[op];
+            kind.uses(&mut visit);
+            let passed = kind.regions().flat_map(|region| &nest[region].jump.values);
+            results.iter().chain(passed).for_each(|&value| visit(value));
+        });
+        let Symbolic { terms, atoms, .. } = symbolic;
+        Ideal { accesses: Accesses { rows, terms, atoms }, values, guards }
+    }
+}
+
 /// The rows, and what can put further values in their terms.
 pub(super) fn table(nest: &Nest) -> (Vec<Access>, Symbolic<'_>) {
-    let (rows, guard, loops, arrivals) = Default::default();
-    let mut walk = Walk {
-        nest,
-        symbolic: Symbolic::new(nest),
-        in_workgroup: Phases::of(nest, Barrier::WORK_GROUP),
-        in_storage: Phases::of(nest, Barrier::STORAGE),
-        rows,
-        guard,
-        loops,
-        arrivals,
-        jumps: 0,
-    };
-    walk.region(nest.body);
+    let walk = Walk::through(nest, Symbolic::new(nest));
     (walk.rows, walk.symbolic)
 }
 
@@ -102,6 +123,7 @@ struct Walk<'a> {
     in_workgroup: Phases<'a>,
     in_storage: Phases<'a>,
     rows: Vec<Access>,
+    guards: Vec<(OpId, Vec<Cond>)>,
     guard: Vec<Cond>,
     loops: Vec<OpId>,
     /// By enclosing op, the length of the guard when it began, and what each jump to it added.
@@ -110,7 +132,25 @@ struct Walk<'a> {
     jumps: usize,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn through(nest: &'a Nest, symbolic: Symbolic<'a>) -> Self {
+        let (rows, guards, guard, loops, arrivals) = Default::default();
+        let mut walk = Walk {
+            nest,
+            symbolic,
+            in_workgroup: Phases::of(nest, Barrier::WORK_GROUP),
+            in_storage: Phases::of(nest, Barrier::STORAGE),
+            rows,
+            guards,
+            guard,
+            loops,
+            arrivals,
+            jumps: 0,
+        };
+        walk.region(nest.body);
+        walk
+    }
+
     fn region(&mut self, region: RegionId) {
         let nest = self.nest;
         for &op in &nest[region].ops {
@@ -156,6 +196,12 @@ impl Walk<'_> {
 
     fn access(&mut self, op: OpId) {
         let (nest, kind) = (self.nest, &self.nest[op].kind);
+        if let Kind::Opaque { .. } | Kind::Pure { operator: Operator::Binary(Divide | Modulo), .. } =
+            kind
+            && self.symbolic.is_ideal
+        {
+            self.guards.push((op, self.guard.clone()));
+        }
         let Some(place) = kind.place() else { return };
         let mode = match kind {
             Kind::Length { .. } => return,

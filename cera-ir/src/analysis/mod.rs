@@ -11,7 +11,7 @@ mod steering;
 mod symbolic;
 mod uniformity;
 
-pub use accesses::{Access, Accesses, Index, Mode};
+pub use accesses::{Access, Accesses, Ideal, Index, Mode};
 pub use coverage::coverage;
 pub use in_place::in_place;
 pub use ranges::{Ranges, loops_end_if};

@@ -7,7 +7,8 @@
 use std::collections::HashMap;
 
 use naga::{
-    BinaryOperator as Op, BuiltIn, Literal, MathFunction, Scalar, TypeInner, UnaryOperator,
+    BinaryOperator as Op, BuiltIn, Literal, MathFunction, RelationalFunction, Scalar, TypeInner,
+    UnaryOperator,
 };
 
 use crate::index::{Atom, Cond, Poly, Range, Source, Terms, range_of};
@@ -22,12 +23,14 @@ pub(super) struct Symbolic<'a> {
     conds: HashMap<Value, Cond>,
     /// The first load of each fixed place in read-only memory. Later ones give the same.
     loads: HashMap<(VariableId, u32, Scalar), Poly>,
+    /// Whether to suppose that nothing wraps, and that no division is by 0 or of a negative number.
+    pub is_ideal: bool,
 }
 
 impl<'a> Symbolic<'a> {
     pub fn new(nest: &'a Nest) -> Self {
         let (terms, atoms, polys, conds, loads) = Default::default();
-        Symbolic { nest, terms, atoms, polys, conds, loads }
+        Symbolic { nest, terms, atoms, polys, conds, loads, is_ideal: false }
     }
 
     fn free(&mut self, value: Value, source: Source, range: Range) -> Poly {
@@ -81,7 +84,7 @@ impl<'a> Symbolic<'a> {
     fn exact(&mut self, value: Value) -> Option<Poly> {
         let range = range_of(self.nest.integer_type(value)?);
         let poly = self.poly(value);
-        Some(self.terms.wrap(&poly, range))
+        Some(if self.is_ideal { poly } else { self.terms.wrap(&poly, range) })
     }
 
     /// The condition that a `bool` is true.
@@ -123,12 +126,28 @@ impl<'a> Symbolic<'a> {
             let cond = self.test(operator, operands);
             self.conds.extend(cond.map(|cond| (result, cond)));
         } else if let Some(ty) = self.nest.integer_type(result) {
-            let poly = self.number(operator, operands, ty).filter(Poly::is_tame);
+            let mut poly = self.number(operator, operands, ty).filter(Poly::is_tame);
+            if self.is_ideal {
+                // Compilers write `i - 1` as `i + 4294967295`.
+                let signed = |by: i128| if by >> 31 == 1 { by - (1 << 32) } else { by };
+                poly = poly.map(|poly| poly.map_coefficients(signed));
+            }
             self.polys.extend(poly.map(|poly| (result, poly)));
         }
     }
 
     fn test(&mut self, operator: Operator, operands: &[Value]) -> Option<Cond> {
+        if let (Operator::Relational(function), &[vector]) = (operator, operands)
+            && let Some((Operator::Compose, parts)) = self.nest.pure(vector)
+            && parts.iter().all(|&part| self.is_bool(part))
+        {
+            let conds: Vec<Cond> = parts.iter().map(|&part| self.cond(part)).collect();
+            return match function {
+                RelationalFunction::All => Some(self.terms.all(conds)),
+                RelationalFunction::Any => Some(self.terms.any(conds)),
+                _ => None,
+            };
+        }
         if operands.iter().all(|&operand| self.is_bool(operand)) {
             let conds: Vec<Cond> = operands.iter().map(|&operand| self.cond(operand)).collect();
             return match (operator, &conds[..]) {
@@ -215,6 +234,10 @@ impl<'a> Symbolic<'a> {
             }
             Op::Divide | Op::Modulo => {
                 let (a, b) = (self.exact(a)?, self.exact(b)?);
+                if self.is_ideal {
+                    let (quotient, remainder) = self.terms.divide(&a, &b);
+                    return Some(if op == Op::Divide { quotient } else { remainder });
+                }
                 let signs = [&a, &b].map(|it| self.terms.not_negative(it));
                 let (quotient, remainder) = self.terms.divide_towards_zero(&a, &b, signs);
                 // WGSL defines a division by 0, and the algebra does not.

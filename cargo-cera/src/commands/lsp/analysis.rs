@@ -8,7 +8,7 @@ use cera_compiler::internal::front::Entry;
 use cera_compiler::internal::overlay::Overlay;
 use cera_compiler::internal::prove::{self, Report, Request, Verdict};
 use cera_compiler::internal::source::SourceFile;
-use cera_compiler::internal::{CheckedKernel, Shader, check};
+use cera_compiler::internal::{CheckedKernel, Shader};
 use cera_compiler::{Diagnostic, Diagnostics, Fix, Severity, Warning};
 
 use crate::commands::check::check_entry;
@@ -153,9 +153,10 @@ fn with_draft(finding: Diagnostic, shader: &Shader) -> Diagnostic {
     if finding.name != Some(Warning::NoHeader) || unit.entries.len() > 1 {
         return finding;
     }
-    finding.fix(check::draft(unit, &unit.entries).ok().map(|draft| Fix {
-        title: "Add a header to start from".to_owned(),
+    let settled = crate::draft::settle(shader, &unit.entries[0], false);
+    finding.fix(settled.ok().map(|draft| Fix {
+        title: "Add the header that the code suggests".to_owned(),
         span: unit.file.span(0..0),
-        text: format!("{}\n\n", draft.trim_end()),
+        text: format!("{}\n", draft.text),
     }))
 }

@@ -100,7 +100,7 @@ fn all_stages(header: &str, items: &str, body: &str) -> Result<(), String> {
         let kernel = driver::open(&tree.path("a.wgsl"), &Default::default())?;
         driver::program(&kernel)?;
         driver::loops_end_if(&kernel);
-        check::draft(kernel.unit(), &kernel.unit().entries)?;
+        check::reflect(kernel.unit(), kernel.entry())?;
         back::write(&kernel, Target::Wgsl)?;
         assert!(
             !check::print(kernel.unit(), kernel.entry(), kernel.contract()).is_empty()

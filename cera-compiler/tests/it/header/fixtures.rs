@@ -97,32 +97,22 @@ fn contracts_and_findings() {
 }
 
 #[test]
-fn a_draft_is_accepted() {
-    let mut drafts = std::collections::BTreeMap::new();
+fn the_lines_that_a_draft_starts_from_are_accepted() {
     for (name, text) in fixtures().into_iter().filter(|(name, _)| name.ends_with(".wgsl")) {
         let is_comment = |line: &&str| {
             ["//", "/*", "*"].iter().any(|marker| line.trim_start().starts_with(marker))
         };
         let code: String = text.split_inclusive('\n').filter(|line| !is_comment(line)).collect();
         let bare = compile(&name, &code);
-        let draft = check::draft(bare.unit(), &bare.unit().entries).unwrap();
-        let mut drafted = format!("{draft}\n{code}");
-        if draft.starts_with("// Put this block") {
-            let blocks = draft.split("\n\n").map(|block| format!("{}\n@compute", block.trim_end()));
-            let parts = code.split("@compute").zip(blocks.chain([String::new()]));
-            drafted = parts.map(|(code, block)| format!("{code}{block}")).collect();
+        for entry in &bare.unit().entries {
+            let reflected = check::reflect(bare.unit(), entry).unwrap();
+            let lines = check::binding_lines_of(bare.unit(), entry, &reflected);
+            let (kernel, _) = bare
+                .kernel_under(entry, &lines)
+                .unwrap_or_else(|errors| panic!("{lines}\n{errors}"));
+            assert_eq!(kernel.contract().params, reflected.params, "{name}\n{lines}");
         }
-        let shader = compile(&name, &drafted);
-        for entry in &shader.unit().entries {
-            let kernel =
-                shader.kernel(entry).unwrap_or_else(|errors| panic!("{drafted}\n{errors}"));
-            assert_eq!(kernel.contract().dispatch, None);
-        }
-        drafts.insert(name, draft);
     }
-    insta::assert_snapshot!(
-        drafts.iter().map(|(name, draft)| format!("== {name}\n{draft}")).collect::<String>()
-    );
 }
 
 #[test]
