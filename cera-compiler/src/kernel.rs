@@ -91,6 +91,11 @@ impl CheckedKernel {
         &self.dependencies
     }
 
+    /// See [`Unit::sought`].
+    pub fn sought(&self) -> &[PathBuf] {
+        &self.unit.sought
+    }
+
     /// Where a stored proof is looked for, whether or not one is there.
     pub fn proof_paths(&self) -> &[PathBuf] {
         &self.proof_paths

@@ -16,7 +16,7 @@ struct Layer {
     /// By each file's [`identity`].
     texts: HashMap<PathBuf, Arc<str>>,
     answers: Mutex<Vec<Answer>>,
-    /// Files that are no sources but were read too, each with the time of its last change.
+    /// Folders, and files that are no sources, that were read too, each with the time of its last change.
     settings: Mutex<HashMap<PathBuf, Option<SystemTime>>>,
 }
 
@@ -63,7 +63,7 @@ impl Overlay {
         file
     }
 
-    /// Remembers that the settings were read from `paths`, as they are on the disk.
+    /// Remembers that settings or folders were read at `paths`, as they are on the disk.
     pub fn depend_on(&self, paths: &[PathBuf]) {
         for layer in self.0.iter() {
             layer.settings().extend(paths.iter().map(|path| (path.clone(), saved(path))));
@@ -74,6 +74,13 @@ impl Overlay {
     pub fn files(&self) -> Vec<Arc<SourceFile>> {
         let answers = self.0.iter().flat_map(|layer| layer.answers().clone());
         answers.filter_map(|(_, file)| file).collect()
+    }
+
+    /// Every path that has been asked for or depended on, whether or not it exists.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let Some(layer) = &self.0 else { return Vec::new() };
+        let read: Vec<_> = layer.answers().iter().map(|(path, _)| path.clone()).collect();
+        read.into_iter().chain(layer.settings().keys().cloned()).collect()
     }
 
     /// Whether all that was read through this overlay would be the same through `later`.

@@ -1,6 +1,7 @@
 //! The user's files, and places in them.
 
 use std::fmt;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -98,6 +99,41 @@ impl SourceFile {
         let end = start + text.len();
         Some(self.span(end - text.trim_start().len()..end))
     }
+}
+
+/// Whether `path` is named as a WGSL or a WESL file is.
+pub(crate) fn is_wgsl(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["wgsl", "wesl"].iter().any(|it| extension.eq_ignore_ascii_case(it))
+}
+
+/// `dir`, unless that is empty, as the folder of a file's bare name is.
+pub(crate) fn openable(dir: &Path) -> &Path {
+    if dir.as_os_str().is_empty() { Path::new(".") } else { dir }
+}
+
+/// The WGSL and WESL files of `dir`, and its folders that may hold more, sorted.
+pub(crate) fn modules_and_folders(dir: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(openable(dir)).into_iter().flatten().flatten();
+    let names = entries.map(|entry| entry.file_name());
+    let names = names.filter(|name| !name.as_encoded_bytes().starts_with(b"."));
+    let is_wanted = |path: &PathBuf| match path.is_dir() {
+        true => !path.ends_with("generated") && !path.join("CACHEDIR.TAG").exists(),
+        false => is_wgsl(path),
+    };
+    let mut paths: Vec<_> = names.map(|name| dir.join(name)).filter(is_wanted).collect();
+    paths.sort();
+    paths
+}
+
+/// A hash of what an import can find at `path`: a file's bytes, or a folder's modules and folders.
+pub fn stamp(path: &Path) -> Option<u64> {
+    let mut hasher = DefaultHasher::new();
+    match path.is_dir() {
+        true => modules_and_folders(path).hash(&mut hasher),
+        false => std::fs::read(path).ok()?.hash(&mut hasher),
+    }
+    Some(hasher.finish())
 }
 
 fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {

@@ -17,7 +17,8 @@ use crate::{Diagnostic, Diagnostics};
 const MOST_COMBINATIONS: usize = 16;
 
 /// What the compilers say of a name that nothing declares.
-const UNDECLARED: [&str; 6] = [
+const UNDECLARED: [&str; 7] = [
+    "declares no",
     "no definition in scope",
     "has no value",
     "undefined identifier",

@@ -33,6 +33,8 @@ pub enum Warning {
     UncheckedCondition,
     /// WGSL's rules of uniformity refuse a barrier, and so does a browser.
     NonUniformBarrier,
+    /// An import that no kernel uses leads to no file.
+    MissingModule,
     /// The Slang or GLSL compiler warns.
     Compiler,
 }
@@ -50,6 +52,7 @@ impl Warning {
         (Warning::FlatAxis, "flat_axis"),
         (Warning::UncheckedCondition, "unchecked_condition"),
         (Warning::NonUniformBarrier, "non_uniform_barrier"),
+        (Warning::MissingModule, "missing_module"),
         (Warning::Compiler, "compiler"),
     ];
 

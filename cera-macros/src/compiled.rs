@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use cera_compiler::internal::check::Constant;
 use cera_compiler::internal::config::Config;
 use cera_compiler::internal::driver::{self, Launchable};
+use cera_compiler::internal::source::stamp;
 use cera_compiler::{Diagnostic, Diagnostics, Selection};
 use cera_contract::{Expr, Program};
 use serde::{Deserialize, Serialize};
@@ -53,15 +54,18 @@ impl Compiled {
         let mut launchable = driver::compile(&config.source(path)?, options)?;
         launchable.program.located =
             locate.then(|| driver::located(&launchable.kernel)).transpose()?;
+        let sought = launchable.kernel.sought().to_vec();
         let compiled = Self::new(launchable, sanitize);
         // A file that was saved meanwhile has a hash that is not of what was compiled. One from an
         // include folder could be hidden by a new file that we would not think to look at.
+        let saved = |file: &PathBuf| fs::metadata(file).and_then(|it| it.modified()).ok();
         let is_settled = |file: &PathBuf| {
-            let saved = fs::metadata(file).and_then(|metadata| metadata.modified());
-            saved.is_ok_and(|saved| saved < started)
+            saved(file).is_some_and(|saved| saved < started)
                 && !options.front.include_dirs.iter().any(|dir| file.starts_with(dir))
         };
-        if compiled.dependencies.iter().all(is_settled) {
+        if compiled.dependencies.iter().all(is_settled)
+            && sought.iter().filter_map(saved).all(|saved| saved < started)
+        {
             compiled.remember(&entry);
         }
         Ok(compiled)
@@ -83,7 +87,7 @@ impl Compiled {
             loops_end_if,
             overwrites: driver::overwrites(&kernel),
             sanitized,
-            seen: seen.map(|file| (file.clone(), contents(file))).collect(),
+            seen: seen.chain(kernel.sought()).map(|file| (file.clone(), stamp(file))).collect(),
             dependencies,
         }
     }
@@ -94,7 +98,7 @@ impl Compiled {
         let (_, json) =
             text.split_once('\n').filter(|(sum, json)| sum.parse() == Ok(hash(json)))?;
         let compiled: Self = serde_json::from_str(json).ok()?;
-        compiled.seen.iter().all(|(file, seen)| contents(file) == *seen).then_some(compiled)
+        compiled.seen.iter().all(|(file, seen)| stamp(file) == *seen).then_some(compiled)
     }
 
     fn remember(&self, entry: &Path) {
@@ -109,10 +113,6 @@ fn warning(warning: &Diagnostic) -> (String, String) {
     let text = warning.to_string();
     let name = warning.name.map_or("warning".to_owned(), |name| name.to_string());
     (name, text.strip_prefix("warning: ").unwrap_or(&text).to_owned())
-}
-
-fn contents(file: &Path) -> Option<u64> {
-    fs::read(file).ok().map(hash)
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -154,5 +154,27 @@ mod tests {
 
         fs::write(&include, "#define VALUE 42u").unwrap();
         assert_eq!(Compiled::recall(&entry), None);
+    }
+
+    #[test]
+    fn a_new_file_that_an_import_could_mean_ends_an_entry() {
+        let module = "#define_import_path demo::value\nconst VALUE = 1u;";
+        for (import, new) in [
+            ("import package::value::VALUE;", "value.wesl"),
+            ("#import demo::value::VALUE", "b.wgsl"),
+        ] {
+            let (dir, entry) =
+                (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+            fs::write(dir.path().join("value.wgsl"), module).unwrap();
+            let code = format!("{import}\n@compute @workgroup_size(VALUE) fn main() {{}}");
+            let file =
+                cera_compiler::internal::source::SourceFile::new(dir.path().join("a.wgsl"), &code);
+            let launchable = driver::compile(&file, &Selection::default()).unwrap();
+            Compiled::new(launchable, false).remember(entry.path());
+            fs::write(dir.path().join("notes.txt"), "").unwrap();
+            assert!(Compiled::recall(entry.path()).is_some());
+            fs::write(dir.path().join(new), module).unwrap();
+            assert_eq!(Compiled::recall(entry.path()), None);
+        }
     }
 }

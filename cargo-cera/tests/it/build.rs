@@ -139,3 +139,22 @@ fn slangc_writes_what_its_library_does_and_its_failures_change_nothing() {
     assert!(run(hanging.env("CERA_SLANGC_TIMEOUT", "0.2"), 1).contains("was stopped"));
     assert_eq!(project.generated(), before);
 }
+
+#[test]
+fn a_build_follows_imports_and_passes_over_what_is_no_kernel() {
+    let folder = crate::support::Folder::new();
+    let source = crate::support::SCALE.replace("@compute", "#import demo::step::STEP\n@compute");
+    folder.write("shaders/a.wesl", source.replace("+= 1u", "+= STEP"));
+    folder.write("shaders/paint.wesl", "import no::such; @fragment fn main() { such(); }");
+    folder.write("shaders/other.wgsl", "");
+    let module = |step: u32| format!("#define_import_path demo::step\nconst STEP = {step}u;");
+    folder.write("shaders/lib/step.wgsl", module(2));
+    let (_, stderr) = folder.cera("build shaders --no-prove --target wgsl", 0);
+    assert!(stderr.contains("built 1 kernel"), "{stderr}");
+    folder.cera("build shaders --no-prove --check", 0);
+    folder.write("shaders/lib/step.wgsl", module(3));
+    folder.refuses("build shaders --no-prove --check", "a.wesl.scale.wgsl");
+    folder.cera("build shaders --no-prove", 0);
+    folder.write("shaders/other.wgsl", module(4));
+    folder.refuses("build shaders --no-prove", "the module `demo::step` is ambiguous");
+}

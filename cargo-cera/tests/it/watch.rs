@@ -114,3 +114,17 @@ fn includes_outside_and_settings_are_watched_even_while_the_build_fails() {
     folder.write("lib/b.h", "#error this one comes first");
     watch.until("this one comes first");
 }
+
+#[test]
+fn imports_are_followed_into_packages_and_their_new_folders() {
+    let folder = Folder::new();
+    folder.write("lib/keep.txt", "");
+    let source = SCALE.replace("@compute", "#import demo::step::STEP\n@compute");
+    folder.write("shaders/a.wgsl", source.replace("+= 1u", "+= STEP"));
+    let watch = Watch::start(&folder, "shaders --package demo=lib");
+    watch.until("cannot find the module `demo::step`");
+    folder.write("lib/new/deep/b.wgsl", "#define_import_path demo::step\nconst STEP = tide;");
+    watch.until("`tide`");
+    save(&folder, "lib/new/deep/b.wgsl", "#define_import_path demo::step\nconst STEP = 2u;");
+    watch.until("built 1 kernel");
+}

@@ -12,7 +12,7 @@ use super::source::{File, Job, Outcome};
 use super::tree::{self, Listing};
 use super::{Options, disk, schedules};
 use crate::store::sha256;
-use crate::{fetch, front};
+use crate::{fetch, front, source};
 
 pub(super) struct Memo {
     path: Option<PathBuf>,
@@ -35,6 +35,8 @@ struct Clean {
     inputs: BTreeMap<PathBuf, String>,
     /// Where a new file would hide one of the inputs.
     absent: BTreeSet<PathBuf>,
+    /// Where imports were looked for, with the stamp of each place.
+    sought: BTreeMap<PathBuf, Option<u64>>,
     files: Vec<(PathBuf, String, bool)>,
 }
 
@@ -106,6 +108,7 @@ impl Memo {
             .filter(|it| it.targets == format!("{:?}", job.targets))?;
         if clean.inputs.iter().any(|(path, sum)| digest(path).as_ref() != Some(sum))
             || clean.absent.iter().any(|path| path.exists())
+            || clean.sought.iter().any(|(path, stamp)| source::stamp(path) != *stamp)
         {
             return None;
         }
@@ -117,6 +120,7 @@ impl Memo {
             kernels: clean.kernels.clone(),
             files: files.collect::<Option<_>>()?,
             inputs: clean.inputs.keys().cloned().collect(),
+            sought: clean.sought.keys().cloned().collect(),
             ..Outcome::default()
         })
     }
@@ -129,6 +133,10 @@ impl Memo {
                 let sum = digest(path).filter(|_| !front::changed_since(path, self.started))?;
                 Some((path.clone(), sum))
             });
+            let sought = outcome.sought.iter().map(|path| {
+                let is_settled = !path.is_file() || !front::changed_since(path, self.started);
+                is_settled.then(|| (path.clone(), source::stamp(path)))
+            });
             let files =
                 outcome.files.iter().map(|it| (it.path.clone(), sha256(&it.bytes), it.listed));
             let clean = Clean {
@@ -136,6 +144,7 @@ impl Memo {
                 kernels: outcome.kernels.clone(),
                 inputs: inputs.collect::<Option<_>>()?,
                 absent: hiding_places(&outcome.inputs, &job.options.include_dirs),
+                sought: sought.collect::<Option<_>>()?,
                 files: files.collect(),
             };
             Some((job.path.to_owned(), clean))

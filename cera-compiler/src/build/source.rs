@@ -28,6 +28,8 @@ pub(super) struct Outcome {
     pub kernels: Vec<Standing>,
     pub files: Vec<File>,
     pub inputs: Vec<PathBuf>,
+    /// See [`Unit::sought`].
+    pub sought: Vec<PathBuf>,
 }
 
 /// A file of `generated/`, as it must be.
@@ -91,6 +93,7 @@ impl Job<'_> {
         let generated = store::path(file, None, "");
         let read = shader.unit().dependencies.iter().filter(|it| it.parent() != generated.parent());
         outcome.inputs.extend(read.cloned());
+        outcome.sought.extend_from_slice(&shader.unit().sought);
         for entry in &shader.unit().entries {
             let kernel = match shader.kernel(entry) {
                 Ok(kernel) => kernel,

@@ -86,7 +86,7 @@ impl Checker<'_> {
                 .file
                 .path()
                 .extension()
-                .is_none_or(|end| end != "wgsl" && end != "slang") =>
+                .is_none_or(|end| end != "wgsl" && end != "wesl" && end != "slang") =>
             {
                 unwrapped
             }

@@ -201,6 +201,7 @@ impl Parsed {
             inactive,
             line_map,
             dependencies,
+            sought: Vec::new(),
             spirv,
             warnings,
             contents,

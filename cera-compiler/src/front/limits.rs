@@ -10,6 +10,8 @@ use super::lex::{Kind, Token, lex};
 pub(super) const INCLUDE_DEPTH: usize = 64;
 /// `#include` lines carried out for one shader.
 pub(super) const INCLUDES: usize = 4096;
+/// Folders and shaders that are searched for a module.
+pub(super) const SEARCHED: usize = 50_000;
 /// Macros within macros, and brackets within brackets.
 pub(super) const NESTING: usize = 64;
 /// Tokens read from files and made by macros, for one shader.

@@ -5,6 +5,7 @@ mod first_reading;
 mod given;
 #[cfg(feature = "glsl")]
 mod glsl;
+mod imports;
 mod ir;
 mod lex;
 mod limits;
@@ -12,6 +13,7 @@ mod line_map;
 mod preprocess;
 mod print;
 mod scan;
+mod search;
 pub mod slang;
 mod spirv;
 pub(crate) mod stored;
@@ -42,7 +44,7 @@ use crate::{Diagnostic, Diagnostics};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Language {
-    /// `.wgsl`
+    /// `.wgsl` and `.wesl`
     #[default]
     Wgsl,
     /// `.slang`
@@ -55,7 +57,7 @@ impl Language {
     /// The language that the extension of `path` names.
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "wgsl" => Some(Language::Wgsl),
+            "wgsl" | "wesl" => Some(Language::Wgsl),
             "slang" => Some(Language::Slang),
             "comp" | "glsl" => Some(Language::Glsl),
             _ => None,
@@ -152,15 +154,17 @@ pub fn has_entry_point(file: &Arc<SourceFile>, options: &FrontOptions) -> bool {
     let scan = scan::scan(&outline.active, language);
     // A `.glsl` file with a `main` may be for any stage.
     let any_stage = file.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("glsl"));
-    scan.has_entry && (!any_stage || scan.local_size.is_some())
+    scan.has_entry
+        && (!any_stage || scan.local_size.is_some())
+        && imports::outline(file, options).is_none_or(|(has_kernel, _)| has_kernel)
 }
 
-/// The `#if` branches of `file` that are passed over when nothing is defined.
+/// The branches of `file` that are passed over when nothing is defined.
 pub(crate) fn inactive(file: &Arc<SourceFile>) -> Vec<Span> {
     skipped(file, &FrontOptions::default())
 }
 
-/// Whether `span` is in an `#if` branch that `file` passes over under `options`.
+/// Whether `span` is in a branch that `file` passes over under `options`.
 pub(crate) fn passes_over(file: &Arc<SourceFile>, options: &FrontOptions, span: &Span) -> bool {
     skipped(file, options).iter().any(|branch| {
         branch.file().path() == span.file().path() && branch.range().contains(&span.range().start)
@@ -168,6 +172,9 @@ pub(crate) fn passes_over(file: &Arc<SourceFile>, options: &FrontOptions, span: 
 }
 
 fn skipped(file: &Arc<SourceFile>, options: &FrontOptions) -> Vec<Span> {
+    if let Some((_, inactive)) = imports::outline(file, options) {
+        return inactive;
+    }
     let language = language(file).ok().filter(|_| file.text().contains('#'));
     let outline = language.and_then(|it| preprocess::outline(file, it, options).ok());
     let skipped = outline.into_iter().flat_map(|it| it.active).filter_map(|part| match part {
@@ -187,6 +194,6 @@ pub(crate) fn includes(file: &Arc<SourceFile>, options: &FrontOptions) -> Vec<Pa
 fn language(file: &SourceFile) -> Result<Language, Diagnostic> {
     Language::of(file.path()).ok_or_else(|| {
         Diagnostic::error(format!("cannot tell the language of {}", file.path().display()))
-            .help("a shader's name ends in .wgsl, .slang, .comp or .glsl")
+            .help("a shader's name ends in .wgsl, .wesl, .slang, .comp or .glsl")
     })
 }

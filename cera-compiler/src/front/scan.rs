@@ -4,12 +4,13 @@
 //! parser: what it cannot follow it leaves out.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::Typing;
 use super::lex::{Kind, Token};
 use super::preprocess::{Active, Lexed};
 use super::{Language, Local};
-use crate::source::Span;
+use crate::source::{SourceFile, Span};
 
 #[derive(Default)]
 pub(super) struct Scan {
@@ -39,18 +40,18 @@ impl Scan {
 struct Word<'a> {
     text: &'a str,
     token: Token,
-    file: &'a Lexed,
+    file: &'a Arc<SourceFile>,
 }
 
 fn words<'a>(file: &'a Lexed, tokens: &'a [Token]) -> impl Iterator<Item = Word<'a>> {
-    tokens.iter().map(move |&token| Word { text: file.text(token), token, file })
+    tokens.iter().map(move |&token| Word { text: file.text(token), token, file: &file.file })
 }
 
 /// The place of `words`, or of those that are in the first one's file.
 fn span(words: &[Word]) -> Span {
     let first = words[0];
-    let last = words.iter().rfind(|word| std::ptr::eq(word.file, first.file)).unwrap_or(&first);
-    first.file.span(&[first.token, last.token])
+    let last = words.iter().rfind(|word| Arc::ptr_eq(word.file, first.file)).unwrap_or(&first);
+    first.file.span(first.token.start..last.token.end)
 }
 
 /// `words` as written, with one space for any gap or comment.
@@ -73,6 +74,11 @@ pub(super) fn scan(active: &[Active], language: Language) -> Scan {
             Active::Code(file, range) => {
                 scanner.words.extend(words(file, &file.tokens[range.clone()]));
             }
+            Active::Linked(words) => scanner.words.extend(words.iter().map(|word| {
+                let std::ops::Range { start, end } = word.span.range();
+                let token = Token { kind: word.kind, start, end, starts_line: word.starts_line };
+                Word { text: &word.text, token, file: word.span.file() }
+            })),
             Active::Skipped(span) => scanner.scan.inactive.push(span.clone()),
             Active::Define(file, range) => {
                 let define: Vec<Word> = words(file, &file.tokens[range.clone()]).collect();

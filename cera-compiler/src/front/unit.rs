@@ -34,6 +34,9 @@ pub struct Unit {
     pub line_map: LineMap,
     /// Every file that was read: the shader, its includes and imports, and its generated files.
     pub dependencies: Vec<PathBuf>,
+    /// Where imports were looked for: missing files, folders, and files that might have been meant.
+    /// While the [`stamp`](crate::source::stamp) of each stays, every import leads to the same file.
+    pub sought: Vec<PathBuf>,
     /// The stored SPIR-V that the IR was made of, unless it was made of WGSL.
     pub spirv: Option<String>,
     /// What the source's own compiler warned of.

@@ -52,7 +52,7 @@ pub(super) fn declarations(file: &SourceFile, inactive: &[Span]) -> Vec<Declarat
     while at < bytes.len() {
         if let Some(skipped) = inactive.next_if(|range| range.start <= at) {
             at = at.max(skipped.end);
-            (is_aside, line_has_code) = (true, true);
+            line_has_code = true;
             continue;
         }
         let byte = bytes[at];
@@ -136,7 +136,7 @@ pub(super) fn comment_length(file: &SourceFile, text: &str) -> Option<usize> {
         return Some(text.find('\n').unwrap_or(text.len()));
     }
     let bytes = text.strip_prefix("/*")?.as_bytes();
-    let nests = file.path().extension().is_some_and(|extension| extension == "wgsl");
+    let nests = crate::source::is_wgsl(file.path());
     let (mut depth, mut at) = (1, 0);
     while depth > 0 && at < bytes.len() {
         match &bytes[at..] {

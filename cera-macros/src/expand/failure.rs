@@ -17,7 +17,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use cera_compiler::FrontOptions;
-use cera_compiler::internal::front;
+use cera_compiler::internal::front::{self, Language};
 use cera_compiler::internal::overlay::Overlay;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -63,8 +63,11 @@ fn structs(attribute: &KernelAttribute, manifest_dir: &Path) -> Option<BTreeSet<
     let config = valid::config(attribute, Some(manifest_dir)).ok()?;
     let shader = config.shaders.join(attribute.file.value());
     let options = FrontOptions { overlay: Overlay::new([]), ..valid::front(attribute, &config) };
-    // This reads the includes, and the overlay remembers them.
-    front::has_entry_point(&options.overlay.read(&shader).ok()?, &options);
+    // This reads the includes and imports, and the overlay remembers them.
+    let file = options.overlay.read(&shader).ok()?;
+    if front::has_entry_point(&file, &options) && Language::of(&shader) == Some(Language::Wgsl) {
+        let _ = front::load(&file, &options);
+    }
     let mut names = BTreeSet::new();
     for file in options.overlay.files() {
         let words = file.text().split(|c: char| !c.is_alphanumeric() && c != '_');

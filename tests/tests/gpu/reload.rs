@@ -204,3 +204,16 @@ fn a_launcher_knows_its_own_files_and_reloading_is_off_unless_asked_for() -> Res
     assert_eq!(message, "cannot reload: turn on `GpuOptions::reload`, or set CERA_RELOAD=1");
     Ok(())
 }
+
+#[test]
+fn an_import_is_followed_before_it_exists_and_to_a_file_that_hides_it() -> Result<()> {
+    let bench = Bench::new()?;
+    fs::create_dir(bench.folder.path().join("lib")).unwrap();
+    let text = AFFINE.replace(BIAS, "+ package::lib::bias::BIAS;");
+    assert!(bench.edit(&text).unwrap().contains("package::lib::bias"));
+    for (name, bias) in [("lib/bias.wgsl", 3.0), ("lib/bias.wgsl", 4.0), ("lib/bias.wesl", 5.0)] {
+        bench.save(name, &format!("const BIAS = {bias:?};"));
+        assert_eq!((bench.report(), bench.run()?), (None, 20.0 + bias));
+    }
+    Ok(())
+}

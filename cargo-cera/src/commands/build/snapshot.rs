@@ -27,7 +27,9 @@ impl Snapshot {
     pub fn take(folders: &Folders, others: &BTreeSet<PathBuf>) -> Self {
         let mut pending = build::sources(&folders.shaders).unwrap_or_default();
         let packages = folders.packages.iter().filter(|(_, dir)| *dir != folders.shaders);
-        pending.extend(packages.flat_map(|(_, dir)| build::sources(dir).unwrap_or_default()));
+        // Any of their files may turn out to be a module.
+        let searched = packages.map(|(_, dir)| dir).chain(&folders.includes);
+        pending.extend(searched.flat_map(|dir| build::sources(dir).unwrap_or_default()));
         pending.extend(folders.manifests.iter().chain(others).cloned());
         let (mut files, mut identities) = (BTreeMap::new(), HashSet::new());
         while let Some(path) = pending.pop() {
@@ -75,7 +77,9 @@ fn named(line: &str) -> Vec<String> {
     };
     if name.is_empty() {
         Vec::new()
-    } else if line.starts_with("include") || name.ends_with(".slang") {
+    } else if line.starts_with("include")
+        || [".slang", ".wgsl", ".wesl"].iter().any(|it| name.ends_with(it))
+    {
         vec![name]
     } else {
         // Slang also looks for the module `a_b` in `a-b.slang`.
@@ -93,6 +97,7 @@ mod tests {
         assert_eq!(named("#include <sub\\a.glsl>"), ["sub/a.glsl"]);
         assert_eq!(named("import dsp.mel_bank;"), ["dsp/mel_bank.slang", "dsp/mel-bank.slang"]);
         assert_eq!(named("__include \"part.slang\";"), ["part.slang"]);
+        assert_eq!(named("#import \"../a.wgsl\"::{b, c}"), ["../a.wgsl"]);
         assert!(named("// #include \"a.h\"").is_empty());
     }
 }

@@ -4,7 +4,7 @@
 //! snapshots, so neither our own outputs nor an editor's scratch files can start a build.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -27,7 +27,7 @@ pub fn run(args: &Args, mut folders: Folders, reporter: &mut Reporter) -> Result
     loop {
         let snapshot = Snapshot::take(&folders, &inputs);
         // A watch ends with its folder, which may have been replaced. So all are made anew.
-        let _watcher = watch(&folders.shaders, &snapshot, wake.clone())?;
+        let _watcher = watch(&folders, &snapshot, wake.clone())?;
         // Read between two equal snapshots, the settings are those that the snapshot stands for.
         // While they are broken, the old ones say what to watch.
         let settings = Folders::of(args).map(|new| folders = new);
@@ -58,20 +58,22 @@ pub fn run(args: &Args, mut folders: Folders, reporter: &mut Reporter) -> Result
 }
 
 /// Watches folders rather than files, as many editors save by renaming a new file over the old.
-fn watch(shaders: &Path, snapshot: &Snapshot, wake: Sender<()>) -> Result<RecommendedWatcher> {
+fn watch(folders: &Folders, snapshot: &Snapshot, wake: Sender<()>) -> Result<RecommendedWatcher> {
     // Without the mask, our own reading would wake us.
     let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
     let mut watcher = RecommendedWatcher::new(move |_| wake.send(()).unwrap_or(()), config)
         .context("cannot watch for changes")?;
-    let tree = shaders.canonicalize().ok();
-    let around: BTreeSet<PathBuf> = (snapshot.paths().chain([shaders]))
+    let roots = || folders.packages.iter().map(|(_, dir)| dir).chain([&folders.shaders]);
+    let trees: BTreeSet<PathBuf> = roots().flat_map(|dir| dir.canonicalize()).collect();
+    let around: BTreeSet<PathBuf> = (snapshot.paths().chain(roots().map(PathBuf::as_path)))
         .filter_map(|path| std::path::absolute(path).ok())
         .flat_map(|path| path.canonicalize().into_iter().chain([path]))
         .filter_map(|path| path.ancestors().skip(1).find_map(|dir| dir.canonicalize().ok()))
-        .filter(|dir| tree.as_ref().is_none_or(|tree| !dir.starts_with(tree)))
+        .filter(|dir| trees.iter().all(|tree| !dir.starts_with(tree)))
         .collect();
     let around = around.into_iter().map(|dir| (dir, RecursiveMode::NonRecursive));
-    for (dir, mode) in around.chain(tree.map(|tree| (tree, RecursiveMode::Recursive))) {
+    for (dir, mode) in around.chain(trees.into_iter().map(|tree| (tree, RecursiveMode::Recursive)))
+    {
         match watcher.watch(&dir, mode) {
             // A folder that has just gone, or may not be read, has nothing for a build either.
             Err(notify::Error { kind: ErrorKind::PathNotFound | ErrorKind::Io(_), .. }) => {}

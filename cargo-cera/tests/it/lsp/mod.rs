@@ -34,8 +34,11 @@ fn findings_follow_the_unsaved_text_and_count_in_utf_16() {
 fn an_include_is_read_unsaved_and_shows_its_own_findings() {
     let slang = SLANG.replace("struct Params", "import parts.middle;\nstruct Params");
     let wgsl = SCALE.replace("@compute", "#include \"parts/middle.wgsl\"\n@compute");
+    let wesl = format!("import package::parts::middle;\n{SCALE}")
+        .replace("x[id.x]", "x[id.x] * middle::one()");
     for (suffix, shader, middle, good) in [
         ("wgsl", wgsl, "#include \"../the end.wgsl\"", "fn one() -> f32 { return 1.0; }"),
+        ("wesl", wesl, "#import \"../the end.wesl\"::one", "fn one() -> f32 { return 1.0; }"),
         ("slang", slang, "#include \"../the end.slang\"", "float one() { return 1.0; }"),
     ] {
         let mut editor = Editor::new();

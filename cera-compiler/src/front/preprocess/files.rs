@@ -1,5 +1,6 @@
 //! Finds and reads the files that `#include` names.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::macros::Budget;
+use super::modules::Dialect;
 use crate::Diagnostic;
 use crate::front::lex::{Kind, Token, lex};
 use crate::front::{Language, limits};
@@ -21,6 +23,7 @@ pub(in crate::front) struct Lexed {
     pub(super) parts: Vec<Range<usize>>,
     /// The same for every path that leads to this file.
     pub(super) identity: PathBuf,
+    dialect: OnceCell<Dialect>,
 }
 
 impl Lexed {
@@ -33,18 +36,44 @@ impl Lexed {
             return Err(Diagnostic::error("this comment is never closed")
                 .label(file.span(open.start..open.start + 2), ""));
         }
-        let mut parts = Vec::new();
-        let (mut start, mut in_directive) = (0, false);
-        for (at, token) in tokens.iter().enumerate().filter(|(_, token)| token.starts_line) {
-            let directive = token.text(file.text()) == "#";
-            if (directive || in_directive) && at > 0 {
-                parts.push(std::mem::replace(&mut start, at)..at);
-            }
-            in_directive = directive;
-        }
-        parts.extend((!tokens.is_empty()).then_some(start..tokens.len()));
         let identity = file.path().canonicalize().unwrap_or_else(|_| file.path().to_owned());
-        Ok(Rc::new(Lexed { file: Arc::clone(file), tokens, parts, identity }))
+        let (file, parts, dialect) = (Arc::clone(file), Vec::new(), OnceCell::new());
+        let lexed = Lexed { file, tokens, parts, identity, dialect };
+        Ok(Rc::new(Lexed { parts: lexed.cut(), ..lexed }))
+    }
+
+    fn cut(&self) -> Vec<Range<usize>> {
+        let mut parts = Vec::new();
+        // `braces`: those that are open in an `#import`, which goes on until they are closed.
+        let (mut start, mut in_directive, mut braces) = (0, false, 0);
+        for (at, &token) in self.tokens.iter().enumerate() {
+            if token.starts_line && (braces <= 0 || matches!(self.text(token), "#" | "@")) {
+                let directive = self.is_directive(at);
+                if (directive || in_directive) && at > 0 {
+                    parts.push(std::mem::replace(&mut start, at)..at);
+                }
+                (in_directive, braces) = (directive, 0);
+            } else if in_directive && self.text(self.tokens[start + 1]) == "import" {
+                braces += i32::from(self.text(token) == "{") - i32::from(self.text(token) == "}");
+            }
+        }
+        parts.extend((!self.tokens.is_empty()).then_some(start..self.tokens.len()));
+        parts
+    }
+
+    /// Whether the line that starts with the token `at` is a directive. naga_oil's `#{NAME}` and
+    /// `#NAME` are code.
+    pub(super) fn is_directive(&self, at: usize) -> bool {
+        let is_value = |name: &str| {
+            name == "{"
+                || name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase)
+        };
+        let name = self.tokens.get(at + 1).filter(|name| !name.starts_line);
+        self.text(self.tokens[at]) == "#" && !name.is_some_and(|name| is_value(self.text(*name)))
+    }
+
+    pub(super) fn dialect(&self) -> &Dialect {
+        self.dialect.get_or_init(|| Dialect::of(self))
     }
 
     pub fn text(&self, token: Token) -> &str {

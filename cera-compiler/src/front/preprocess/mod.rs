@@ -6,6 +6,7 @@
 mod condition;
 mod files;
 mod macros;
+mod modules;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -17,9 +18,12 @@ use files::Files;
 pub(super) use files::Lexed;
 pub(crate) use files::find;
 use macros::{Macro, Macros, Piece};
+pub(super) use modules::{Reader, is_module_syntax};
 
+use super::imports::Word;
 use super::lex::{Kind, Token};
 use super::line_map::Origin;
+use super::search::Search;
 use super::{FrontOptions, Language, LineMap, limits};
 use crate::Diagnostic;
 use crate::source::{SourceFile, Span};
@@ -32,6 +36,8 @@ pub(super) enum Active {
     Code(Rc<Lexed>, Range<usize>),
     /// The name and body of a `#define` with no parameters.
     Define(Rc<Lexed>, Range<usize>),
+    /// The code of a shader and its modules, under the names that linking gave.
+    Linked(Vec<Word>),
     /// The text of a branch that is passed over, whose comments do not count either.
     Skipped(Span),
 }
@@ -85,6 +91,9 @@ struct Preprocessor<'a> {
     /// The given names, which no `#define` changes until an `#undef` frees them.
     given: HashSet<String>,
     files: Files,
+    search: Search<'a>,
+    /// Whether the file being read came by an import.
+    in_import: bool,
     once: HashSet<PathBuf>,
     entered: HashSet<PathBuf>,
     /// The files being read, outermost first.
@@ -100,6 +109,16 @@ impl<'a> Preprocessor<'a> {
         options: &'a FrontOptions,
         expands: bool,
     ) -> Result<Output, Diagnostic> {
+        let this = Self::read(file, language, options, expands)?;
+        Ok(Output { includes: this.files.in_order, ..this.output })
+    }
+
+    fn read(
+        file: &Arc<SourceFile>,
+        language: Language,
+        options: &'a FrontOptions,
+        expands: bool,
+    ) -> Result<Self, Diagnostic> {
         let strict = expands && language == Language::Wgsl;
         let mut this = Preprocessor {
             language,
@@ -109,6 +128,8 @@ impl<'a> Preprocessor<'a> {
             macros: Macros { lenient: !strict, ..Macros::default() },
             given: HashSet::new(),
             files: Files::default(),
+            search: Search::new(file, options),
+            in_import: false,
             once: HashSet::new(),
             entered: HashSet::new(),
             open: Vec::new(),
@@ -123,7 +144,7 @@ impl<'a> Preprocessor<'a> {
         }
         this.given = defines.into_keys().collect();
         this.file(Lexed::new(file, language)?)?;
-        Ok(Output { includes: this.files.in_order, ..this.output })
+        Ok(this)
     }
 
     /// An error that is left to the language's own compiler, if it has one.
@@ -148,7 +169,7 @@ impl<'a> Preprocessor<'a> {
             let cost = if active { (tokens.len(), span.range().len()) } else { (1, 0) };
             let spent = self.macros.budget.spend(cost.0, cost.1);
             spent.map_err(|error| error.label(lexed.span(&tokens[..1]), ""))?;
-            if lexed.text(tokens[0]) != "#" {
+            if !lexed.is_directive(part.start) {
                 if active {
                     self.output.active.push(Active::Code(Rc::clone(&lexed), part.clone()));
                     if self.expands {
@@ -159,7 +180,8 @@ impl<'a> Preprocessor<'a> {
             }
             let [_, name, rest @ ..] = tokens else { continue };
             let error = |message: String| Diagnostic::error(message).label(span.clone(), "");
-            match lexed.text(*name) {
+            let (name, rest) = modules::directive(&lexed, *name, rest);
+            match name {
                 name @ ("if" | "ifdef" | "ifndef") => {
                     let holds = active && self.condition(name, &lexed, rest, &span)?;
                     let settled = holds || !active;
@@ -193,6 +215,9 @@ impl<'a> Preprocessor<'a> {
                 }
                 _ if !active => {}
                 "include" => self.include(&lexed, rest, &span)?,
+                "import" | "define_import_path" if self.language == Language::Wgsl => {
+                    self.import(&lexed, tokens)?;
+                }
                 "define" => self
                     .define(&lexed, part.start + 2..part.end, &span)
                     .or_else(|error| self.refuse(error))?,
@@ -210,8 +235,8 @@ impl<'a> Preprocessor<'a> {
                 }
                 "error" => self.refuse(error(span.text().to_owned()))?,
                 name => self.refuse(error(format!("unknown directive `#{name}`")).help(
-                    "there are #include, #define, #undef, #if, #ifdef, #ifndef, #elif, #else, \
-                     #endif, #error and #pragma once",
+                    "there are #include, #import, #define, #undef, #if, #ifdef, #ifndef, #elif, \
+                     #else, #endif, #error and #pragma once",
                 ))?,
             }
         }
@@ -255,6 +280,8 @@ impl<'a> Preprocessor<'a> {
                     Err(error) => return self.refuse(error).map(|()| false),
                 }
             }
+            // naga_oil's way to switch code off.
+            ("ifdef", [zero]) if &*zero.text == "0" => Ok(false),
             (_, [name]) if name.kind == Kind::Word => {
                 Ok(is_defined(name) == (directive == "ifdef"))
             }
@@ -368,7 +395,8 @@ impl<'a> Preprocessor<'a> {
     /// How many of `tokens` are one use of a macro, if they start with one.
     fn macro_use(&self, lexed: &Lexed, tokens: &[Token]) -> Option<usize> {
         let word = tokens.first().filter(|token| token.kind == Kind::Word)?;
-        if self.macros.defined.get(lexed.text(*word))?.params.is_none() {
+        let found = self.macros.defined.get(lexed.text(*word));
+        if found.filter(|_| !self.is_own_word(lexed, *word))?.params.is_none() {
             return Some(1);
         }
         tokens.get(1).filter(|open| lexed.text(**open) == "(")?;

@@ -1,4 +1,4 @@
-//! WGSL, through our preprocessor. It needs no build step.
+//! WGSL, through our preprocessor and linker. It needs no build step.
 
 mod align;
 mod standard;
@@ -6,11 +6,12 @@ mod standard;
 use std::sync::Arc;
 
 use self::align::Attributes;
+use super::imports::{self, Linked};
 use super::ir::{Parsed, parse_wgsl, placed};
 use super::lex::lex;
 use super::line_map::Origin;
 use super::scan::scan;
-use super::{FrontOptions, Language, Unit, preprocess, print};
+use super::{FrontOptions, Language, Unit, print};
 use crate::Diagnostic;
 use crate::source::SourceFile;
 
@@ -21,8 +22,8 @@ const MISSING: [(&str, &str); 2] = [
 ];
 
 pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Unit, Diagnostic> {
-    let preprocess::Output { text, mut line_map, active, includes, .. } =
-        preprocess::expand(file, Language::Wgsl, options)?;
+    let Linked { text, mut line_map, active, respelt, warnings, read, sought } =
+        imports::link(file, options)?;
     let text = standard::respelt(text);
     let (attributes, constants) = Attributes::find(&text);
     let added = missing_functions(&text) + &constants;
@@ -42,9 +43,10 @@ pub(super) fn load(file: &Arc<SourceFile>, options: &FrontOptions) -> Result<Uni
         print::mark_asserts(&mut module);
     }
     attributes.apply(&mut module).map_err(|message| placed(Diagnostic::error(message), file))?;
-    let dependencies = std::iter::once(file.path().to_owned()).chain(includes).collect();
-    Parsed { dependencies, ..Parsed::new(module, line_map) }
-        .finish(file, scan(&active, Language::Wgsl))
+    respelt.restore(&mut module);
+    let dependencies = std::iter::once(file.path().to_owned()).chain(read).collect();
+    let parsed = Parsed { dependencies, warnings, ..Parsed::new(module, line_map) };
+    Ok(Unit { sought, ..parsed.finish(file, scan(&active, Language::Wgsl))? })
 }
 
 /// Those that `text` calls and does not define.

@@ -1,6 +1,7 @@
 //! The front ends, from files on disk to a `Unit`.
 
 mod glsl;
+mod imports;
 mod limits;
 #[cfg(feature = "slang")]
 mod slang;

@@ -59,7 +59,7 @@ fn bad_directives_are_errors_at_their_line() {
         ("#if 1 +\n#endif", "expected a value"),
         ("#if 1 / 0\n#endif", "divides by zero"),
         ("#error tile too big", "tile too big"),
-        ("#import x", "unknown directive"),
+        ("#imports x", "unknown directive"),
         ("#include \"none\"", "cannot find the include `none`"),
         ("#include none", "expected `#include"),
         ("#define 1", "expected `#define"),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use cera_compiler::internal::driver::{self, Launchable};
 use cera_compiler::internal::front::Language;
+use cera_compiler::internal::overlay::Overlay;
 use cera_compiler::internal::source::SourceFile;
 use cera_compiler::{Diagnostic, Diagnostics, Severity};
 use cera_contract::{Contract, Program};
@@ -44,8 +45,13 @@ impl Origin {
             Some(config) => config.source(&self.path)?,
             None => SourceFile::read(&self.path)?,
         };
-        let Launchable { kernel: compiled, program, loops_end_if } =
-            driver::compile(&file, &options)?;
+        if Language::of(&self.path) == Some(Language::Wgsl) {
+            // It remembers where imports are looked for, also if the compile fails.
+            options.front.overlay = Overlay::new([]);
+        }
+        let launchable = driver::compile(&file, &options);
+        files.extend(options.front.overlay.paths());
+        let Launchable { kernel: compiled, program, loops_end_if } = launchable?;
         files.extend(compiled.dependencies().iter().chain(compiled.proof_paths()).cloned());
         if let Some(part) = difference(running.contract(), compiled.contract()) {
             let error = Diagnostic::error(format!("the contract has changed in {part}"))
