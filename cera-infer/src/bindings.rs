@@ -1,6 +1,6 @@
 //! Gathers the accesses of each binding, and finds its shape.
 
-use cera_contract::{Contract, Property, Resource, Scalar, Type};
+use cera_contract::{Access, Contract, Property, Resource, Scalar, Type};
 use cera_ir::index::{Atom, Definition, Poly};
 use naga::Span;
 
@@ -145,12 +145,12 @@ impl Sizer<'_> {
             contract.bindings.iter().enumerate().map(|(place, binding)| match &binding.resource {
                 Resource::Buffer(layout) if layout.code_stride.is_some() => {
                     let memory = Memory::Buffer(place);
-                    self.buffer(memory, reached, size(memory), binding.access.writes()).map(Some)
+                    self.buffer(memory, reached, size(memory), binding.access).map(Some)
                 }
                 Resource::Texture(texture) => {
                     let axes = (0..texture.dimension.axes().len()).rev().map(|axis| {
                         let memory = Memory::Texture(place, axis);
-                        let form = self.buffer(memory, reached, size(memory), false).ok();
+                        let form = self.buffer(memory, reached, size(memory), Access::Read).ok();
                         let is_used = size(memory).is_some()
                             || self.uses.iter().any(|it| it.memory == memory);
                         form.filter(|it| is_used && !it.at_least && !it.is_view()).map(|it| it.end)
@@ -167,7 +167,7 @@ impl Sizer<'_> {
         memory: Memory,
         reached: &Reached,
         measured: Option<Poly>,
-        is_written: bool,
+        access: Access,
     ) -> Result<Form, Span> {
         let own = self.uses.iter().zip(&reached.layouts).filter(|it| it.0.memory == memory);
         let (uses, accesses): (Vec<&Use>, Vec<Vec<Layout>>) =
@@ -186,9 +186,16 @@ impl Sizer<'_> {
         let extents: Vec<Poly> =
             extents.filter(|it| it.terms().len() == 1 && !form.at_least).cloned().collect();
         uses.iter().for_each(|it| self.need_positive(&extents, &it.facts));
-        if is_written {
-            self.remedies.push((Property::Races, requires::apart(&form)));
-            self.remedies.push((Property::Coverage, self.shaper.whole(&form)));
+        if access.writes() {
+            // A `write` view whose slowest axis is rounded up would be left partly unwritten.
+            let (apart, whole) = (requires::apart(&form), self.shaper.whole(&form));
+            let is_view = access == Access::Write && !apart.is_empty();
+            let (sure, unsure) = whole.into_iter().partition::<Vec<_>, _>(|it| {
+                is_view && matches!(it, Condition::Multiple(_, by) if by.constant().is_none())
+            });
+            self.needed.extend(sure);
+            self.remedies.push((Property::Coverage, unsure));
+            self.remedies.push((Property::Races, apart));
         }
         for atom in self.shaper.algebra.terms.poly_support(&form.end) {
             if let Definition::Quotient(whole, by) = self.shaper.algebra.terms.definition(atom)

@@ -188,6 +188,10 @@ impl Finder<'_> {
                 }
             }
             let Some(by) = digits.get(&vec![self.id]) else { continue };
+            let mut others = digits.keys().flatten().filter(|&&atom| atom != self.id);
+            if others.any(|&atom| algebra.terms.poly_support(&atom.into()).contains(&self.id)) {
+                continue;
+            }
             let has = |digit: &[Atom], role: &Role| {
                 digit.iter().any(|&atom| algebra.role(atom) == Some(role))
             };

@@ -102,6 +102,7 @@ pub fn infer(nest: &Nest, contract: &Contract, setting: Setting) -> Inferred {
     let grid = grid::infer(&mut model, &mut names, group_name, guesses);
     let reached = bindings::reach(&mut model, &mut names, contract, &grid);
 
+    let scattered: Vec<bool> = (0..contract.bindings.len()).map(|it| model.scatters(it)).collect();
     let (sums, divisors) = factors(&model, &reached.strides());
     let Model {
         algebra, uses, names: locals, written_first, divisors: divisions, measured, ..
@@ -110,6 +111,11 @@ pub fn infer(nest: &Nest, contract: &Contract, setting: Setting) -> Inferred {
     let mut sizer = Sizer { shaper, uses, needed: Vec::new(), remedies: Vec::new() };
     for (divisor, facts) in divisions.iter() {
         sizer.need_positive(std::slice::from_ref(divisor), facts);
+        // A product that wraps may be 0.
+        let fits = Condition::AtMost(divisor.clone(), i128::from(i32::MAX).into());
+        sizer
+            .remedies
+            .extend(divisor.as_atom().is_none().then(|| (Property::Division, vec![fits])));
     }
     let forms = sizer.forms(contract, &reached, measured);
     let Sizer { shaper, mut needed, mut remedies, .. } = sizer;
@@ -127,7 +133,8 @@ pub fn infer(nest: &Nest, contract: &Contract, setting: Setting) -> Inferred {
     name_slowest_digits(&mut speller, &forms);
     let bindings =
         forms.iter().zip(&contract.bindings).enumerate().map(|(place, (form, binding))| {
-            let is_whole = form.as_ref().is_ok_and(|it| it.as_ref().is_none_or(|it| !it.at_least));
+            let is_whole = (form.as_ref().is_ok_and(Option::is_none) || !scattered[place])
+                && form.as_ref().is_ok_and(|it| it.as_ref().is_none_or(|it| !it.at_least));
             let access = match binding.access {
                 Access::Write if !is_whole && binding.buffer().is_some() => Access::ReadWrite,
                 Access::ReadWrite if is_whole && written_first.contains(&place) => Access::Write,

@@ -79,8 +79,9 @@ impl Model {
         let (uses, divisors, names, read, measured) = Default::default();
         let written_first = written_first(nest, contract, &ideal.accesses.rows);
         let model = Model { algebra, uses, divisors, names, size, read, measured, written_first };
-        let (atoms, conds, laps) = Default::default();
-        let mut reader = Reader { nest, contract, ideal: &ideal, model, lanes, atoms, conds, laps };
+        let (atoms, conds, laps, presumed) = Default::default();
+        let mut reader =
+            Reader { nest, contract, ideal: &ideal, model, lanes, atoms, conds, laps, presumed };
 
         let mut values: Vec<Value> = ideal.values.keys().copied().collect();
         values.sort();
@@ -90,7 +91,26 @@ impl Model {
         }
         ideal.accesses.rows.iter().for_each(|access| reader.access(access));
         ideal.guards.iter().for_each(|(op, guard)| reader.guarded(*op, guard));
-        reader.model
+        let Reader { mut model, presumed, .. } = reader;
+        let used = model.bound_uses().flat_map(|it| model.algebra.terms.poly_support(&it.index));
+        let used: BTreeSet<Atom> = used.collect();
+        model.algebra.exact.extend(presumed.intersection(&used));
+        model
+    }
+
+    /// Whether the data decide which elements of the binding at `place` are written.
+    pub fn scatters(&self, place: usize) -> bool {
+        let stores = self.uses.iter().filter(|it| it.writes && it.memory.place() == Some(place));
+        let has_data = |poly: &Poly| {
+            let mut atoms = self.algebra.terms.poly_support(poly).into_iter();
+            atoms.any(|it| matches!(self.algebra.role(it), Some(Role::Unknown | Role::Loaded(_))))
+        };
+        // The two arms of a branch may store to one place.
+        let has_twin =
+            |it: &Use| stores.clone().filter(|other| other.index == it.index).count() > 1;
+        stores
+            .clone()
+            .all(|it| has_data(&it.index) || it.facts.iter().any(has_data) && !has_twin(it))
     }
 
     /// The uses of buffers and textures.
@@ -191,6 +211,8 @@ struct Reader<'a> {
     atoms: HashMap<Atom, Poly>,
     conds: HashMap<u32, Cond>,
     laps: HashMap<OpId, Atom>,
+    /// The quotients that were taken to be exact.
+    presumed: BTreeSet<Atom>,
 }
 
 impl Reader<'_> {
@@ -372,6 +394,11 @@ impl Reader<'_> {
             Definition::Free(_) => self.free(table.atoms[&atom]).unwrap_or_else(|| self.unknown()),
             definition @ (Definition::Quotient(a, b) | Definition::Remainder(a, b)) => {
                 let (a, b) = (self.poly(a), self.poly(b));
+                if let Definition::Quotient(..) = definition
+                    && let Some(quotient) = self.in_vectors(&a, &b)
+                {
+                    return quotient;
+                }
                 let (quotient, remainder) = self.model.algebra.terms.divide(&a, &b);
                 if matches!(definition, Definition::Quotient(..)) { quotient } else { remainder }
             }
@@ -381,6 +408,30 @@ impl Reader<'_> {
             }
             _ => self.unknown(),
         }
+    }
+
+    /// `row*n / 4` as `row*(n / 4)`: who counts rows in vectors means each row to be whole vectors.
+    fn in_vectors(&mut self, a: &Poly, b: &Poly) -> Option<Poly> {
+        let (algebra, by) = (&mut self.model.algebra, b.constant().filter(|&by| by > 1)?);
+        let digits = algebra.digits(a);
+        let is_whole = |stride: &Poly| stride.constant().is_none_or(|it| it % by == 0);
+        let is_plain =
+            digits.values().all(|it| it.terms().len() == 1 && it.terms()[0].1 > 0 && is_whole(it));
+        (is_plain && digits.values().any(|it| it.terms()[0].1 % by != 0)).then_some(())?;
+        let mut quotient = algebra.floor(&algebra.split(a).0, b);
+        for (digit, stride) in &digits {
+            let (size, times) = &stride.terms()[0];
+            let is_broken = |it: &Poly| it.terms()[0].0 == *size && it.terms()[0].1 % by != 0;
+            let part = if digits.values().any(is_broken) {
+                let vectors = algebra.floor(&Poly::term(size, 1), b);
+                self.presumed.extend(vectors.as_atom());
+                vectors * *times
+            } else {
+                algebra.floor(stride, b)
+            };
+            quotient = quotient + part * Poly::term(digit, 1);
+        }
+        Some(quotient)
     }
 
     /// A value of which the table makes nothing.

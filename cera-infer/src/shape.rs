@@ -184,6 +184,10 @@ impl Shaper<'_> {
         {
             return Form::at_least(end);
         }
+        // With numbers for strides, a view says no more than its end.
+        if start > 0 && is_zero(&from) && axes[0].stride.constant().is_some() {
+            return Form::at_least(end);
+        }
         let strided = extents[..start].iter().zip(&axes);
         let mut form = Form::dense(match axes.get(start) {
             Some(_) => self.dense(&extents[start], &axes[start..]),
