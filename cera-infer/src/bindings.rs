@@ -203,6 +203,11 @@ impl Sizer<'_> {
             {
                 let multiple = Condition::Multiple(whole.clone(), by.clone());
                 self.remedies.push((Property::Bounds, vec![multiple]));
+                // An index that counts scalars before it is divided wraps first.
+                let scalars = self.shaper.algebra.tidy(&(&form.end * by));
+                let fits = Condition::AtMost(scalars, i128::from(i32::MAX).into());
+                let properties = [Property::Bounds, Property::Races, Property::Coverage];
+                self.remedies.extend(properties.map(|it| (it, vec![fits.clone()])));
             }
         }
         Ok(form)

@@ -80,8 +80,10 @@ pub fn apart(form: &Form) -> Vec<Condition> {
             continue;
         };
         let alone = Condition::AtMost(extent.clone(), 1.into());
-        conditions.push(Condition::Either([alone, Condition::AtMost(span, stride.clone())].into()));
-        span = extent * stride;
+        conditions.push(Condition::Either(
+            [alone, Condition::AtMost(span.clone(), stride.clone())].into(),
+        ));
+        span = (extent - 1) * stride + span;
     }
     conditions
 }

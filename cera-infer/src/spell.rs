@@ -42,6 +42,7 @@ impl Speller<'_> {
                 let [low, high] = [a - b, b - a].map(|it| rising(&it));
                 let (op, left, right) = match low.constant() {
                     Some(_) => (Op::Ge, high, low),
+                    None if b.as_atom().is_some() => (Op::Le, a.clone(), b.clone()),
                     None => (Op::Le, low, high),
                 };
                 Expr::binary(op, self.expr(&left), self.expr(&right))

@@ -15,6 +15,8 @@ use super::text;
 
 /// The most headers that are tried for one inference.
 const MOST_ROUNDS: usize = 8;
+/// The prover's suggestions try all pairs of symbols. Among more than these that takes minutes.
+const MOST_SYMBOLS: usize = 12;
 /// The share of the prover's usual budget that a first look at a header gets.
 const BUDGET: f64 = 0.1;
 /// The most characters of the code that a note quotes.
@@ -154,7 +156,7 @@ impl Judge<'_> {
             |it: &Expr| matches!(it, Expr::Binary(Op::Le, _, most) if most.constant().is_some());
         let request =
             Request { properties, suggest: true, budget: Some(3.0 * BUDGET), ..Request::default() };
-        if !refuted.is_empty()
+        if examples().next().is_some_and(|it| it.1.values.len() <= MOST_SYMBOLS)
             && let Some(Suggestion::Requires(condition)) = self.prove(kernel, &request)?.suggestion
             && (may_cap || !is_cap(&condition))
         {
