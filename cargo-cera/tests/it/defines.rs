@@ -126,21 +126,3 @@ fn the_macro_is_told_which_line_gives_its_defines_an_output() {
     write(errors[0].help[0].split('`').nth(1).unwrap());
     assert!(open(&[("N", "20"), ("FAST", "1")]).unwrap().plain.contains("20u"));
 }
-
-#[test]
-#[cfg(feature = "gpu")]
-fn what_the_standard_or_older_wgpu_allows_keeps_its_meaning() {
-    let folder = Folder::new();
-    let code = "enable subgroups;\nrequires subgroup_id;\nvar<push_constant> limit: u32;
-        @group(0) @binding(0) var<storage, read_write> y: array<u32>;
-        fn above() -> u32 { var n = 1u; loop { if n > limit { return n; } n *= 2u; } }
-        @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
-            y[i] = above() + 10 * subgroupBroadcast(i, 2) + subgroupShuffle(i, 3 - i32(i));
-        }";
-    folder.write("a.wgsl", HEADER.replace("[1]", "[4]") + code);
-    folder.cera("run a.wgsl --set limit=100 --out y=y", 0);
-    assert_eq!(folder.read("y").unwrap(), [151u32, 150, 149, 148].map(u32::to_le_bytes).concat());
-
-    folder.write("a.wgsl", code.replace("n *= 2u;", "break;"));
-    folder.refuses("check a.wgsl", "`return`");
-}

@@ -27,5 +27,7 @@ mod run;
 mod scheduled_proofs;
 #[cfg(feature = "gpu")]
 mod schedules;
+#[cfg(feature = "gpu")]
+mod standard;
 mod support;
 mod watch;

@@ -142,12 +142,6 @@ impl Parsed {
             // naga lists the function first and the expression at fault last.
             let place = error.spans().filter_map(|(span, _)| line_map.locate(*span)).last();
             diagnostic = diagnostic.label(place, causes.join(": "));
-            if diagnostic.message.contains("can't be passed into functions") {
-                diagnostic = diagnostic.help(
-                    "this is the extension `unrestricted_pointer_parameters`, which wgpu lacks: \
-                     name the variable in the function, and pass an index",
-                );
-            }
             placed(diagnostic, file)
         };
         if crate::ir::prints(&module) {

@@ -1,6 +1,7 @@
 //! WGSL, through our preprocessor and linker. It needs no build step.
 
 mod align;
+mod pointers;
 mod standard;
 
 use std::sync::Arc;

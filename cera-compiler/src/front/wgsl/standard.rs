@@ -8,8 +8,8 @@ use crate::front::Language;
 use crate::front::lex::lex;
 use crate::ir::{self, Body, Rewrite};
 
-/// Language extensions that naga has, under no name.
-const UNNAMED: [&str; 1] = ["subgroup_id"];
+/// Language extensions that work here, though naga refuses their names.
+const UNNAMED: [&str; 2] = ["subgroup_id", "unrestricted_pointer_parameters"];
 
 /// Respells `var<push_constant>`, and blanks what `requires` needs not say. Every other byte keeps
 /// its place.
@@ -52,6 +52,7 @@ pub(super) fn mend(module: &mut Module) {
             return_after_endless_loops(&mut function.body, &mut zero);
         }
     }
+    super::pointers::resolve(module);
     unsign_lanes(module);
 }
 
