@@ -59,8 +59,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
     assert!(count > pages.len() && broken.is_empty(), "of {count} links: {broken:#?}");
 }
 
-/// Does what a reader does: saves each `wgsl` block under the name that the prose gives it, applies
-/// each `diff` block to the last of those, and types the commands of each `console` block.
+/// Does what a reader does: saves each `wgsl` or `toml` block that the prose gives a file's name,
+/// applies each `diff` block to the last shader, and types the commands of each `console` block.
 #[cfg(all(unix, feature = "gpu"))]
 mod examples {
     use std::process::Command;
@@ -71,13 +71,20 @@ mod examples {
     /// Returns the folder as the page leaves it, and the number of commands.
     fn follow(page: &str) -> (Folder, usize) {
         let (folder, mut commands) = (Folder::new(), 0);
-        let (mut name, mut shader) = (String::new(), String::new());
+        let mut shader = String::new();
         for Part { prose, language, code } in parts(&Path::new(ROOT).join("docs").join(page)) {
-            match &*language {
-                "wgsl" => (name, shader) = (prose.rsplit('`').nth(1).unwrap().into(), code),
-                "diff" => shader = patched(&shader, &code),
-                "console" => {
-                    folder.write(&name, &shader);
+            let name = prose.rsplit('`').nth(1).filter(|it| it.ends_with(&format!(".{language}")));
+            match (&*language, name) {
+                ("toml", Some(name)) => folder.write(name, code),
+                ("wgsl", Some(name)) => {
+                    folder.write(name, code);
+                    shader = name.to_owned();
+                }
+                ("diff", _) => {
+                    let text = String::from_utf8(folder.read(&shader).unwrap()).unwrap();
+                    folder.write(&shader, patched(&text, &code));
+                }
+                ("console", _) => {
                     for exchange in format!("\n{code}").split("\n$ ").skip(1) {
                         let (command, shown) = exchange.split_once('\n').unwrap_or((exchange, ""));
                         run(&folder, command, shown);
@@ -140,6 +147,11 @@ mod examples {
         folder.cera(&format!("run shaders/product.wgsl {sizes} --in a=a --in b=b --out c=c"), 0);
         let dot = |at: usize| (0..k).map(|i| a[at / n * k + i] * b[i * n + at % n]).sum();
         assert_eq!(folder.read("c").unwrap(), bytes(&Vec::from_iter((0..m * n).map(dot))));
+    }
+
+    #[test]
+    fn adopting() {
+        assert!(follow("adopting.md").1 >= 5);
     }
 
     #[test]
