@@ -75,7 +75,12 @@ fn flags_say_where_cera_comes_from() {
     assert_eq!(source, "git+https://example.org/cera?rev=v1");
     folder.cera("new b --registry --rev v1", 2);
 
-    for name in ["runtime", "macros", "compiler", "contract", "files"] {
+    let mut tree = Command::new(env!("CARGO"));
+    tree.args("tree --offline --package cera-runtime --edges no-dev --prefix none".split(' '));
+    let (tree, _) = finish(tree.current_dir(env!("CARGO_MANIFEST_DIR")), 0);
+    let needed = tree.lines().filter_map(|line| line.strip_prefix("cera-")?.split(' ').next());
+    let needed = std::collections::BTreeSet::from_iter(needed);
+    for name in &needed {
         for file in ["Cargo.toml", "Cargo.toml.orig"] {
             folder
                 .write(&format!("un'packed/cera-{name}-{}/{file}", env!("CARGO_PKG_VERSION")), "");
@@ -84,6 +89,6 @@ fn flags_say_where_cera_comes_from() {
     folder.cera("new b --path un'packed", 0);
     let manifest: toml::Table = toml::from_slice(&folder.read("b/Cargo.toml").unwrap()).unwrap();
     let patches = manifest["patch"]["crates-io"].as_table().unwrap();
-    assert_eq!(patches.len(), 4);
+    assert_eq!(patches.len(), needed.len() - 1);
     assert!(patches.values().all(|patch| folder.path(patch["path"].as_str().unwrap()).is_dir()));
 }

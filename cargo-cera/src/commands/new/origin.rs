@@ -7,9 +7,9 @@ use cera_compiler::Diagnostic;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const RUNTIME: &str = "cera-runtime";
-/// The crates that the runtime depends on.
-pub const BELOW_RUNTIME: [&str; 4] =
-    ["cera-compiler", "cera-contract", "cera-files", "cera-macros"];
+/// The crates that the runtime depends on by default. Cargo warns of a patch for any other.
+pub const BELOW_RUNTIME: [&str; 6] =
+    ["cera-compiler", "cera-contract", "cera-files", "cera-ir", "cera-macros", "cera-schedule"];
 
 /// With none of these, it is where this program came from.
 #[derive(clap::Args)]
