@@ -137,7 +137,7 @@ pub fn is_kernel(file: &Arc<SourceFile>, options: &front::FrontOptions) -> bool 
 /// The arguments of a command that works on one kernel.
 #[derive(clap::Args)]
 pub struct KernelArgs {
-    /// The shader: `.wgsl`, `.wesl`, `.slang`, `.comp` or `.glsl`.
+    /// The shader: `.wgsl`, `.wesl`, `.slang`, `.hlsl`, `.compute`, `.comp` or `.glsl`.
     pub file: PathBuf,
     #[command(flatten)]
     pub compile: Compile,

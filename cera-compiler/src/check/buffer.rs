@@ -7,6 +7,7 @@ use super::bindings::Subject;
 use super::layout::{self, Contents};
 use super::symbols::Symbols;
 use super::{Checker, Element};
+use crate::front::Language;
 use crate::header::{BindingLine, StatedType};
 use crate::{Diagnostic, Fix, Warning};
 
@@ -80,16 +81,7 @@ impl Checker<'_> {
             views.iter().take_while(|(ty, _)| layout::sole_member(ty).is_some()).count();
         let default = match code_stride {
             None if is_array(&views[unwrapped]) && unwrapped + 1 < views.len() => unwrapped + 1,
-            None if self
-                .code
-                .unit
-                .file
-                .path()
-                .extension()
-                .is_none_or(|end| end != "wgsl" && end != "wesl" && end != "slang") =>
-            {
-                unwrapped
-            }
+            None if Language::of(self.code.unit.file.path()) == Some(Language::Glsl) => unwrapped,
             _ => 0,
         };
         let stated = subject.line.and_then(|line| self.stated_type(line));

@@ -27,6 +27,9 @@ pub(super) struct Draft {
     /// Every file that was read, the shader first. One may stand twice.
     pub files: Vec<PathBuf>,
     pub bindings: Vec<(u32, u32, String)>,
+    /// Whether some of those are not the compiler's own.
+    #[cfg(feature = "slang")]
+    pub is_renumbered: bool,
     pub renamed: BTreeMap<String, String>,
     pub warnings: Vec<Diagnostic>,
 }
@@ -54,10 +57,11 @@ pub(crate) fn compile(
     let preprocess::Output { text, line_map, includes, .. } =
         preprocess::expand(file, language, options)?;
     within_limits(file, &text, language, &line_map)?;
+    let macros = &macros_only(file, language, options)?;
     let mut attempts = 0;
     loop {
         let started = SystemTime::now();
-        let (source, given) = super::given::enforced(file, language, options)?;
+        let (source, given) = super::given::enforced(file, language, macros)?;
         let stored = |draft| record(file, options, draft, &includes);
         let output = match language {
             Language::Glsl => stored(compile_glsl(&source, &given)?)?,
@@ -69,6 +73,22 @@ pub(crate) fn compile(
             return Ok(output);
         }
     }
+}
+
+/// `options` without the defines that name specialisation constants. The translation sets those.
+fn macros_only(
+    file: &Arc<SourceFile>,
+    language: Language,
+    options: &FrontOptions,
+) -> Result<FrontOptions, Diagnostic> {
+    let mut macros = options.clone();
+    if !options.checked_defines()?.is_empty() {
+        let scan = scan(&preprocess::outline(file, language, options)?.active, language);
+        for defines in [&mut macros.defines, &mut macros.default_defines] {
+            defines.retain(|(name, _)| !scan.specialised.contains(name));
+        }
+    }
+    Ok(macros)
 }
 
 #[cfg(feature = "glsl")]
@@ -215,7 +235,14 @@ pub(crate) fn unit_of(output: &Output, options: &FrontOptions) -> Result<Unit, D
             let line = place.and_then(|(input, line)| output.files.get(input)?.line_span(line));
             placed(Diagnostic::warning(message).label(line, ""), file).named(Warning::Compiler)
         }));
-        parsed.finish(file, scan_with_imports(output, language, options)?)
+        let mut scan = scan_with_imports(output, language, options)?;
+        for local in scan.locals.iter_mut().filter(|it| it.function.is_none()) {
+            let given = record.defines.get(&local.name);
+            if let Some(value) = given.filter(|_| scan.specialised.contains(&local.name)) {
+                local.value.clone_from(value);
+            }
+        }
+        parsed.finish(file, scan)
     })
 }
 

@@ -47,7 +47,7 @@ pub enum Language {
     /// `.wgsl` and `.wesl`
     #[default]
     Wgsl,
-    /// `.slang`
+    /// `.slang`, and HLSL in `.hlsl` and `.compute`, which the same compiler reads
     Slang,
     /// `.comp` and `.glsl`
     Glsl,
@@ -60,18 +60,27 @@ impl Language {
             "wgsl" | "wesl" => Some(Language::Wgsl),
             "slang" => Some(Language::Slang),
             "comp" | "glsl" => Some(Language::Glsl),
-            _ => None,
+            _ => is_hlsl(path).then_some(Language::Slang),
         }
     }
 
     /// The macros that the language's own compiler defines, as far as shaders test them.
-    fn predefined(self) -> &'static str {
+    fn predefined(self, path: &Path) -> &'static str {
         match self {
             Language::Wgsl => "",
+            Language::Slang if is_hlsl(path) => {
+                "#define __HLSL__ 1\n#define __HLSL_VERSION 2018\n#define __SLANG__ 0\n\
+                 #define __SLANG_COMPILER__ 1\n"
+            }
             Language::Slang => "#define __SLANG__ 1\n#define __SLANG_COMPILER__ 1\n",
             Language::Glsl => "#define __VERSION__ 450\n#define VULKAN true\n",
         }
     }
+}
+
+fn is_hlsl(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|it| ["hlsl", "compute"].iter().any(|end| it.eq_ignore_ascii_case(end)))
 }
 
 /// A named set of defines.
@@ -194,6 +203,6 @@ pub(crate) fn includes(file: &Arc<SourceFile>, options: &FrontOptions) -> Vec<Pa
 fn language(file: &SourceFile) -> Result<Language, Diagnostic> {
     Language::of(file.path()).ok_or_else(|| {
         Diagnostic::error(format!("cannot tell the language of {}", file.path().display()))
-            .help("a shader's name ends in .wgsl, .wesl, .slang, .comp or .glsl")
+            .help("a shader's name ends in .wgsl, .wesl, .slang, .hlsl, .compute, .comp or .glsl")
     })
 }

@@ -20,6 +20,8 @@ pub(super) struct Scan {
     names: HashMap<String, (usize, Span)>,
     /// GLSL's `layout(local_size_x = …)`.
     pub local_size: Option<Span>,
+    /// The names of Slang's and GLSL's specialisation constants.
+    pub specialised: HashSet<String>,
     pub has_entry: bool,
     pub inactive: Vec<Span>,
 }
@@ -220,6 +222,16 @@ impl<'a> Scanner<'a> {
                 if inside.iter().any(|word| word.text.starts_with("local_size_")) {
                     self.scan.local_size = self.scan.local_size.take().or(Some(span(inside)));
                 }
+            }
+            (_, "constant_id" | "SpecializationConstant", _) if at < self.resume => {
+                let mut rest =
+                    (self.resume..self.words.len()).take_while(|&it| self.text(it) != ";");
+                let name = rest.find(|&it| matches!(self.text(it + 1), "=" | ";"));
+                let name = name.map(|it| self.text(it).to_owned());
+                self.scan.specialised.extend(name);
+            }
+            (_, "local_size_x_id" | "local_size_y_id" | "local_size_z_id", "=") => {
+                self.scan.specialised.insert(text.trim_end_matches("_id").to_owned());
             }
             _ if at < self.resume => {}
             (_, "(" | "[", _) => self.resume = self.after(at),

@@ -5,10 +5,13 @@
 //! | `// y: 7 -1 0.5` | binding 1 starts with these words; the oracle is wrong or silent here |
 //! | `// refused: TEXT` | the error has `TEXT`, and points at this line |
 //! | `// type: TEXT` | one of the contract's bindings or params is described so |
+//! | `// define: ROWS 4 for 2` | cera is given `ROWS=4`, and the oracle has `ROWS = 4` in place of `ROWS = 2` |
 //!
 //! Two workgroups run. Each runtime array has 256 elements, and every buffer starts as noise.
 
 use std::path::Path;
+
+use cera_runtime::contract::Feature;
 
 use crate::ours::{Compiled, Route};
 use crate::{Language, Shader, expected, for_all};
@@ -35,7 +38,15 @@ fn check(shader: &Shader, also: Option<Route>) -> Result<(), String> {
             .zip(shader.source.lines())
             .filter_map(move |(line, text)| Some((line, text.split_once(key)?.1)))
     };
-    let compiled = Compiled::new(shader);
+    let (mut selection, mut edited) = (cera_compiler::Selection::default(), shader.source.clone());
+    for (_, text) in said("// define: ") {
+        let [name, value, "for", default] = text.split(' ').collect::<Vec<_>>()[..] else {
+            return Err(format!("`{text}` is no define"));
+        };
+        selection.front.defines.push((name.to_owned(), value.to_owned()));
+        edited = edited.replace(&format!("{name} = {default}"), &format!("{name} = {value}"));
+    }
+    let compiled = Compiled::open(&shader.path, &selection);
     if let Some((line, text)) = said("// refused: ").next() {
         let error = compiled.err().ok_or("it is not refused")?;
         let (title, place) = (
@@ -54,6 +65,10 @@ fn check(shader: &Shader, also: Option<Route>) -> Result<(), String> {
         .iter()
         .flat_map(|it| &it.fields)
         .map(|it| format!("{}: {} at {}", it.name, it.ty, it.offset));
+    // No browser has them.
+    if shader.language != Language::Wgsl && contract.features.contains(&Feature::Int16) {
+        return Err("it needs 16-bit integers".to_owned());
+    }
     let described: Vec<String> = buffers.chain(params).collect();
     if let Some((_, text)) =
         said("// type: ").find(|(_, text)| described.iter().all(|it| it != text))
@@ -79,7 +94,8 @@ fn check(shader: &Shader, also: Option<Route>) -> Result<(), String> {
         let got = &done.words(1)[..stated.len()];
         return if got == stated { Ok(()) } else { Err(format!("y is {got:?}, not {stated:?}")) };
     }
-    let theirs = expected(shader, &job);
+    let extension = shader.path.extension().unwrap().to_str().unwrap();
+    let theirs = expected(&Shader::with_extension(shader.language, extension, edited), &job);
     if theirs == job {
         return Err("it writes nothing".to_owned());
     }
@@ -92,7 +108,8 @@ fn check_all(language: Language, extension: &str) {
     let paths: Vec<_> =
         paths.filter(|path| path.extension().is_some_and(|it| it == extension)).collect();
     for_all(&paths, |path| {
-        let shader = Shader::new(language, std::fs::read_to_string(path).unwrap());
+        let source = std::fs::read_to_string(path).unwrap();
+        let shader = Shader::with_extension(language, extension, source);
         check(&shader, Some(Route::Relowered))
             .map_err(|fault| format!("{}: {fault}", path.file_name().unwrap().display()))
     });
@@ -112,6 +129,12 @@ fn glsl() {
 #[test]
 fn slang() {
     check_all(Language::Slang, "slang");
+}
+
+#[test]
+fn hlsl() {
+    check_all(Language::Slang, "hlsl");
+    check_all(Language::Slang, "compute");
 }
 
 /// Sources that are too long to keep as files.

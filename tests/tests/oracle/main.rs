@@ -31,12 +31,17 @@ struct Shader {
 
 impl Shader {
     fn new(language: Language, source: String) -> Shader {
+        let extension = match language {
+            Language::Wgsl => "wgsl",
+            Language::Glsl => "comp",
+            Language::Slang => "slang",
+        };
+        Shader::with_extension(language, extension, source)
+    }
+
+    fn with_extension(language: Language, extension: &str, source: String) -> Shader {
         let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join(match language {
-            Language::Wgsl => "subject.wgsl",
-            Language::Glsl => "subject.comp",
-            Language::Slang => "subject.slang",
-        });
+        let path = folder.path().join("subject").with_extension(extension);
         std::fs::write(&path, &source).unwrap();
         Shader { language, source, path, _folder: folder }
     }

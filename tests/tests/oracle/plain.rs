@@ -18,6 +18,9 @@ pub fn spirv(shader: &Shader) -> Vec<u32> {
     );
     let mut command = Command::new(slangc);
     command.arg(&shader.path).args(["-target", "spirv", "-O0", "-o"]).arg(&output);
+    if shader.path.extension().is_some_and(|it| it == "hlsl") {
+        command.args(["-fvk-use-dx-layout", "-unscoped-enum"]);
+    }
     let done = command.output().unwrap();
     assert!(done.status.success(), "{}\n{}", String::from_utf8_lossy(&done.stderr), shader.source);
     ash::util::read_spv(&mut std::fs::File::open(output).unwrap()).unwrap()

@@ -138,7 +138,7 @@ impl<'a> Preprocessor<'a> {
         };
         let defines = options.checked_defines()?;
         let given = defines.iter().map(|(name, value)| format!("#define {name} {value}\n"));
-        let given = language.predefined().to_owned() + &given.collect::<String>();
+        let given = language.predefined(file.path()).to_owned() + &given.collect::<String>();
         if !given.is_empty() {
             this.file(Lexed::new(&SourceFile::new(GIVEN, &given), language)?)?;
         }

@@ -1,6 +1,10 @@
 //! Slang, through slangc's WGSL where that keeps the meaning, and otherwise through its SPIR-V.
 
 #[cfg(feature = "slang")]
+mod formats;
+#[cfg(feature = "slang")]
+mod hlsl;
+#[cfg(feature = "slang")]
 mod library;
 mod lines;
 #[cfg(feature = "slang")]
@@ -8,6 +12,8 @@ mod messages;
 #[cfg(feature = "slang")]
 mod mirror;
 mod names;
+#[cfg(feature = "slang")]
+mod registers;
 #[cfg(feature = "slang")]
 mod route;
 #[cfg(feature = "slang")]

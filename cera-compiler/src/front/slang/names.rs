@@ -61,7 +61,12 @@ pub(super) fn restore(module: &mut Module, output: &Output) {
 
     restore_structs(module, &names, &words);
     module.global_variables.iter_mut().for_each(|(_, global)| {
-        names.restore(&mut global.name);
+        let parameter = global.name.as_deref().and_then(|it| it.strip_prefix("entryPointParams_"));
+        // The struct of an entry point's `uniform` parameters has only a number after that.
+        match parameter.and_then(|name| names.source(name)) {
+            Some(name) => global.name = Some(name),
+            None => names.restore(&mut global.name),
+        }
         let declared = output.compiled.record.bindings.iter().filter(|(group, index, _)| {
             global.binding.as_ref().is_some_and(|it| (it.group, it.binding) == (*group, *index))
         });

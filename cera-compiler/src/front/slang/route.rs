@@ -15,7 +15,9 @@ use crate::front::compiled::{Draft, unit_of};
 use crate::front::lex::lex;
 use crate::front::print::ASSERT;
 use crate::front::stored::Output;
-use crate::front::{Contents, FrontOptions, Language, Unit, is_spirv, spirv::is_lost_in_wgsl};
+use crate::front::{
+    Contents, FrontOptions, Language, Unit, is_hlsl, is_spirv, spirv::is_lost_in_wgsl,
+};
 use crate::source::SourceFile;
 use crate::stack::guarded;
 use crate::{Diagnostic, Diagnostics, ir};
@@ -51,7 +53,12 @@ pub(in crate::front) fn compile(
     if first.as_ref().is_err_and(lacks_assert) {
         first = slangc::compile(file, &with_assert(options), Target::Spirv, Duration::MAX)?;
     }
+    let is_renumbered = first.as_ref().is_ok_and(|draft| draft.is_renumbered);
+    // Only the translation of SPIR-V sets a specialisation constant from a define.
+    let macros = options.checked_defines()?;
+    let sets_constant = |output: &Output| output.compiled.record.defines != macros;
     let spirv = match first {
+        Err(errors) if is_hlsl(file.path()) => return Err(errors),
         Ok(draft) => stored(draft)?,
         // The source may be written for the WGSL target alone.
         Err(errors) => {
@@ -59,12 +66,14 @@ pub(in crate::front) fn compile(
                 .ok()
                 .map(stored)
                 .transpose()?;
-            return wgsl.filter(|wgsl| unit_of(wgsl, options).is_ok()).ok_or(errors);
+            return wgsl
+                .filter(|wgsl| !sets_constant(wgsl) && unit_of(wgsl, options).is_ok())
+                .ok_or(errors);
         }
     };
     // The WGSL target hangs on some loops. It otherwise takes about as long as the other.
     let patience = Duration::from_secs(5) + 20 * started.elapsed();
-    if !options.keeps_locals
+    if !(options.keeps_locals || is_hlsl(file.path()) || is_renumbered || sets_constant(&spirv))
         && !is_doubtful(&spirv)
         && !guarded(file, || Ok::<_, Diagnostic>(is_lost_in_wgsl(&spirv)))?
         && let Ok(draft) = slangc::compile(file, options, Target::Wgsl, patience)?

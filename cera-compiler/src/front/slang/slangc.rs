@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 
 use super::mirror::Mirror;
 use super::tidy::{self, Raw};
-use super::{messages, worker};
+use super::{hlsl, messages, registers, worker};
 use crate::fetch::{Download, Tool};
-use crate::front::FrontOptions;
 use crate::front::compiled::Draft;
+use crate::front::{FrontOptions, is_hlsl};
 use crate::source::SourceFile;
 use crate::{Diagnostic, Diagnostics};
 
@@ -123,7 +123,8 @@ pub(super) fn compile(
     let defines = options.checked_defines()?;
     args.extend(defines.iter().map(|(name, value)| format!("-D{name}={value}").into()));
     // slangc would tell the language by the extension, and only in lower case.
-    args.extend(["-lang".into(), "slang".into(), shader.clone().into()]);
+    let language = if is_hlsl(file.path()) { hlsl::FLAGS } else { "-lang slang" };
+    args.extend(language.split(' ').map(Into::into).chain([shader.clone().into()]));
 
     let raw = match worker::compile(slangc, &args, limit) {
         worker::Answer::Compiled(raw) => raw,
@@ -168,6 +169,10 @@ pub(super) fn compile(
         {
             warning.message = label.message.clone();
         }
+    }
+    draft.warnings.retain(|it| !registers::is_settled(&it.message, draft.is_renumbered));
+    if is_hlsl(file.path()) {
+        draft.warnings = hlsl::judge_pragmas(draft.warnings)?;
     }
     Ok(Ok(draft))
 }

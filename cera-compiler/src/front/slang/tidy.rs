@@ -42,7 +42,12 @@ pub(super) fn draft(shader: PathBuf, raw: &Raw, tool: String) -> Option<Draft> {
     let list = |key: &str| reflection[key].as_array().map_or(&[][..], Vec::as_slice);
     draft.bindings = list("parameters").iter().filter_map(binding).collect();
 
-    if let Some(binary) = raw.spirv() {
+    if let Some(mut binary) = raw.spirv() {
+        let own = list("entryPoints").iter().filter_map(|entry| entry["parameters"].as_array());
+        let parameters: Vec<&Value> = list("parameters").iter().chain(own.flatten()).collect();
+        super::formats::note_channels(&mut binary, &parameters);
+        draft.is_renumbered =
+            super::registers::renumber(&mut binary, &mut draft.bindings, &raw.log);
         let mut files: HashMap<String, usize> = HashMap::new();
         draft.code = crate::front::spirv::text::write(&binary, |path| {
             Some(*files.entry(path.to_owned()).or_insert_with(|| {

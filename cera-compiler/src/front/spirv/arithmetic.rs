@@ -200,6 +200,13 @@ impl Translator<'_> {
                 let a = a.read_as(Uint)?;
                 result(format!("countOneBits({a})"), &a)?
             }
+            (Op::BitReverse, [a])
+                if let num = a.ty.num()?
+                    && num.is_narrow() =>
+            {
+                let spare = num.with(Uint).splat(32 - num.bits);
+                format!("(reverseBits({a}) >> {spare})")
+            }
             (Op::BitReverse, [a]) => result(format!("reverseBits({a})"), a)?,
             (Op::BitFieldInsert, [a, b, at, len]) => {
                 result(format!("insertBits({a}, {b}, {}, {})", count(at)?, count(len)?), a)?

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use spirv::{BuiltIn, Decoration, ExecutionMode, StorageClass};
+use spirv::{ExecutionMode, StorageClass};
 
 use super::Translator;
 use super::body::{Body, Meaning};
 use super::memory::Place;
-use super::module::EntryPoint;
+use super::module::{EntryPoint, SIZE_NAMES};
 use super::refusal::{Result, damaged, feature};
 use super::text::Id;
 use super::texture::Handle;
@@ -128,32 +128,24 @@ impl Translator<'_> {
 
     pub(super) fn entry_point(&mut self, entry: &EntryPoint<'_>) -> Result<()> {
         self.body = Body::new(entry.function, true);
-        let size = self.workgroup_size(entry)?;
+        let mut size = self.workgroup_size(entry)?;
         self.statements(entry.function)?;
         self.initialise_variables()?;
         self.note_views();
 
         let mut body = std::mem::take(&mut self.body);
         let (mut arguments, mut start) = (Vec::new(), Vec::new());
-        for &input in body.inputs.union(&body.callee_inputs) {
+        let mut inputs = &body.inputs | &body.callee_inputs;
+        let derived = derived_inputs(&mut inputs, &mut size);
+        for input in inputs {
             let ty = Num::U32.times(if input.contains("subgroup") || input.ends_with("index") {
                 1
             } else {
                 3
             });
-            // wgpu has these two only in a workgroup that is one row.
-            match (input, size[1..] == ["1", "1"]) {
-                ("subgroup_invocation_id", false) => {
-                    start.push(format!("let {input} = subgroupExclusiveAdd(1u);"))
-                }
-                ("subgroup_id", false) => {
-                    return Err(feature(
-                        "the index of a subgroup, in a workgroup of several rows,",
-                    )
-                    .help("give the workgroup one row, and compute the coordinates")
-                    .at(&self.first_uses[input]));
-                }
-                _ => arguments.push(format!("@builtin({input}) {input}: {ty}")),
+            match derived.get(input) {
+                Some(value) => start.push(format!("let {input} = {value};")),
+                None => arguments.push(format!("@builtin({input}) {input}: {ty}")),
             }
             if body.callee_inputs.contains(input) {
                 self.declare(input, format!("var<private> kept_{input}: {ty};"));
@@ -201,11 +193,7 @@ impl Translator<'_> {
 
     fn workgroup_size(&mut self, entry: &EntryPoint<'_>) -> Result<Vec<String>> {
         let module = self.module;
-        let is_size = |id| {
-            module.number((id, None), Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32)
-        };
-        let mut ids =
-            module.constants.iter().find(|&(&id, _)| is_size(id)).map(|(_, it)| &it.operands[2..]);
+        let mut ids = module.workgroup_size();
         let mut fixed = None;
         for &(mode, operands) in &entry.modes {
             match mode {
@@ -219,14 +207,12 @@ impl Translator<'_> {
             return Ok(fixed.iter().map(u32::to_string).collect());
         };
         let mut axes = Vec::new();
-        for (&id, axis) in ids.iter().zip(["x", "y", "z"]) {
+        for (&id, name) in ids.iter().zip(SIZE_NAMES) {
             axes.push(match module.integer(id) {
                 Some(fixed) => Err(fixed),
                 None => {
                     let size = self.size(id)?;
-                    self.names
-                        .entry(size.text.clone())
-                        .or_insert_with(|| format!("local_size_{axis}"));
+                    self.names.entry(size.text.clone()).or_insert_with(|| name.to_owned());
                     Ok(size)
                 }
             });
@@ -240,6 +226,29 @@ impl Translator<'_> {
             })
             .collect()
     }
+}
+
+/// The value of each of the `inputs` that cannot be an argument.
+///
+/// wgpu tells the index of a lane or of a subgroup only in a workgroup that is one row. Lanes can be
+/// counted. For a subgroup's index the rows are joined, and the coordinates are computed.
+fn derived_inputs(
+    inputs: &mut BTreeSet<&'static str>,
+    size: &mut Vec<String>,
+) -> BTreeMap<&'static str, String> {
+    if size[1..] == ["1", "1"] {
+        return BTreeMap::new();
+    }
+    if !inputs.contains("subgroup_id") {
+        return [("subgroup_invocation_id", "subgroupExclusiveAdd(1u)".to_owned())].into();
+    }
+    let [x, y, z] = [0, 1, 2].map(|axis| format!("u32({})", size[axis]));
+    *size = vec![format!("{x} * {y} * {z}")];
+    let index = "local_invocation_index";
+    inputs.extend([index, "workgroup_id"]);
+    let local = format!("vec3({index} % {x}, {index} / {x} % {y}, {index} / ({x} * {y}))");
+    let global = format!("workgroup_id * vec3({x}, {y}, {z}) + {local}");
+    [("local_invocation_id", local), ("global_invocation_id", global)].into()
 }
 
 fn shared_pointer() -> super::refusal::Refusal {

@@ -8,7 +8,7 @@
 //! | a matrix with a wider stride, or stored by rows | an array of its columns, or of its rows |
 //! | atomic operations on a plain scalar | an `atomic` |
 //!
-//! Where none of that will do, as for bytes, the whole buffer is an array of words.
+//! Where none of that will do, as for narrow integers, the whole buffer is an array of words.
 
 use std::rc::Rc;
 
@@ -19,6 +19,7 @@ use super::Translator;
 use super::refusal::{Result, damaged, feature};
 use super::text::Id;
 use super::types::{Kind, Length, MatrixLayout, Member, Num, Ty, Type};
+use super::values::specialised_length;
 use crate::front::{BufferNotes, Contents};
 
 /// The most parts of one variable's type, where the elements of an array count once.
@@ -151,8 +152,7 @@ impl<'t, 'a> Layout<'t, 'a> {
 
     fn scalar(&mut self, num: Num, is_atomic: bool) -> Stored {
         self.has_small_scalars |= num.bits < 32;
-        self.is_typed &= num.bits > 8
-            && !(self.class == StorageClass::PushConstant && num.is_integer() && num.bits == 16);
+        self.is_typed &= !num.is_narrow();
         // wgpu has atomic floats only in buffers.
         let is_bits = num.kind == Kind::Float && self.class == StorageClass::Workgroup;
         let atomic = is_atomic.then(|| if is_bits { num.with(Kind::Uint) } else { num });
@@ -341,11 +341,7 @@ impl Translator<'_> {
                     element => host::Type::Array { element: Box::new(element), len, stride },
                 }
             }
-            Form::Items { .. } => {
-                return Err(feature(
-                    "an array in a buffer whose length is a specialisation constant",
-                ));
-            }
+            Form::Items { .. } => return Err(specialised_length()),
             Form::Members { id, ref members } => match (&members[..], self.module.name(id, None)) {
                 // slangc puts an array or a matrix in a struct of its own.
                 ([(0, only)], Some(name))

@@ -173,7 +173,9 @@ impl Place {
                 _ => Err(damaged()),
             },
             At::Plain(text) => Ok((text.clone(), num)),
-            _ => Err(feature("a 64-bit atomic in a buffer that has several views, or bytes,")),
+            _ => Err(feature(
+                "a 64-bit atomic in a buffer that has several views, or integers below 32 bits,",
+            )),
         }
     }
 }
@@ -374,7 +376,9 @@ impl Translator<'_> {
         self.found.held.extend(place.local.map(|local| (local, None)));
         match (&place.at, &*place.ty) {
             (At::Plain(text), _) => self.body.push(format!("{text} = {value};")),
-            (At::Cell(Cell::Words(_, address)), &Type::Num(num @ Num { len: 1, .. })) => {
+            (At::Cell(Cell::Words(_, address)), &Type::Num(num))
+                if num.len == 1 || (num.bits < 32 && address.has_own_words(num)) =>
+            {
                 address.store(&mut self.body, num, value);
             }
             (_, &Type::Num(num @ Num { len: 1, .. })) => {

@@ -22,6 +22,7 @@ mod calls;
 mod composite;
 #[cfg(any(feature = "slang", feature = "glsl"))]
 mod debug_info;
+mod fixed;
 mod flow;
 #[cfg(any(feature = "slang", feature = "glsl"))]
 mod formats;
@@ -55,7 +56,6 @@ use super::line_map::{LineMap, Origin};
 use super::{BufferNotes, Contents, Language};
 use crate::Diagnostic;
 use crate::front::stored::Output;
-use crate::source::Span;
 
 /// Constructs within constructs. Each `else if` is one.
 const MAX_DEPTH: usize = 2048;
@@ -103,8 +103,6 @@ struct Translator<'a> {
     helpers: HashMap<String, String>,
     /// The variable behind each atomic operation's result.
     atomic_results: HashMap<Id, Id>,
-    /// Where each built-in input is first read.
-    first_uses: HashMap<&'static str, Option<Span>>,
     /// The source's name for each of ours.
     names: HashMap<String, String>,
     /// What each buffer holds, by our name for it.
@@ -120,13 +118,15 @@ pub(super) fn parse(
 ) -> std::result::Result<Parsed, Diagnostic> {
     let file = &output.files[0];
     let refused = |refusal: refusal::Refusal| placed(refusal.into_error(), file);
-    let instructions = text::read(output).ok_or_else(damaged).map_err(refused)?;
+    let mut instructions = text::read(output).ok_or_else(damaged).map_err(refused)?;
+    fixed::fix(&mut instructions, &output.compiled.record.defines)
+        .map_err(|it| placed(it, file))?;
     let module = Module::read(&instructions).map_err(refused)?;
     let first = Translator::run(&module, language, Facts::default()).map_err(refused)?;
     let mut second = Translator::run(&module, language, first.found).map_err(refused)?;
 
     let (mut text, mut line_map) = (String::new(), LineMap::default());
-    let enable = ("enable f16, wgpu_f64, wgpu_int16, wgpu_debug_printf;".to_owned(), None);
+    let enable = ("enable f16, wgpu_f64, wgpu_debug_printf;".to_owned(), None);
     for (line, source) in [enable].into_iter().chain(std::mem::take(&mut second.lines)) {
         line_map.push(text.len(), Origin::Line(source));
         text.extend([&line, "\n"]);
@@ -179,7 +179,6 @@ impl<'a> Translator<'a> {
             callees: HashMap::new(),
             helpers: HashMap::new(),
             atomic_results: HashMap::new(),
-            first_uses: HashMap::new(),
             names: HashMap::new(),
             buffers: HashMap::new(),
             fresh_names: 0,

@@ -3,14 +3,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use spirv::{Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat, Op, StorageClass};
+use spirv::{
+    BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat, Op, StorageClass,
+};
 
 use super::refusal::{Result, damaged, feature};
 use super::text::{Id, Instruction, string};
 use super::types::{Image, Kind, Length, MatrixLayout, Member, Num, Ty, Type};
 
 /// The decorations that are carried over, and those that promise something which we do not use.
-const DECORATIONS: [Decoration; 27] = {
+const DECORATIONS: [Decoration; 28] = {
     use Decoration::*;
     [
         Aliased,
@@ -21,6 +23,7 @@ const DECORATIONS: [Decoration; 27] = {
         BuiltIn,
         Coherent,
         ColMajor,
+        Component,
         CounterBuffer,
         DescriptorSet,
         FPFastMathMode,
@@ -42,6 +45,8 @@ const DECORATIONS: [Decoration; 27] = {
         Volatile,
     ]
 };
+
+pub(super) const SIZE_NAMES: [&str; 3] = ["local_size_x", "local_size_y", "local_size_z"];
 
 #[derive(Default)]
 pub(super) struct Module<'a> {
@@ -180,7 +185,11 @@ impl<'a> Module<'a> {
             }
             (Op::TypeArray, &[of, len]) => {
                 let len = match self.integer(len) {
-                    Some(fixed) => Length::Fixed(fixed),
+                    Some(fixed @ 1..0x8000_0000) => Length::Fixed(fixed),
+                    Some(fixed) => {
+                        return Err(feature(format!("an array of length {}", fixed.cast_signed()))
+                            .help("if specialisation constants give it, set them by defines of their names"));
+                    }
                     None => Length::Specialised(len),
                 };
                 Type::Array { element: self.ty(of)?, len, stride }
@@ -291,6 +300,54 @@ impl<'a> Module<'a> {
     pub fn integer(&self, id: Id) -> Option<u32> {
         let constant = self.constants.get(&id).filter(|it| it.op == Op::Constant)?;
         Self::bits(constant)?.try_into().ok()
+    }
+
+    /// Looks through what glslang wraps around a constant: picking a part, and adding 0 to convert.
+    pub fn unwrapped(&self, id: Id) -> Id {
+        let constants = &self.constants;
+        let inner = || match *constants
+            .get(&id)
+            .filter(|it| it.op == Op::SpecConstantOp)?
+            .operands
+            .get(2..)?
+        {
+            [op, whole, part] if op == Op::CompositeExtract as u32 => {
+                let whole =
+                    constants.get(&whole).filter(|it| it.op == Op::SpecConstantComposite)?;
+                whole.operands.get(2 + part as usize).copied()
+            }
+            [op, value, zero] if op == Op::IAdd as u32 => {
+                (self.integer(zero) == Some(0)).then_some(value)
+            }
+            _ => None,
+        };
+        inner().map_or(id, |inner| self.unwrapped(inner))
+    }
+
+    /// The `constant_id` of a specialisation constant.
+    pub fn constant_id(&self, id: Id) -> Option<u32> {
+        self.number((id, None), Decoration::SpecId)
+    }
+
+    /// Of the constants that share `constant_id`, the one that the user named has the meant default.
+    pub fn specialisation(&self, constant_id: u32) -> Option<(Id, &'a Instruction)> {
+        let sharing = self.constants.iter().map(|(&id, &it)| (id, it));
+        let sharing = sharing.filter(|&(id, _)| self.constant_id(id) == Some(constant_id));
+        sharing.min_by_key(|&(id, _)| self.name(id, None).is_none())
+    }
+
+    /// The three constants of GLSL's `gl_WorkGroupSize`.
+    pub fn workgroup_size(&self) -> Option<&'a [Id]> {
+        let is_size = |id| {
+            self.number((id, None), Decoration::BuiltIn) == Some(BuiltIn::WorkgroupSize as u32)
+        };
+        self.constants.iter().find(|&(&id, _)| is_size(id)).map(|(_, it)| &it.operands[2..])
+    }
+
+    /// What GLSL calls the axis of the workgroup size that the constant `id` is.
+    pub fn size_name(&self, id: Id) -> Option<&'static str> {
+        let mut axes = self.workgroup_size()?.iter().zip(SIZE_NAMES);
+        axes.find(|&(&axis, _)| axis == id).map(|(_, name)| name)
     }
 
     /// The source's name for a result or a member.

@@ -39,14 +39,14 @@ pub(in crate::front) fn words(line: &str) -> Option<Vec<u32>> {
 }
 
 /// The string that `words` start with.
-pub(super) fn string(words: &[u32]) -> String {
+pub(in crate::front) fn string(words: &[u32]) -> String {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
     String::from_utf8_lossy(&bytes.collect::<Vec<u8>>()).into_owned()
 }
 
 /// Each instruction of a compiler's `binary`: its opcode and its operands.
 #[cfg(any(feature = "slang", feature = "glsl"))]
-fn instructions(binary: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+pub(in crate::front) fn instructions(binary: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
     let mut rest = binary.get(5..).unwrap_or_default();
     std::iter::from_fn(move || {
         let first = *rest.first()?;

@@ -48,6 +48,16 @@ fn format_name(format: ImageFormat) -> Result<String> {
     })
 }
 
+/// The format that has 32 bits in each of so many `channels`. None has three.
+fn widest_format(kind: Kind, channels: u32) -> String {
+    let channels = if channels > 2 { "rgba" } else { &"rg"[..channels as usize] };
+    match kind {
+        Kind::Float => format!("{channels}32float"),
+        Kind::Sint => format!("{channels}32sint"),
+        _ => format!("{channels}32uint"),
+    }
+}
+
 impl Translator<'_> {
     /// Declares a texture or a sampler.
     pub(super) fn handle(&mut self, id: Id, variable: &Variable) -> Result<Handle> {
@@ -72,7 +82,7 @@ impl Translator<'_> {
         };
         let name = format!("g{id}");
         self.declare(&name, format!("{}var {name}: {ty};", slot(variable)?));
-        self.note_name(&name, id);
+        self.names.extend(self.variable_name(id).map(|source| (name, source)));
         Ok(handle)
     }
 
@@ -98,7 +108,13 @@ impl Translator<'_> {
                     _ if self.module.has(id, Decoration::NonReadable) => "write",
                     _ => "read_write",
                 };
-                format!("texture_storage_{dim}<{}, {access}>", format_name(format)?)
+                let format = match self.module.number((id, None), Decoration::Component) {
+                    Some(channels) if format == ImageFormat::Unknown => {
+                        widest_format(image.texel.kind, channels)
+                    }
+                    _ => format_name(format)?,
+                };
+                format!("texture_storage_{dim}<{format}, {access}>")
             }
             None if image.depth => format!("texture_depth_{multisampled}{dim}"),
             None => format!("texture_{multisampled}{dim}<{}>", Num { bits: 32, ..image.texel }),

@@ -118,7 +118,8 @@ pub(super) enum Kind {
 
 /// A scalar or a vector. It prints as the WGSL type that holds it.
 ///
-/// WGSL has no 8-bit integers. They are held in 32 bits, extended by their own sign.
+/// WGSL has no 8-bit integers, and a browser no 16-bit ones. These *narrow* integers are held in 32
+/// bits, extended by their own sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Num {
     pub kind: Kind,
@@ -145,6 +146,15 @@ impl Num {
         matches!(self.kind, Kind::Sint | Kind::Uint)
     }
 
+    pub fn is_narrow(self) -> bool {
+        self.is_integer() && self.bits < 32
+    }
+
+    /// The type that holds it.
+    fn held(self) -> Num {
+        if self.is_narrow() { Num { bits: 32, ..self } } else { self }
+    }
+
     /// The bytes of one component.
     pub fn bytes(self) -> u32 {
         self.bits / 8
@@ -157,22 +167,19 @@ impl Num {
 
     /// `value`, of the type that holds this one, cut to this one's bits.
     pub fn wrap(self, value: String) -> String {
-        match (self.kind, self.bits) {
-            (Kind::Uint, 8) => format!("({value} & {})", self.splat(255)),
-            (Kind::Sint, 8) => format!("extractBits({value}, 0u, 8u)"),
-            _ => value,
+        match self.kind {
+            _ if !self.is_narrow() => value,
+            Kind::Uint => format!("({value} & {})", self.splat((1 << self.bits) - 1)),
+            _ => format!("extractBits({value}, 0u, {}u)", self.bits),
         }
     }
 
     /// `value` as a `to`. An integer is extended by its own sign, and then cut.
     pub fn convert(self, value: impl fmt::Display, to: Num) -> String {
-        let is_held_alike =
-            self.kind == to.kind && self.bits.max(to.bits) == 32 && self.bits.min(to.bits) == 8;
-        match () {
-            _ if self == to => value.to_string(),
-            _ if is_held_alike && to.bits == 32 => value.to_string(),
-            _ => to.wrap(format!("{to}({value})")),
+        if self.held() == to.held() && self.bits <= to.bits {
+            return value.to_string();
         }
+        to.wrap(format!("{to}({value})"))
     }
 
     /// The bits of `value` as a `to` of the same size, the lowest first. `value` is repeated.
@@ -181,7 +188,10 @@ impl Num {
         if self.bits == to.bits && self.is_integer() == to.is_integer() {
             return self.convert(value, to);
         }
-        if self.bits == to.bits || is_half_pair(self, to) || is_half_pair(to, self) {
+        if self.bits == to.bits && self.bits > 16
+            || is_half_pair(self, to)
+            || is_half_pair(to, self)
+        {
             return format!("bitcast<{to}>({value})");
         }
         // WGSL has no other cast between widths, so the bits are shifted within an integer.
@@ -228,11 +238,9 @@ impl Num {
     /// The literal of a scalar with these `bits`. WGSL has none for infinities and NaN.
     pub fn literal(self, bits: u64) -> Option<String> {
         let unsigned = bits & (u64::MAX >> (64 - self.bits));
-        let signed = (bits << (64 - self.bits)).cast_signed() >> (64 - self.bits);
+        let signed = self.signed(bits);
         Some(match (self.kind, self.bits) {
             (Kind::Bool, _) => (bits != 0).to_string(),
-            (Kind::Uint, 16) => format!("u16({unsigned})"),
-            (Kind::Sint, 16) => format!("i16({signed})"),
             (Kind::Uint, 64) => format!("{unsigned}lu"),
             (Kind::Uint, _) => format!("{unsigned}u"),
             // The lowest value is no negated literal, as its opposite does not fit.
@@ -244,6 +252,11 @@ impl Num {
             (Kind::Float, 32) => format!("{:?}f", self.float(bits) as f32),
             (Kind::Float, _) => format!("{:?}lf", self.float(bits)),
         })
+    }
+
+    /// The value of a signed integer with these `bits`.
+    pub fn signed(self, bits: u64) -> i64 {
+        (bits << (64 - self.bits)).cast_signed() >> (64 - self.bits)
     }
 
     /// The value of a float with these `bits`.
@@ -258,7 +271,7 @@ impl Num {
 
 impl fmt::Display for Num {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bits = if self.bits == 8 { 32 } else { self.bits };
+        let bits = self.held().bits;
         match self.kind {
             _ if self.len > 1 => write!(f, "vec{}<{}>", self.len, self.times(1)),
             Kind::Bool => f.write_str("bool"),

@@ -45,8 +45,8 @@ impl fmt::Display for Value {
 }
 
 pub(super) fn specialised_length() -> refusal::Refusal {
-    feature("a specialisation constant as the length of a local, nested or copied array")
-        .help("make the length a `#define` that a `Variant:` line sets")
+    feature("an array whose length cannot be computed from its specialisation constants")
+        .help("compute the length from scalars, with no division by zero")
 }
 
 /// `items` with commas between them.
@@ -200,7 +200,7 @@ impl Translator<'_> {
             operands: [&it.operands[..2], rest].concat(),
             line: None,
         };
-        let plain = self.unwrapped(id);
+        let plain = self.module.unwrapped(id);
         match (it.op, &it.operands[2..]) {
             _ if plain != id => {
                 let value = self.value(plain)?.to(ty.num()?)?;
@@ -208,7 +208,7 @@ impl Translator<'_> {
             }
             (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, _) => {
                 let value = self.overridable(id)?.to(ty.num()?)?;
-                self.define(id, &ty, value)?;
+                self.define(id, &ty, ty.num()?.wrap(value))?;
             }
             (Op::SpecConstantComposite, parts) => {
                 self.instruction(&computed(Op::CompositeConstruct, parts), (&[], &[]))?;
@@ -225,39 +225,10 @@ impl Translator<'_> {
         if self.body.results.contains_key(&id) { self.value(id) } else { Err(damaged()) }
     }
 
-    /// Looks through what glslang wraps around a constant: picking a part, and adding 0 to convert.
-    fn unwrapped(&self, id: Id) -> Id {
-        let constants = &self.module.constants;
-        let inner = || match *constants
-            .get(&id)
-            .filter(|it| it.op == Op::SpecConstantOp)?
-            .operands
-            .get(2..)?
-        {
-            [op, whole, part] if op == Op::CompositeExtract as u32 => {
-                let whole =
-                    constants.get(&whole).filter(|it| it.op == Op::SpecConstantComposite)?;
-                whole.operands.get(2 + part as usize).copied()
-            }
-            [op, value, zero] if op == Op::IAdd as u32 => {
-                (self.module.integer(zero) == Some(0)).then_some(value)
-            }
-            _ => None,
-        };
-        inner().map_or(id, |inner| self.unwrapped(inner))
-    }
-
     /// The `override` for a specialisation constant.
-    ///
-    /// Of the constants that share a `constant_id`, the one that the user named has the meant default.
     pub(super) fn overridable(&mut self, id: Id) -> Result<Value> {
-        let number = |id| self.module.number((id, None), Decoration::SpecId);
-        let constant_id = number(id).ok_or_else(damaged)?;
-        let sharing =
-            self.module.constants.iter().filter(|&(&other, _)| number(other) == Some(constant_id));
-        let (&id, it) = sharing
-            .min_by_key(|&(&other, _)| self.module.name(other, None).is_none())
-            .ok_or_else(damaged)?;
+        let constant_id = self.module.constant_id(id).ok_or_else(damaged)?;
+        let (id, it) = self.module.specialisation(constant_id).ok_or_else(damaged)?;
         let (name, ty) = (format!("o{id}"), self.module.ty(it.operands[0])?);
         if !self.declared.contains(&name) {
             let num = ty.num()?;
@@ -273,7 +244,7 @@ impl Translator<'_> {
 
     /// An integer constant as WGSL takes it for a length or a size: a number, or of overrides.
     pub(super) fn size(&mut self, id: Id) -> Result<Value> {
-        let id = self.unwrapped(id);
+        let id = self.module.unwrapped(id);
         if self.module.has(id, Decoration::SpecId) {
             return self.overridable(id);
         }

@@ -69,7 +69,6 @@ impl Translator<'_> {
     /// A built-in input. The entry point has it as an argument, and keeps it for its callees.
     pub(super) fn input(&mut self, name: &'static str) -> String {
         self.body.inputs.insert(name);
-        self.first_uses.entry(name).or_insert_with(|| self.body.line.clone());
         if self.body.is_entry { name.to_owned() } else { format!("kept_{name}") }
     }
 
@@ -217,7 +216,10 @@ impl Translator<'_> {
 
     /// A block with no instance name goes by its only member, or else by its own name.
     pub(super) fn variable_name(&self, id: Id) -> Option<String> {
-        let own = self.module.name(id, None).map(str::to_owned);
+        // slangc has `entryPointParams.y` for a parameter, and `mesh.points` for a struct's member.
+        let own = self.module.name(id, None);
+        let own =
+            own.map(|it| it.strip_prefix("entryPointParams.").unwrap_or(it).replace('.', "_"));
         own.or_else(|| match *self.module.variables.get(&id)?.ty {
             Type::Struct { id, ref members } if members.len() == 1 => {
                 self.module.name(id, Some(0)).map(str::to_owned)

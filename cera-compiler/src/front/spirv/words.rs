@@ -73,19 +73,26 @@ impl Address {
         }
     }
 
-    /// `value` is no constant to WGSL.
+    /// Whether a `num` here shares no word with anything else.
+    pub fn has_own_words(&self, num: Num) -> bool {
+        let strides = self.steps.iter().map(|&(_, stride)| stride);
+        strides.chain([self.fixed, num.bytes() * num.len]).all(|bytes| bytes % 4 == 0)
+    }
+
+    /// Stores a scalar, or a vector of small ones that has its own words. `value` is no constant to WGSL.
     pub fn store(&self, body: &mut Body, num: Num, value: &str) {
-        let bits = match num.bits {
-            64 => num.bitcast(value, Num::U32.times(2)),
-            _ => num.bits_in(value, Num::U32),
+        let words = num.bytes() * num.len / 4;
+        let bits = match words {
+            0 => num.bits_in(value, Num::U32),
+            _ => num.bitcast(value, Num::U32.times(words)),
         };
         let mut write = |after, bits: String| match self.word(after).0 {
             word if self.buffer.is_atomic => body.push(format!("atomicStore(&{word}, {bits});")),
             word => body.push(format!("{word} = {bits};")),
         };
-        match num.bits {
-            64 => (0..2).for_each(|after| write(after, format!("{bits}[{after}]"))),
-            32 => write(0, bits),
+        match words {
+            2.. => (0..words).for_each(|after| write(after, format!("{bits}[{after}]"))),
+            1 => write(0, bits),
             _ => {
                 let ((word, bit), mask) = (self.word(0), (1u32 << num.bits) - 1);
                 body.push(format!("atomicAnd(&{word}, ~({mask}u << {bit}));"));
