@@ -58,6 +58,8 @@ impl<'a> Search<'a> {
                 }
                 match (found, path) {
                     (None, [name]) => self.file(from, name)?,
+                    // Some of naga_oil's users name a module by its file's place.
+                    (None, _) if is_oil => self.file(from, &format!("\"{}\"", path.join("/")))?,
                     (found, _) => found,
                 }
             }
@@ -68,7 +70,7 @@ impl<'a> Search<'a> {
     fn missing(&self, path: &[&str], is_oil: bool) -> Diagnostic {
         let (name, first) = (path.join("::"), path[0]);
         let mut error = Diagnostic::error(format!("cannot find the module `{name}`"));
-        if !self.tried.is_empty() {
+        if !self.tried.is_empty() && (!is_oil || path.len() == 1 || first == OWN_PACKAGE) {
             error = error.help(format!("looked for {}", list(self.tried.iter())));
         }
         if first.starts_with('"') {
@@ -78,11 +80,13 @@ impl<'a> Search<'a> {
             let roots = list(self.roots().into_iter());
             error = error.help(format!("no file in {roots} has `#define_import_path {name}`"));
         }
-        if matches!(first, OWN_PACKAGE | "super" | "self") || self.package(first).is_some() {
+        if matches!(first, "super" | "self")
+            || first != OWN_PACKAGE && self.package(first).is_some()
+        {
             return error;
         }
         error.help(format!(
-            "name its folder with `--package {first}=DIR`, or in `packages` under \
+            "name the root of `{first}` with `--package {first}=DIR`, or in `packages` under \
              `[package.metadata.cera]`"
         ))
     }
@@ -94,7 +98,11 @@ impl<'a> Search<'a> {
         if let Some(path) = name.strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
             // An asset's path often starts with the name of the shader folder.
             dirs.extend([self.root_of(from), parent(&self.root_of(from))]);
-            return self.first(dirs.iter().map(|dir| dir.join(path.replace('\\', "/"))));
+            let places = dirs.iter().map(|dir| dir.join(path.replace('\\', "/")));
+            return match Path::new(path).extension() {
+                Some(_) => self.first(places),
+                None => self.first(places.flat_map(|place| spellings(&place))),
+            };
         }
         if let Some(file) = self.first(dirs.iter().flat_map(|dir| spellings(&dir.join(name))))? {
             return Ok(Some(file));
@@ -223,6 +231,11 @@ pub(super) fn import_paths(text: &str) -> Vec<String> {
         Some(name.trim_end_matches(';').to_owned())
     };
     tokens.chunk_by(|_, next| !next.starts_line).filter_map(name).collect()
+}
+
+/// What the code calls a module whose path ends in `last`: for `"lib/maths.wgsl"`, `maths`.
+pub(super) fn module_name(last: &str) -> &str {
+    Path::new(last.trim_matches('"')).file_stem().and_then(|it| it.to_str()).unwrap_or(last)
 }
 
 /// The one file that is called `name`. Copies count as one.

@@ -1,6 +1,6 @@
 //! One file, cut into its imports, its directives and its declarations.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -22,6 +22,8 @@ pub(super) struct Module {
     /// Whether it is written for naga_oil.
     pub is_oil: bool,
     pub imports: Vec<Import>,
+    /// The names of its `public` imports.
+    passed_on: HashSet<Rc<str>>,
     /// `enable`, `requires` and `diagnostic`.
     pub directives: Vec<Range<usize>>,
     pub declarations: Vec<Declaration>,
@@ -78,10 +80,19 @@ impl Module {
             }
         }
         let code = conditions::apply(Code::new(words)?, reader, &mut inactive)?;
-        let (directives, declarations, by_name) = Default::default();
+        let (passed_on, directives, declarations, by_name) = Default::default();
         let file = Arc::clone(file);
-        let mut module =
-            Module { file, code, is_oil, imports, directives, declarations, by_name, inactive };
+        let mut module = Module {
+            file,
+            code,
+            is_oil,
+            imports,
+            passed_on,
+            directives,
+            declarations,
+            by_name,
+            inactive,
+        };
         let mut at = 0;
         while at < module.code.words.len() {
             at = module.item(at)?;
@@ -102,7 +113,7 @@ impl Module {
                 let error = code.error(at..at + 2, "naga_oil's `override fn` is not supported");
                 return Err(error.help("choose between the two functions with `#ifdef`"));
             }
-            "import" | "enable" | "requires" | "diagnostic" => None,
+            "import" | "module" | "enable" | "requires" | "diagnostic" => None,
             "fn" if attributes.iter().any(|it| code.text(it.start + 1) == "compute") => {
                 Some(Role::Kernel)
             }
@@ -141,9 +152,15 @@ impl Module {
                 self.declarations.push(Declaration { words: words.clone(), role, name, prefix });
             }
             None if keyword == "import" => {
-                self.imports.extend(paths::read(&code.words[at], &code.words[at + 1..end])?);
+                let imports = paths::read(&code.words[at], &code.words[at + 1..end])?;
+                if code.text(first) == "public" {
+                    self.passed_on.extend(imports.iter().map(|it| Rc::clone(&it.name)));
+                }
+                self.imports.extend(imports);
                 self.inactive.push(code.span(words.clone()));
             }
+            // `@wildcardable module;` is a promise to its users, and no code.
+            None if keyword == "module" => self.inactive.push(code.span(words.clone())),
             None => self.directives.push(words.clone()),
         }
         Ok(words.end)
@@ -165,6 +182,15 @@ impl Module {
         }
     }
 
+    /// Whether a wildcard import of this module gives `name`.
+    pub fn exports(&self, name: &str) -> bool {
+        let is_open = |&index: &usize| {
+            self.declarations[index].prefix.is_none_or(|at| self.code.text(at) != "private")
+        };
+        self.passed_on.contains(name)
+            || self.by_name.get(name).is_some_and(|it| it.iter().any(is_open))
+    }
+
     /// The import that gives `name`.
     pub fn import(&self, name: &str) -> Result<Option<&Import>, Diagnostic> {
         let mut imports = self.imports.iter().filter(|import| &*import.name == name);
@@ -180,7 +206,7 @@ pub(super) fn ambiguous(name: &str, import: &Span, other: &Span) -> Diagnostic {
     Diagnostic::error(format!("the name `{name}` is ambiguous"))
         .label(import.clone(), "it is imported here")
         .label(other.clone(), "and stands for something else here")
-        .help("give the import another name with `as`")
+        .help("import it by its name, and with `as` if that is taken")
 }
 
 pub(super) fn undefined(name: &str, at: &Span) -> Diagnostic {

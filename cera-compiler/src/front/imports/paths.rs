@@ -6,7 +6,11 @@ use super::words::{Word, joined};
 use crate::Diagnostic;
 use crate::front::lex::Kind;
 use crate::front::limits;
+use crate::front::search::module_name;
 use crate::source::Span;
+
+/// The name of the import `module::*`, whose path is the module's.
+pub(super) const WILDCARD: &str = "*";
 
 /// A name for a module, or for a declaration of one. Which it is shows only where it is used.
 pub(super) struct Import {
@@ -44,10 +48,6 @@ impl<'a> Parser<'a> {
 
     fn expected(&self, what: &str) -> Diagnostic {
         match self.rest.first() {
-            Some(Word { text, span, .. }) if &**text == "*" => {
-                let error = Diagnostic::error("wildcard imports are not supported");
-                error.label(span.clone(), "").help("list the names: `module::{a, b}`")
-            }
             Some(Word { text, span, .. }) => {
                 Diagnostic::error(format!("expected {what}, found `{text}`"))
                     .label(span.clone(), "")
@@ -74,6 +74,11 @@ impl<'a> Parser<'a> {
                     format!("this import nests too deeply: the limit is {}", limits::NESTING);
                 return Err(Diagnostic::error(message).label(self.last.span.clone(), ""));
             }
+            if !path.is_empty() && self.eat(WILDCARD) {
+                let span = joined(&first.span, &self.last.span);
+                self.imports.push(Import { name: WILDCARD.into(), path, span });
+                return Ok(());
+            }
             if self.eat("{") {
                 self.list(&path, depth + 1)?;
                 return if self.eat("}") { Ok(()) } else { Err(self.expected("`,` or `}`")) };
@@ -88,7 +93,7 @@ impl<'a> Parser<'a> {
                 break;
             }
         }
-        let mut name = Rc::clone(&path[path.len() - 1]);
+        let mut name = module_name(&path[path.len() - 1]).into();
         if self.eat("as") {
             let alias = self.next_if(|word| word.kind == Kind::Word);
             name = Rc::clone(&alias.ok_or_else(|| self.expected("a name"))?.text);

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::module::{Module, ambiguous, undefined};
+use super::paths::WILDCARD;
 use super::uses::{self, Locals, is_predeclared};
 use crate::front::limits;
 use crate::front::preprocess::Reader;
@@ -91,8 +92,27 @@ impl<'r, 'a> Resolver<'r, 'a> {
                 Ok(Target::Free)
             }
             (None, Some((_, imported))) => imported,
-            (None, None) => Ok(Target::Free),
+            (None, None) => self.wildcard(from, name),
         }
+    }
+
+    /// What the wildcard imports of the module `from` give for `name`.
+    fn wildcard(&mut self, from: usize, name: &Rc<str>) -> Result<Target, Diagnostic> {
+        let (module, mut found) = (Rc::clone(&self.modules[from]), Target::Free);
+        for import in module.imports.iter().filter(|it| &*it.name == WILDCARD) {
+            let other = self.module(from, &import.path, &import.span)?;
+            if !self.modules[other].exports(name) {
+                continue;
+            }
+            let path = [&import.path[..], &[Rc::clone(name)]].concat();
+            match (&found, self.item(from, &path, &import.span)?) {
+                (Target::Declaration(a, first), Target::Declaration(b, second)) if *a != b => {
+                    return Err(ambiguous(name, &second, first));
+                }
+                (_, target) => found = target,
+            }
+        }
+        Ok(found)
     }
 
     /// The declaration at the whole `path`, which the module `from` has at `at`.

@@ -86,7 +86,7 @@ pub(super) fn read(
         }
         let start = read.len();
         read.extend(standing_for(&value, &span));
-        read[start].starts_line = first.starts_line;
+        read[start..].iter_mut().take(1).for_each(|it| it.starts_line = first.starts_line);
     }
     Ok(read)
 }

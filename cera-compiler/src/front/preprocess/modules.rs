@@ -4,6 +4,7 @@
 //! [`imports`](crate::front::imports), for which it then reads each module.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -11,9 +12,10 @@ use super::macros::Piece;
 use super::{Lexed, Output, Preprocessor, condition};
 use crate::Diagnostic;
 use crate::front::lex::{Kind, Token};
-use crate::front::search::{Search, import_paths};
+use crate::front::line_map::Origin;
+use crate::front::search::{Search, import_paths, module_name};
 use crate::front::{FrontOptions, Language, limits};
-use crate::source::{SourceFile, Span};
+use crate::source::{SourceFile, Span, is_wgsl};
 
 /// Whether `words` start with something that WESL or naga_oil has, and WGSL has not.
 pub(in crate::front) fn is_module_syntax(words: &[&str]) -> bool {
@@ -38,6 +40,14 @@ pub(super) fn directive<'a>(
         ("else", Some("ifndef")) => ("elifndef", &rest[1..]),
         (name, _) => (name, rest),
     }
+}
+
+/// The tokens of the path in `#import ../lib/maths.wgsl`, if `line` is such a one.
+fn unquoted_path<'a>(lexed: &Lexed, line: &'a [Token]) -> &'a [Token] {
+    let touches = |a: &Token, b: &Token| a.end == b.start && !matches!(lexed.text(*b), "::" | ";");
+    let path = line[2..].chunk_by(touches).next().unwrap_or_default();
+    let is_path = path.len() > 1 && is_wgsl(Path::new(lexed.span(path).text()));
+    if is_path && lexed.text(line[1]) == "import" { path } else { &[] }
 }
 
 /// What a file says of modules.
@@ -115,11 +125,25 @@ impl Preprocessor<'_> {
     /// Carries out `#import` or `#define_import_path`, all of whose tokens are `line`.
     pub(super) fn import(&mut self, from: &Lexed, line: &[Token]) -> Result<(), Diagnostic> {
         let span = from.span(line);
-        match self.pasted(from, line) {
+        let unquoted = unquoted_path(from, line);
+        match self.pasted(from, line, unquoted) {
             Ok(Some(file)) => self.paste(&file, &span),
             Ok(None) if !self.expands => Ok(()),
-            Ok(None) => {
+            Ok(None) if unquoted.is_empty() => {
                 self.copy(from, line);
+                Ok(())
+            }
+            Ok(None) => {
+                let (path, rest) = (from.span(unquoted), &line[2 + unquoted.len()..]);
+                let quoted = format!(" \"{}\" ", path.text());
+                self.copy(from, &line[..2]);
+                let Output { text, line_map, .. } = &mut self.output;
+                // It stays one line.
+                text.pop();
+                line_map.push(text.len(), Origin::Expanded(path));
+                text.push_str(&quoted);
+                text.extend(rest.is_empty().then_some('\n'));
+                self.copy(from, rest);
                 Ok(())
             }
             Err(error) => self.refuse(error.label(span, "")),
@@ -131,10 +155,17 @@ impl Preprocessor<'_> {
         &mut self,
         from: &Lexed,
         line: &[Token],
+        unquoted: &[Token],
     ) -> Result<Option<Arc<SourceFile>>, Diagnostic> {
-        let words: Vec<&str> = line.iter().map(|token| from.text(*token)).collect();
+        let mut words: Vec<&str> = line.iter().map(|token| from.text(*token)).collect();
+        let quoted = (!unquoted.is_empty()).then(|| format!("\"{}\"", from.span(unquoted).text()));
+        if let Some(quoted) = &quoted {
+            words.splice(2..2 + unquoted.len(), [quoted.as_str()]);
+        }
         let ([_, "import", name] | [_, "import", name, ";"]) = words[..] else { return Ok(None) };
-        if line[2].kind == Kind::Sign || from.dialect().qualifiers.contains(name) {
+        let is_sign = quoted.is_none() && line[2].kind == Kind::Sign;
+        let qualifiers = &from.dialect().qualifiers;
+        if is_sign || qualifiers.contains(name) || qualifiers.contains(module_name(name)) {
             return Ok(None);
         }
         let file = match self.search.file(from.file.path(), name)? {
@@ -221,7 +252,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The files that were read beside the shader, and the places that were searched.
-    pub fn finish(self) -> (Vec<std::path::PathBuf>, Vec<std::path::PathBuf>) {
+    pub fn finish(self) -> (Vec<PathBuf>, Vec<PathBuf>) {
         (self.0.files.in_order, self.0.search.sought.into_iter().collect())
     }
 }

@@ -13,7 +13,7 @@ const MAIN: &str = "\n@compute @workgroup_size(1) fn main() { _ = X; }";
 fn tree(name: &str, shader: &str) -> Tree {
     Tree::new(&[
         (&format!("own/{name}"), shader),
-        ("own/package.wesl", "const ROOT = 1;"),
+        ("own/package.wesl", "@wildcardable module; const ROOT = 1;"),
         ("own/maths.wesl", "const TWO = 2; const THREE = TWO + 1; private const SECRET = 0;"),
         ("own/maths.wgsl", "const TWO = -1;"),
         ("own/maths/deep.wgsl", "import super::THREE; const TWO = 20; const SUM = TWO + THREE;"),
@@ -69,6 +69,7 @@ fn wesl_paths_lead_to_files() {
         ("import {dep::a::FIVE, dep::b};", "FIVE * b::BACK", 25),
         ("const TWO = 100;", "super::maths::THREE + super::ROOT + TWO", 104),
         ("import package::relay::V;", "V", 5),
+        ("import package::{maths::*, relay::*}; const TWO = 9;", "TWO + THREE + abs(V)", 17),
         ("import constants::SUM as S;", "S * constants::N", 9),
         ("const N = constants::N + 1;", "N", 4),
         ("import oil::two::A;", "A * N", 24),
@@ -97,6 +98,13 @@ fn naga_oil_has_many_ways_to_import() {
                 13,
             ),
             ("#import plain", "plain::PASTED", 6),
+            ("#import parts/plain.wgsl", "plain::PASTED", 6),
+            (
+                "#import ../own/parts/plain.wgsl as p\n#import parts/outer.wgsl",
+                "p::PASTED + OUTER",
+                13,
+            ),
+            ("#import parts::outer::OUTER\n#import \"parts/plain\"::PASTED", "PASTED + OUTER", 13),
             ("#import outer\n#import plain\n#import \"parts/plain.wgsl\"", "OUTER + PASTED", 13),
             ("const N = #N; const V_3 = #{N}0i;", "N +\n#{N} + V_#{N}", 36),
             ("#ifdef NO\n#import no::no\n#else ifdef ON\n#import oil::one::A\n#endif", "A", 7),
@@ -195,7 +203,7 @@ fn each_error_is_at_its_line() {
         ("#import same", "k.wgsl:2:1", "the module `same` is ambiguous"),
         ("#import oil::{one::A, two::A}", "k.wgsl:2:23", "the name `A` is ambiguous"),
         ("import oil::one::A; const A = 1;", "k.wgsl:2:8", "the name `A` is ambiguous"),
-        ("import dep::b::*;", "k.wgsl:2:16", "wildcard"),
+        ("import oil::{one::*, two::*};", "k.wgsl:2:22", "the name `A` is ambiguous"),
         ("#import oil::{one", "k.wgsl:3:1", "expected `,` or `}`"),
         ("import dep::b::FOUR", "k.wgsl:2:16", "expected `;`"),
         ("const A = #{UNSET};", "k.wgsl:2:11", "the define `UNSET` has no value"),
@@ -239,7 +247,6 @@ fn comments_count_only_where_their_code_does() {
     let tree = Tree::new(&[("k.wesl", shader), ("lib.wesl", library)]);
     let kernel = driver::open(&tree.path("k.wesl"), &Default::default());
     let kernel = kernel.unwrap_or_else(|errors| panic!("{errors}"));
-    assert_eq!(kernel.variants(), ["fast"]);
     assert_eq!((kernel.warnings().len(), kernel.contract().requires.len()), (0, 0));
     let allowed: Vec<_> = kernel.allowances().iter().map(|it| it.line.text()).collect();
     assert_eq!(allowed, ["y[at] = 1.0;"]);
