@@ -15,15 +15,13 @@ use crate::plan::{Plans, WIDTH};
 use crate::schedule::{Schedule, Split};
 use crate::shape::{Limits, Refusal, refuse};
 use crate::survey::{Linear, Space, Variable};
-use crate::work::{Model, WARP};
+use crate::work::{Model, WARP, Work};
 
 const MOST_CANDIDATES: usize = 12;
 const MOST_LANES: i128 = 128;
-/// The most ops that a schedule is expected to write.
-const MOST_SIZE: i128 = 24_000;
-/// The same of a candidate, and the most words that it loads in a row. No longer code has won, and
-/// NVIDIA's compiler takes seconds over it or fails, which loses the device.
-const LONGEST_CANDIDATE: f64 = 9_000.0;
+/// The most ops that a schedule is expected to write, and the most words that it loads in a row. No
+/// longer code has won, and NVIDIA's compiler takes seconds over it or fails, which loses the device.
+const LONGEST: i128 = 9_000;
 const MOST_LOADED: f64 = 400.0;
 /// The families whose members are searched.
 const FAMILIES: usize = 16;
@@ -70,6 +68,11 @@ impl<'a> Choices<'a> {
 
     /// What `schedule` comes to, if it fits the axes and the device.
     pub fn plans(&self, schedule: &'a Schedule) -> Result<Plans<'a>, Refusal> {
+        self.weigh(schedule, &Model::new(self.space)).map(|(plans, _)| plans)
+    }
+
+    /// The same, and the work that it does.
+    fn weigh(&self, schedule: &'a Schedule, model: &Model) -> Result<(Plans<'a>, Work), Refusal> {
         let (axes, cooperates) = (&self.space.whole.axes, self.cooperates());
         let fits = schedule.splits.iter().enumerate().all(|(position, split)| {
             let is_first = schedule.splits[..position].iter().all(|it| it.axis != split.axis);
@@ -91,7 +94,7 @@ impl<'a> Choices<'a> {
             return refuse("it has more workgroups than the device allows");
         }
         if schedule.lanes() > MOST_LANES
-            || plans.iter().map(|it| it.length().min(1 << 40)).sum::<i128>() > MOST_SIZE
+            || plans.iter().map(|it| it.length().min(1 << 40)).sum::<i128>() > LONGEST
         {
             return refuse("its code would be too long");
         }
@@ -102,7 +105,11 @@ impl<'a> Choices<'a> {
         if schedule.is_staged() && (cooperates || !has_room) {
             return refuse("it has nothing to stage, or too much");
         }
-        Ok(plans)
+        let work = model.work(&plans);
+        if work.loaded > MOST_LOADED {
+            return refuse("it loads too many words in a row");
+        }
+        Ok((plans, work))
     }
 
     /// The best guess first.
@@ -128,10 +135,8 @@ impl<'a> Choices<'a> {
         let (model, mut known) = (Model::new(self.space), HashMap::new());
         let mut cycles = |schedule: &Schedule| {
             *known.entry(schedule.clone()).or_insert_with(|| {
-                let work = Choices { ..*self }.plans(schedule).ok().map(|it| model.work(&it));
-                let work =
-                    work.filter(|it| it.length <= LONGEST_CANDIDATE && it.loaded <= MOST_LOADED);
-                work.map_or(f64::INFINITY, |it| cost::cycles(&it))
+                let weighed = Choices { ..*self }.weigh(schedule, &model);
+                weighed.map_or(f64::INFINITY, |(_, work)| cost::cycles(&work))
             })
         };
         let mut ranked: Vec<_> = self.starts().into_iter().map(|it| (cycles(&it), it)).collect();

@@ -289,6 +289,17 @@ fn a_grid_keeps_within_the_limit() {
 }
 
 #[test]
+fn a_name_is_held_to_the_size_of_a_candidate() {
+    let case = flat(PAIRS, [64, 64, 527, 0], 64 * 64);
+    let scheduler = case.scheduler(Limits::default()).unwrap();
+    assert!(scheduler.named("a1t8x2-a0t4x2-u64").is_some());
+    // The first loads 512 words in a row, and the second has over 9,000 ops.
+    for name in ["a1t8x1-a0t4x1-u256", "a1t8x8-a0t4x16-u16"] {
+        assert_eq!(scheduler.named(name), None, "{name}");
+    }
+}
+
+#[test]
 fn what_may_race_or_is_not_understood_has_none() {
     let shared = "var<workgroup> parts: array<f32, 65>; var<workgroup> count: atomic<u32>;";
     for (body, reason) in [
