@@ -196,7 +196,7 @@ impl Gpu {
             #[cfg(not(target_family = "wasm"))]
             Err(crate::Error::OutOfMemory { .. }) => {
                 pool.empty();
-                self.layers.worker.settle_jobs();
+                self.layers.worker.settle_jobs(std::time::Duration::MAX);
                 self.lock()?.stream.drain(device)?;
                 device.create_buffer(subject, USAGE, bytes, parts)
             }

@@ -185,6 +185,13 @@ impl GpuOptions {
         self
     }
 
+    /// How long a search for a schedule, or a race of [`Gpu::tune`], may wait for background compiles.
+    /// It is 10 s by default. A search always compiles its first candidates.
+    pub fn compile_budget(mut self, budget: std::time::Duration) -> Self {
+        self.switches.compile_budget = Some(budget);
+        self
+    }
+
     /// With `false`, [`Gpu::tune`] takes the first candidate that fits, so that every run makes the
     /// same choices. `CERA_AUTOTUNE=0` makes that the default.
     pub fn autotune(mut self, on: bool) -> Self {

@@ -1,10 +1,15 @@
 //! The switches that change how a `Gpu` runs its launches.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::debug::print::Printer;
 use crate::device::Device;
 use crate::optimise::specialise::Policy;
+
+/// How long a search, or a race of [`Gpu::tune`](super::Gpu::tune), waits for background compiles.
+/// NVIDIA's compiler needs a fraction of it, and FXC can need more for one kernel.
+const COMPILE_BUDGET: Duration = Duration::from_secs(10);
 
 /// Each is what the caller chose, or else what its environment variable says.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +25,7 @@ pub(super) struct Switches {
     pub schedule: Option<bool>,
     pub emitted_schedules: Option<bool>,
     pub forced_schedule: Option<String>,
+    pub compile_budget: Option<Duration>,
     pub autotune: Option<bool>,
     pub profile: Option<bool>,
     pub cache: Option<Option<PathBuf>>,
@@ -43,6 +49,7 @@ pub(super) struct Settings {
     pub schedule: Option<bool>,
     pub emitted_schedules: bool,
     pub forced_schedule: Option<String>,
+    pub compile_budget: Duration,
     pub autotune: bool,
     pub profile: bool,
     /// Whether the profile was asked for from outside the program, which will not read it.
@@ -59,6 +66,7 @@ impl Settings {
             emitted: self.emitted_schedules && !self.cpu && !self.sanitize && !self.print,
             forced: self.forced_schedule.clone(),
             fast_path: self.fast_path,
+            compile_budget: self.compile_budget,
             cache: self.cache.clone(),
         }
     }
@@ -102,6 +110,7 @@ impl Switches {
             emitted_schedules: (self.emitted_schedules)
                 .unwrap_or(!NATIVE && self.schedule != Some(false)),
             forced_schedule: self.forced_schedule,
+            compile_budget: self.compile_budget.unwrap_or(COMPILE_BUDGET),
             autotune: on(self.autotune, "CERA_AUTOTUNE", true),
             profile,
             report_profile: profile && self.profile.is_none(),

@@ -3,6 +3,9 @@
 //! Which one is fastest varies, so a test that needs a certain one puts it among the stored choices.
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::Duration;
 
 use cera_runtime::contract::Program;
 use cera_runtime::{Bound, Buffer, Call, Kernel, Route};
@@ -189,5 +192,74 @@ fn a_short_program_ends_without_finishing_its_search() -> Result<()> {
     drop(rows);
     assert!(stored(cache.path()).is_empty());
     child(&[]);
+    Ok(())
+}
+
+#[test]
+fn a_compiler_that_is_slower_than_the_budget_gets_only_the_first_candidates() -> Result<()> {
+    let kernel = Kernel::new(row_sums("v"));
+    let timed = |budget| -> Result<(usize, usize)> {
+        let cache = tempfile::tempdir().unwrap();
+        let options = searching(cache.path()).compile_budget(budget);
+        let mut rows = Rows::new(sharing(options)?, &kernel)?;
+        rows.call(|gpu, call| gpu.warm(|| gpu.launch(call)))?;
+        let text = std::fs::read_to_string(&stored(cache.path())[0]).unwrap();
+        let names = kernel.schedules(&rows.arguments())?;
+        let is_timed = |name: &&String| text.contains(&format!("\"{name}\":"));
+        Ok((names.iter().take_while(is_timed).count(), names.iter().filter(is_timed).count()))
+    };
+    let ((first, few), (_, all)) = (timed(Duration::ZERO)?, timed(Duration::MAX)?);
+    assert!(first == few && (1..all).contains(&few), "{first}, {few} of {all}");
+    Ok(())
+}
+
+/// A log that keeps the background thread in a compile, as a slow compiler would.
+struct Stall;
+
+/// What the line of the compile to hold up has, a way to say that it is held, and one to let it go.
+type Stalled = (&'static str, Sender<()>, Receiver<()>);
+static STALLED: Mutex<Option<Stalled>> = Mutex::new(None);
+
+impl std::io::Write for Stall {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let line = String::from_utf8_lossy(bytes);
+        let is_meant = |word: &str| line.contains("background compile") && line.contains(word);
+        let stall = STALLED.lock().unwrap().take_if(|it| is_meant(it.0));
+        if let Some((_, held, release)) = stall {
+            held.send(()).unwrap();
+            // Only a test that fails gets as far, and it would otherwise hang.
+            _ = release.recv_timeout(Duration::from_secs(120));
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn no_launch_or_drop_waits_for_a_background_compile() -> Result<()> {
+    if !is_child() {
+        child(&[]);
+        return Ok(());
+    }
+    tracing_subscriber::fmt().with_writer(|| Stall).init();
+    let kernel = Kernel::new(row_sums("v"));
+    for word in ["signature=", "schedule="] {
+        let ((held, is_held), (release, released)) = (channel(), channel());
+        *STALLED.lock().unwrap() = Some((word, held, released));
+        let cache = tempfile::tempdir().unwrap();
+        let mut rows = Rows::new(searching(cache.path()).open()?, &kernel)?;
+        rows.launch(MANY)?;
+        is_held.recv_timeout(Duration::from_secs(120)).expect("a compile begins");
+        rows.launch(MANY)?;
+        rows.assert_added(|_| 2 * MANY);
+        rows.workgroups = 2;
+        rows.launch(MANY)?;
+        rows.assert_added(|row| if row < 8 { MANY } else { 0 });
+        drop(rows);
+        release.send(()).expect("the compile is still held");
+    }
     Ok(())
 }

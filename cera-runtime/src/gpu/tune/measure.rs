@@ -40,7 +40,8 @@ pub(super) fn measure<'a>(
     };
     // A pipeline is tried on the data that its launch finds, so the launches must run.
     sequences.iter().try_for_each(|steps| time_of(steps, 1, Eager::Exact).map(drop))?;
-    gpu.layers.worker.settle_jobs();
+    // Those that a slow compiler has not specialised by then race as they are.
+    gpu.layers.worker.settle_jobs(gpu.layers.settings.compile_budget);
     let times = race(&sequences, |steps, repeats| time_of(steps, repeats, Eager::None))?;
     Ok(Some(entrants.into_iter().zip(times).collect()))
 }

@@ -1,6 +1,7 @@
 //! The thread that compiles and tries specialised pipelines, and searches for schedules.
 //!
-//! It starts with the first, and ends with its `Gpu`. It takes, in this order:
+//! It starts with the first, and ends with its `Gpu`, or after it if a compiler is still at work: that
+//! can take many seconds, and cannot be interrupted. It takes, in this order:
 //!
 //! | work | when |
 //! |---|---|
@@ -9,6 +10,7 @@
 //! | the next step of a task | after a rest that keeps the searches to their share of the device's time, or at once while somebody waits for them |
 
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -53,6 +55,8 @@ struct State {
     /// How many threads wait for the searches.
     hurry: u32,
     busy: bool,
+    /// Whether it is busy only with waiting for a compiler.
+    compiling: bool,
     closed: bool,
 }
 
@@ -66,6 +70,32 @@ impl State {
 enum Work {
     Job(Job),
     Task(Task),
+}
+
+/// What ties a piece of work to its `Gpu`. By default it is work that the caller waits for.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tie<'a>(Option<&'a Inbox>);
+
+impl Tie<'_> {
+    /// Whether the `Gpu` or the process is ending.
+    pub fn is_ending(self) -> bool {
+        self.0.is_some_and(|inbox| exit::is_near() || lock(&inbox.state).closed)
+    }
+
+    /// Runs `compile`, during which the `Gpu` can be dropped without a wait. Nothing may be submitted
+    /// afterwards if it [is ending](Self::is_ending).
+    pub fn loosened<T>(self, compile: impl FnOnce() -> T) -> T {
+        let note = |compiling| {
+            if let Some(inbox) = self.0 {
+                lock(&inbox.state).compiling = compiling;
+                inbox.changed.notify_all();
+            }
+        };
+        note(true);
+        let compiled = compile();
+        note(false);
+        compiled
+    }
 }
 
 /// What trials and duels run on. Each part is made when it is first needed.
@@ -156,11 +186,11 @@ impl Worker {
         None
     }
 
-    /// Waits until no job is left. The searches keep their pace.
-    pub fn settle_jobs(&self) {
+    /// Waits until no job is left, but for no longer than `limit`. The searches keep their pace.
+    pub fn settle_jobs(&self, limit: Duration) {
         let working =
             |state: &mut State| state.busy || !state.jobs.is_empty() || !state.fresh.is_empty();
-        drop(self.inbox.changed.wait_while(lock(&self.inbox.state), working));
+        drop(self.inbox.changed.wait_timeout_while(lock(&self.inbox.state), limit, working));
     }
 
     /// Waits until no job and no task is left, and has the searches go on without a rest.
@@ -176,7 +206,7 @@ impl Worker {
         state.unwrap_or_else(PoisonError::into_inner).hurry -= 1;
     }
 
-    /// Drops the jobs that have not begun, and waits for the one that has.
+    /// Drops the jobs that have not begun, and waits for the one that has unless that is compiling.
     pub fn stop(&self) {
         let mut state = lock(&self.inbox.state);
         state.closed = true;
@@ -187,7 +217,14 @@ impl Worker {
         // A trial runs the caller's wgpu callbacks, and one of those may drop the `Gpu`.
         let is_other =
             |thread: &JoinHandle<()>| thread.thread().id() != std::thread::current().id();
-        if let Some(thread) = lock(&self.thread).take().filter(is_other) {
+        let Some(thread) = lock(&self.thread).take().filter(is_other) else { return };
+        let uses_device = |state: &mut State| state.busy && !state.compiling;
+        let state = self.inbox.changed.wait_while(lock(&self.inbox.state), uses_device);
+        let is_compiling = state.unwrap_or_else(PoisonError::into_inner).busy;
+        if is_compiling {
+            // The compiler may have added exit handlers since the thread began.
+            exit::watch();
+        } else {
             // It catches the panics of its jobs, and has no others.
             let _ = thread.join();
         }
@@ -196,18 +233,21 @@ impl Worker {
 
 impl Inbox {
     fn serve(&self, mut tools: Tools, has_timestamps: bool) {
-        let is_ending = || exit::is_near() || lock(&self.state).closed;
+        let tie = Tie(Some(self));
         while let Some(work) = self.next(has_timestamps) {
             match work {
-                Work::Job(job) => exit::hold_off(|| job.run(&mut tools)),
+                Work::Job(job) => exit::hold_off(|| job.run(&mut tools, tie)),
                 Work::Task(task) => exit::hold_off(|| {
-                    let progress = task.step(&mut tools, &is_ending);
+                    let progress = task.step(&mut tools, tie);
                     self.book(task, progress);
                 }),
             }
             lock(&self.state).busy = false;
             self.changed.notify_all();
         }
+        // These may be the device's last handles, and a driver that is exiting must not be called.
+        let tools = ManuallyDrop::new(tools);
+        exit::hold_off(|| drop(ManuallyDrop::into_inner(tools)));
     }
 
     /// Waits for work that is due. `None` once the `Gpu` is gone.
@@ -240,6 +280,7 @@ impl Inbox {
     /// Puts `task` back after a step, unless that was its last.
     fn book(&self, mut task: Task, Progress { spent, next }: Progress) {
         let mut state = lock(&self.state);
+        let next = next.filter(|_| !state.closed);
         let spent = if state.hurry > 0 { Duration::ZERO } else { spent };
         state.rest_until = Some(rested(state.rest_until, Instant::now(), spent, next));
         match next.map(|_| std::mem::take(&mut task.is_fresh)) {
@@ -263,7 +304,7 @@ fn rested(
 }
 
 impl Job {
-    fn run(self, tools: &mut Tools) {
+    fn run(self, tools: &mut Tools, tie: Tie<'_>) {
         let Some(special) = self.result.upgrade() else { return };
         if special.dynamic == 0 && self.sample.launch.plan().is_some() {
             return special.candidate(self.label.twin).resume();
@@ -273,12 +314,24 @@ impl Job {
         let (Label { kernel, values, twin }, template) = (&self.label, &signature.template);
         let (kernel, signature) = (&**kernel, tracing::field::display(Words(values)));
         let compiled = special.candidate(*twin).compiled.get_or_init(|| {
-            let start = Instant::now();
-            let compiled = attempt(device, || template.compile(device, values, *twin));
-            let (took, failed) = (start.elapsed(), compiled.is_err());
-            tracing::info!(kernel, signature, pinned = twin, ?took, failed, "background compile");
-            compiled
+            tie.loosened(|| {
+                let start = Instant::now();
+                let compiled = attempt(device, || template.compile(device, values, *twin));
+                let (took, failed) = (start.elapsed(), compiled.is_err());
+                tracing::info!(
+                    kernel,
+                    signature,
+                    pinned = twin,
+                    ?took,
+                    failed,
+                    "background compile"
+                );
+                compiled
+            })
         });
+        if tie.is_ending() {
+            return;
+        }
         let pipeline = match compiled {
             Ok(pipeline) => pipeline,
             Err(error) => {

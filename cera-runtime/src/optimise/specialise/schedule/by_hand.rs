@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::super::Ready;
 use super::super::trial::{SCRATCH_BYTES, Sample, Verdict};
-use super::super::worker::Tools;
+use super::super::worker::{Tie, Tools};
 use super::contest::Contest;
 use super::site::Site;
 use super::stored::Entry;
@@ -72,8 +72,8 @@ impl Ready {
         let sample = Sample { launch: Arc::clone(self), copies: Vec::new() };
         let special = self.signature.as_ref().and_then(|it| it.exact.get()?.raw());
         let mut tools = Tools::new(device);
-        let outcome =
-            device.compile(kernel, |_| work(&Site::new(&mut tools, &sample, special, &|| false)?));
+        let outcome = device
+            .compile(kernel, |_| work(&Site::new(&mut tools, &sample, special, Tie::default())?));
         outcome?.map_err(|reason| no_schedule(kernel, reason))
     }
 }

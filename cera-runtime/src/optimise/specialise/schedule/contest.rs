@@ -1,15 +1,16 @@
 //! Finds the fastest candidate of one shape that gives the right bits, a step at a time.
 //!
-//! 1. Candidates are compiled, a few side by side.
+//! 1. Candidates are compiled, a few side by side, for as long as the [`Budget`] lasts.
 //! 2. Each has a [duel](super::track) with the fastest so far, which is at first the *incumbent*, the
 //!    pipeline that the launch runs now.
 //! 3. Those that beat the incumbent have a trial, the fastest first, until one passes. A trial costs
 //!    more than a duel, and mostly one is enough.
 
 use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::super::trial::Verdict;
+use super::budget::Budget;
 use super::scheduler::Scheduler;
 use super::site::Site;
 use super::track::{self, Track};
@@ -68,6 +69,7 @@ struct Finalist {
 pub(super) struct Contest {
     scheduler: Scheduler,
     waiting: Vec<String>,
+    budget: Budget,
     compiled: VecDeque<(String, Result<Plan, String>)>,
     /// The fastest first.
     finalists: Vec<Finalist>,
@@ -82,7 +84,15 @@ impl Contest {
         let is_too_long = time > LONGEST_RUN && !site.is_software();
         let waiting = if is_too_long { Vec::new() } else { names };
         let tried = vec![Tried { time: Some(time), same_bits: Some(true), ..Tried::new(PLAIN) }];
-        Ok(Contest { scheduler, waiting, compiled: VecDeque::new(), finalists: Vec::new(), tried })
+        let budget = Budget::new(site.stock.policy.compile_budget);
+        Ok(Contest {
+            scheduler,
+            waiting,
+            budget,
+            compiled: VecDeque::new(),
+            finalists: Vec::new(),
+            tried,
+        })
     }
 
     fn has_duels_left(&self) -> bool {
@@ -112,14 +122,10 @@ impl Contest {
         track::estimate(slower.time.unwrap_or_default())
     }
 
-    /// Holds a duel or a trial. If `thorough`, every candidate has all its turns and a trial.
+    /// Holds a duel or a trial. If `thorough`, every candidate is compiled, and has all its turns and a trial.
     pub fn step(&mut self, site: &Site<'_>, thorough: bool) -> Result<(), String> {
-        if self.compiled.is_empty() {
-            let processors = std::thread::available_parallelism().map_or(1, usize::from);
-            let count = (processors / 2).clamp(1, MOST_AT_ONCE).min(self.waiting.len());
-            let names: Vec<String> = self.waiting.drain(..count).collect();
-            let plans = site.compile_all(&self.scheduler, &names);
-            self.compiled.extend(names.into_iter().zip(plans));
+        if self.compiled.is_empty() && !self.waiting.is_empty() {
+            self.compile_some(site, thorough);
         }
         let Some((name, plan)) = self.compiled.front() else { return self.try_leader(site) };
         let (mut tried, mut share) = (Tried::new(name), f64::INFINITY);
@@ -151,6 +157,20 @@ impl Contest {
         }
         self.tried.push(tried);
         Ok(())
+    }
+
+    fn compile_some(&mut self, site: &Site<'_>, thorough: bool) {
+        let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        let count = (processors / 2).clamp(1, MOST_AT_ONCE).min(self.waiting.len());
+        let (names, start) = (Vec::from_iter(self.waiting.drain(..count)), Instant::now());
+        let plans = site.compile_all(&self.scheduler, &names);
+        self.compiled.extend(names.into_iter().zip(plans));
+        self.budget.spend(start.elapsed());
+        if !(thorough || self.budget.allows_another() || self.waiting.is_empty()) {
+            let (kernel, left_out) = (&**site.dispatch.name(), self.waiting.len());
+            tracing::info!(kernel, left_out, "the compiler is too slow for more candidates");
+            self.waiting.clear();
+        }
     }
 
     fn try_leader(&mut self, site: &Site<'_>) -> Result<(), String> {

@@ -9,6 +9,7 @@
 //!
 //! Whatever goes wrong, the search has no plan, and launches run as they did.
 
+mod budget;
 mod by_hand;
 mod contest;
 mod emitted;
@@ -57,6 +58,8 @@ pub(crate) struct Policy {
     pub forced: Option<String>,
     /// Whether their loops run without wgpu's counters.
     pub fast_path: bool,
+    /// How long one search may wait for the compiler.
+    pub compile_budget: std::time::Duration,
     /// The root of the cache on disk.
     pub cache: Option<std::path::PathBuf>,
 }

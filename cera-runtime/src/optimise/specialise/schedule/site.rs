@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::super::trial::{Bench, Rival, Sample, Verdict};
-use super::super::worker::attempt;
+use super::super::worker::{Tie, attempt};
 use super::scheduler::{self, Scheduler};
 use super::{Plan, Stock, Stopwatch, intern};
 use crate::device::unique_id;
@@ -19,8 +19,7 @@ pub(super) struct Site<'a> {
     pub stock: &'a Stock,
     /// Its specialised pipeline.
     pub special: Option<&'a wgpu::ComputePipeline>,
-    /// Whether the `Gpu` or the process is ending.
-    pub is_ending: &'a dyn Fn() -> bool,
+    pub tie: Tie<'a>,
     /// The device's time that the step has taken.
     pub spent: Cell<Duration>,
 }
@@ -69,21 +68,26 @@ impl<'a> Site<'a> {
             });
             (plan.and_then(|plan| plan), start.elapsed())
         };
-        let plans = names.iter().zip(scheduler::side_by_side(names, compile));
-        let logged = plans.map(|(name, (plan, took))| {
-            self.log_compile(name, false, took, plan.is_err());
-            plan
-        });
-        logged.collect()
+        self.tie.loosened(|| {
+            let plans = names.iter().zip(scheduler::side_by_side(names, compile));
+            let logged = plans.map(|(name, (plan, took))| {
+                self.log_compile(name, false, took, plan.is_err());
+                plan
+            });
+            logged.collect()
+        })
     }
 
     /// The pipeline of `plan` for pinned launches, which have this `layout`.
     pub fn twin(&self, plan: &Plan, layout: &Layout) -> Result<wgpu::ComputePipeline, String> {
         let (device, start) = (&self.bench.device, Instant::now());
-        let twin =
-            attempt(device, || self.stock.compile(device, self.dispatch, &plan.scheduled, layout));
-        self.log_compile(plan.name, true, start.elapsed(), twin.is_err());
-        twin
+        self.tie.loosened(|| {
+            let twin = attempt(device, || {
+                self.stock.compile(device, self.dispatch, &plan.scheduled, layout)
+            });
+            self.log_compile(plan.name, true, start.elapsed(), twin.is_err());
+            twin
+        })
     }
 
     fn log_compile(&self, schedule: &str, pinned: bool, took: Duration, failed: bool) {
@@ -102,6 +106,6 @@ impl<'a> Site<'a> {
     }
 
     pub fn go_on(&self) -> Result<(), String> {
-        if (self.is_ending)() { Err("the program is ending".into()) } else { Ok(()) }
+        if self.tie.is_ending() { Err("the program is ending".into()) } else { Ok(()) }
     }
 }

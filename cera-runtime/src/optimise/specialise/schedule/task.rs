@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::super::trial::{Rival, Sample, Verdict};
-use super::super::worker::{Tools, attempt};
+use super::super::worker::{Tie, Tools, attempt};
 use super::super::{Eager, Ready, Special};
 use super::contest::Contest;
 use super::site::Site;
@@ -63,7 +63,7 @@ impl Task {
         !self.twin && self.search.in_use.load(Relaxed)
     }
 
-    pub fn step(&self, tools: &mut Tools, is_ending: &dyn Fn() -> bool) -> Progress {
+    pub fn step(&self, tools: &mut Tools, tie: Tie<'_>) -> Progress {
         self.search.in_use.store(false, Relaxed);
         let candidate = if self.twin { &self.search.twin } else { &self.search.own };
         let Some(launch) = self.launch.upgrade() else {
@@ -74,8 +74,7 @@ impl Task {
         let sample = Sample { launch, copies: self.copies.clone() };
         let mut spent = Duration::ZERO;
         let next = attempt(&device, || {
-            let site =
-                Site::new(tools, &sample, special.as_ref().and_then(|it| it.raw()), is_ending)?;
+            let site = Site::new(tools, &sample, special.as_ref().and_then(|it| it.raw()), tie)?;
             let next = if self.twin { self.pin(&site) } else { self.search(&site) };
             spent = site.spent.get();
             next
@@ -172,11 +171,11 @@ impl<'a> Site<'a> {
         tools: &'a mut Tools,
         sample: &'a Sample,
         special: Option<&'a wgpu::ComputePipeline>,
-        is_ending: &'a dyn Fn() -> bool,
+        tie: Tie<'a>,
     ) -> Result<Self, String> {
         let (dispatch, slot) = sample.launch.schedulable().ok_or(NOT_SCHEDULABLE)?;
         let ((bench, stopwatch), stock, spent) = (tools.both()?, &*slot.stock, Default::default());
-        Ok(Site { bench, stopwatch, sample, dispatch, stock, special, is_ending, spent })
+        Ok(Site { bench, stopwatch, sample, dispatch, stock, special, tie, spent })
     }
 }
 
