@@ -279,7 +279,7 @@ pub fn located(kernel: &CheckedKernel) -> Result<Box<Located>, Diagnostic> {
     let _span = info_span!("locate", kernel = kernel.contract.name).entered();
     kernel.guarded(|| {
         let (module, map) = interpretable(kernel);
-        let text = back::wgsl::write(&passes::locate::marked(module, &map))?;
+        let text = back::wgsl::write_for_naga(&passes::locate::marked(module, &map))?;
         Ok(Box::new(passes::locate::located(&text, map)))
     })
 }

@@ -42,6 +42,17 @@ pub struct Contract {
 }
 
 impl Contract {
+    /// The lines that a browser needs before each text of the kernel, and that naga refuses or warns of.
+    ///
+    /// Natively a subgroup operation may stand anywhere, and acts on the invocations that reach it. A
+    /// browser must be told to allow that, which a source in Slang or GLSL has no way to do.
+    pub fn browser_directives(&self) -> &'static str {
+        match self.features.contains(&Feature::Subgroups) {
+            true => "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n",
+            false => "",
+        }
+    }
+
     /// The binding called `name`, and its place in [`bindings`](Self::bindings).
     pub fn binding(&self, name: &str) -> Option<(usize, &Binding)> {
         self.bindings.iter().enumerate().find(|(_, binding)| binding.name == name)

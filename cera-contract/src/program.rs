@@ -10,8 +10,8 @@ use crate::{Contract, Scalar};
 ///
 /// Every text is WGSL with a single compute entry point, so a pipeline need not name it. Each
 /// declares exactly the contract's bindings and params, a storage buffer as `read` unless its
-/// [`Access`](crate::Access) writes, and gives each override its `@id`. None says
-/// `enable subgroups;`, which naga refuses: a host adds that line for a browser.
+/// [`Access`](crate::Access) writes, and gives each override its `@id`. A host adds
+/// [`Contract::browser_directives`] for a browser.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Program {
     /// The contract.

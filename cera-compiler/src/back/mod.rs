@@ -4,6 +4,7 @@ mod json;
 mod mend;
 #[cfg(feature = "targets")]
 mod native;
+mod portable;
 mod slots;
 pub(crate) mod wgsl;
 
@@ -121,9 +122,8 @@ pub(crate) fn program(
 pub fn write(kernel: &CheckedKernel, target: Target) -> Result<Vec<u8>, Diagnostic> {
     kernel.guarded(|| match target {
         Target::Wgsl => {
-            let subgroups = kernel.contract().features.contains(&cera_contract::Feature::Subgroups);
-            let enable = if subgroups { "enable subgroups;\n" } else { "" };
-            Ok(format!("{enable}{}", plain(kernel)?).into_bytes())
+            let directives = kernel.contract().browser_directives();
+            Ok(format!("{directives}{}", plain(kernel)?).into_bytes())
         }
         #[cfg(feature = "targets")]
         _ => native::write(kernel.lowered.runnable(), kernel.contract(), target),

@@ -8,7 +8,7 @@ use naga::{Module, ResourceBinding};
 
 use super::json::NATIVE_ENTRY;
 use super::slots::{HLSL_EXTRA_SPACE, Metal, Table};
-use super::{Target, mend};
+use super::{Target, mend, portable};
 use crate::{Diagnostic, ir};
 
 type Written = Result<Vec<u8>, Box<dyn std::error::Error>>;
@@ -24,6 +24,9 @@ pub(super) fn write(
             .help("only wgsl keeps overrides; give it a default, or make it a define of a `Variant:` line"));
     }
     let mut module = mend::mended(module)?.unwrap_or_else(|| module.clone());
+    if target == Target::Hlsl {
+        module = portable::portable(&module)?.unwrap_or(module);
+    }
     let mut written = || -> Written {
         module.entry_points[0].name = NATIVE_ENTRY.to_owned();
         let info = ir::validate(&module).map_err(|error| error.into_inner())?;

@@ -15,7 +15,7 @@ use cera_ir::operands;
 pub(crate) use cera_ir::operands::blocks;
 pub(crate) use cera_ir::part;
 pub(crate) use link::link;
-pub(crate) use place::{Index, access, fixed_place, root, steps};
+pub(crate) use place::{Index, Step, access, fixed_place, root, steps};
 pub(crate) use rewrite::{Body, Rewrite, rewrite};
 
 use crate::Diagnostic;

@@ -158,12 +158,8 @@ fn compile(
         }
         _ => &program.plain,
     };
-    // A browser needs this line, and naga refuses it.
     #[cfg(target_family = "wasm")]
-    let wgsl = &match program.contract.features.contains(&cera_contract::Feature::Subgroups) {
-        true => Cow::Owned(format!("enable subgroups;\n{wgsl}")),
-        false => wgsl.clone(),
-    };
+    let wgsl = &[program.contract.browser_directives(), wgsl].concat();
     let layout = Layout::new(device, program, form)?;
     let mut constants = override_values(&program.contract, arguments)?;
     constants.extend(route.views.then_some((program.views.switch, 1.0)));

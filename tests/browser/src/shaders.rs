@@ -73,10 +73,9 @@ pub async fn every_text_is_accepted() -> Result<()> {
     let mut faults = Vec::new();
     for (name, kernel) in kernels(&gpu)? {
         let Program { contract, plain, folded, .. } = kernel.program();
-        let subgroups = contract.features.contains(&Feature::Subgroups);
-        let enable = if subgroups { "enable subgroups;" } else { "" };
+        let directives = contract.browser_directives();
         for text in folded.iter().map(|folded| &folded.wgsl).chain([plain]) {
-            let source = wgpu::ShaderSource::Wgsl(format!("{enable}{text}").into());
+            let source = wgpu::ShaderSource::Wgsl(format!("{directives}{text}").into());
             let scope = gpu.device().push_error_scope(wgpu::ErrorFilter::Validation);
             drop(
                 gpu.device()

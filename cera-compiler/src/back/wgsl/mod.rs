@@ -12,11 +12,20 @@ use naga::Module;
 use naga::back::wgsl::{WriterFlags, write_string};
 
 use super::mend::mended;
+use super::portable::{literals, portable};
 use crate::{Diagnostic, ir};
 
 /// The WGSL of `module`, which parses back to the same interface.
 pub(crate) fn write(module: &Module) -> Result<String, Diagnostic> {
     let _span = tracing::debug_span!("write WGSL").entered();
+    let mended = mended(module)?;
+    let module = mended.as_ref().unwrap_or(module);
+    let text = write_unmended(portable(module)?.as_ref().unwrap_or(module))?;
+    Ok(if literals::has_largest(module) { literals::respell(&text) } else { text })
+}
+
+/// As [`write`], for naga alone to read. The interpreter must see each access as the source has it.
+pub(crate) fn write_for_naga(module: &Module) -> Result<String, Diagnostic> {
     write_unmended(mended(module)?.as_ref().unwrap_or(module))
 }
 
@@ -31,7 +40,13 @@ pub(crate) fn write_shallow(module: &Module) -> Result<String, Diagnostic> {
 ///
 /// A mend changes nothing that a proof is about, so a new one must not void those that are stored.
 pub(crate) fn fingerprint(module: &Module) -> Option<String> {
-    mended(module).ok()?.and_then(|_| write_unmended(module).ok())
+    match mended(module).ok()? {
+        Some(mended) => write_unmended(module).or_else(|_| write_unmended(&mended)).ok(),
+        None if literals::has_largest(module) || portable(module).ok()?.is_some() => {
+            write_unmended(module).ok()
+        }
+        None => None,
+    }
 }
 
 fn write_unmended(module: &Module) -> Result<String, Diagnostic> {
