@@ -5,6 +5,9 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
 use wgpu::BufferUsages;
+use wgpu::wgt::PollType;
+
+use super::{PARAMS_USAGE, Submission, wait};
 
 /// Whole words of a wgpu buffer, at least one.
 #[derive(Clone)]
@@ -28,6 +31,24 @@ impl Range {
         let descriptor =
             wgpu::BufferDescriptor { label: Some("cera"), size, usage, mapped_at_creation: false };
         Range::whole(device.create_buffer(&descriptor))
+    }
+
+    /// New params that hold `bytes`. wgpu's `create_buffer_init` would panic on a lost device.
+    pub fn params(device: &wgpu::Device, bytes: &[u8]) -> Self {
+        let buffer = device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some("cera"),
+            size: bytes.len().next_multiple_of(4) as u64,
+            usage: PARAMS_USAGE,
+            mapped_at_creation: !bytes.is_empty(),
+        });
+        if !bytes.is_empty()
+            && let Ok(mut view) = buffer.get_mapped_range_mut(..)
+        {
+            view.slice(..bytes.len()).copy_from_slice(bytes);
+            drop(view);
+            buffer.unmap();
+        }
+        Range::whole(buffer)
     }
 
     pub fn allows(&self, usage: BufferUsages) -> bool {
@@ -81,7 +102,7 @@ pub(crate) fn fetch(
     queue: &wgpu::Queue,
     mut encoder: wgpu::CommandEncoder,
     source: &Range,
-    poll: &wgpu::PollType,
+    poll: &PollType<Submission>,
 ) -> Option<Vec<u32>> {
     let staging = Range::whole(device.create_buffer(&wgpu::BufferDescriptor {
         label: Some("cera"),
@@ -94,7 +115,7 @@ pub(crate) fn fetch(
     let (sender, mapped) = std::sync::mpsc::channel();
     staging.buffer.map_async(wgpu::MapMode::Read, .., move |result| _ = sender.send(result));
     loop {
-        super::caught(|| device.poll(poll.clone())).ok()?.ok()?;
+        wait::poll(device, poll.clone()).ok()?;
         match mapped.recv_timeout(Duration::from_micros(200)) {
             Err(RecvTimeoutError::Timeout) => {}
             outcome => break outcome.ok()?.ok()?,

@@ -99,11 +99,8 @@ impl Clock {
     }
 
     /// Submits `encoder`, with the commands that bring its timestamps back.
-    pub fn submit(
-        &mut self,
-        device: &Device,
-        mut encoder: Option<wgpu::CommandEncoder>,
-    ) -> Option<wgpu::SubmissionIndex> {
+    /// It returns whether the queue took them.
+    pub fn submit(&mut self, device: &Device, mut encoder: Option<wgpu::CommandEncoder>) -> bool {
         let sheet = self.open.take();
         if let Some((sheet, encoder)) = sheet.as_ref().zip(encoder.as_mut()) {
             let count = 2 * sheet.passes.len() as u32;
@@ -120,7 +117,7 @@ impl Clock {
             });
             self.submitted.push_back(Submitted { sheet, timers: self.timers.clone(), mapped });
         }
-        submission
+        submission.is_some()
     }
 
     /// Books the timestamps that have arrived. If the device is `idle`, all are on their way.
@@ -139,7 +136,7 @@ impl Clock {
             let ticks: Vec<[u64; 2]> =
                 bytemuck::pod_collect_to_vec(&view[..16 * sheet.passes.len()]);
             drop(view);
-            sheet.staging.unmap();
+            device.guard(SUBJECT, |_| sheet.staging.unmap())?;
 
             let period = f64::from(device.queue.get_timestamp_period());
             let nanos = |from: u64, to: u64| (to.saturating_sub(from) as f64 * period) as u64;

@@ -60,26 +60,17 @@ pub(super) fn failure(subject: &str, error: wgpu::Error) -> Error {
     }
 }
 
-/// Blocks until `submission` is done, or all submissions if it is `None`.
-#[cfg(not(target_family = "wasm"))]
-pub(crate) fn wait_for(
-    device: &wgpu::Device,
-    submission: Option<wgpu::SubmissionIndex>,
-) -> Result<()> {
-    let wait = wgpu::PollType::Wait { submission_index: submission, timeout: None };
-    // `poll` has no error for a device that fails during the wait: it panics.
-    match caught(|| device.poll(wait)) {
-        Ok(Ok(_)) => Ok(()),
-        Ok(Err(error)) => Err(Error::DeviceLost(error.to_string())),
-        Err(_) => Err(Error::DeviceLost("it failed while work was running".into())),
-    }
-}
-
 impl Device {
     pub fn alive(&self) -> Result<()> {
         #[cfg(target_family = "wasm")]
         self.late.check()?;
         self.lost.get().map_or(Ok(()), |reason| Err(Error::DeviceLost(reason.clone())))
+    }
+
+    /// Notes a loss for which wgpu raises no error, and gives the error of every call from now on.
+    pub(super) fn lose(&self) -> Error {
+        let reason = self.lost.get_or_init(|| "it was destroyed, or its driver failed".into());
+        Error::DeviceLost(reason.clone())
     }
 
     /// Runs wgpu calls that may fail.
@@ -141,7 +132,7 @@ impl Device {
             buffer.get_mapped_range_mut(..).is_ok()
         });
         if !mapped && error.is_none() {
-            self.lost.get_or_init(|| "it was destroyed, or its driver failed".into());
+            self.lose();
         }
     }
 

@@ -8,7 +8,8 @@
 
 use std::sync::Mutex;
 
-use wgpu::{BufferUsages, DeviceType, PollType};
+use wgpu::wgt::PollType;
+use wgpu::{BufferUsages, DeviceType};
 
 use super::{ALARM_WGSL, Device, QUIET, Range, aside, lock, store};
 use crate::error::{Error, Result};

@@ -22,6 +22,7 @@ pub(crate) mod splice;
 #[cfg_attr(target_family = "wasm", allow(dead_code))]
 pub(crate) mod store;
 mod stream;
+mod wait;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -30,12 +31,15 @@ pub(crate) use alarm::{ALARM_WGSL, Alarm, QUIET};
 pub(crate) use aside::Range;
 pub(crate) use cache::Cache;
 #[cfg(not(target_family = "wasm"))]
-pub(crate) use guard::{COMPILER_STACK, wait_for};
+pub(crate) use guard::COMPILER_STACK;
 pub(crate) use guard::{capture, caught};
 pub(crate) use loans::{Loans, Owner, Use};
 pub use profile::{KernelTime, Profile};
 pub(crate) use readback::{Readback, Staging};
 pub(crate) use stream::{Backlog, RING_SIZE, RingSlot, Stream, Tracked};
+pub(crate) use wait::Submission;
+#[cfg(not(target_family = "wasm"))]
+pub(crate) use wait::wait_for;
 use wgpu::BufferUsages;
 
 /// Shaders take their params from either address space.

@@ -5,7 +5,7 @@ use std::task::{Poll, Waker};
 
 use wgpu::BufferUsages;
 
-use super::{Device, lock};
+use super::{Device, Submission, lock};
 use crate::error::{Error, Result};
 
 /// A submitted copy into a staging buffer that is being mapped.
@@ -16,13 +16,13 @@ pub(crate) struct Readback {
     pub alarm: Option<Staging>,
     pub wanted: std::ops::Range<usize>,
     #[cfg_attr(target_family = "wasm", expect(dead_code, reason = "a browser polls by itself"))]
-    pub submission: Option<wgpu::SubmissionIndex>,
+    pub submission: Submission,
 }
 
 impl Readback {
     #[cfg(not(target_family = "wasm"))]
     pub fn block<R>(self, decode: fn(&[u8]) -> R) -> Result<R> {
-        super::wait_for(&self.device.raw, self.submission.clone())?;
+        super::wait_for(&self.device.raw, Some(self.submission))?;
         // Another thread's poll may have taken our callback and not yet run it.
         pollster::block_on(self.decode(decode))
     }
@@ -118,7 +118,7 @@ impl Signal {
 pub(super) struct Poller(Mutex<Option<std::sync::mpsc::Sender<Job>>>);
 
 #[cfg(not(target_family = "wasm"))]
-type Job = (wgpu::Device, Option<wgpu::SubmissionIndex>, Arc<Signal>);
+type Job = (wgpu::Device, Submission, Arc<Signal>);
 
 #[cfg(not(target_family = "wasm"))]
 impl Poller {
@@ -131,7 +131,7 @@ impl Poller {
                 let (jobs, inbox) = std::sync::mpsc::channel::<Job>();
                 let thread = std::thread::Builder::new().name("cera-poll".into()).spawn(|| {
                     for (device, submission, signal) in inbox {
-                        if super::wait_for(&device, submission).is_err() {
+                        if super::wait_for(&device, Some(submission)).is_err() {
                             signal.set(false);
                         }
                     }
@@ -141,7 +141,7 @@ impl Poller {
             }
         };
         let Readback { device, submission, staging, .. } = readback;
-        jobs.send((device.raw.clone(), submission.clone(), Arc::clone(&staging.signal)))
+        jobs.send((device.raw.clone(), *submission, Arc::clone(&staging.signal)))
             .map_err(|_| failed("the polling thread has ended".into()))
     }
 }

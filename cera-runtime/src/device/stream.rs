@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashSet;
 
 use super::clock::Clock;
-use super::{Device, Loans, lock};
+use super::{Device, Loans, Submission, lock};
 use crate::error::{Error, Result};
 
 /// The bytes of params that one batch can hold.
@@ -101,7 +101,7 @@ pub(crate) struct Stream {
     /// How many batches came before this one.
     submitted: u64,
     /// The batches that may not be done yet, by number.
-    running: VecDeque<(u64, wgpu::SubmissionIndex)>,
+    running: VecDeque<(u64, Submission)>,
     /// The failure of a submission that had nobody to report to. The next one reports it.
     unreported: Option<Error>,
 }
@@ -231,7 +231,7 @@ impl Stream {
     }
 
     /// Submits the batch.
-    pub fn flush(&mut self, device: &Device) -> Result<Option<wgpu::SubmissionIndex>> {
+    pub fn flush(&mut self, device: &Device) -> Result<Submission> {
         self.submit(device, AHEAD_WHEN_FLUSHED)
     }
 
@@ -268,7 +268,7 @@ impl Stream {
         Ok(())
     }
 
-    fn submit(&mut self, device: &Device, ahead: usize) -> Result<Option<wgpu::SubmissionIndex>> {
+    fn submit(&mut self, device: &Device, ahead: usize) -> Result<Submission> {
         const SUBJECT: &str = "submitting the queued work";
         // An empty pass marks the end of a timed batch that ends in a transfer.
         if self.clock.is_open() && self.clock.is_timing() && self.batch.pass.is_none() {
@@ -282,16 +282,21 @@ impl Stream {
         if is_new {
             self.in_ring.clear();
         }
-        let submission = device.guard(SUBJECT, |_| {
+        let is_taken = device.guard(SUBJECT, |_| {
             drop(pass);
             if is_new {
                 device.queue.write_buffer(&device.ring, 0, &params);
             }
             self.clock.submit(device, encoder)
         })?;
+        // A browser never says that it took them.
+        if !is_taken && !cfg!(target_family = "wasm") {
+            return Err(device.lose());
+        }
         lock(&device.backlog.doomed).drain(..).for_each(|buffer| buffer.destroy());
         let (finished, number) = (Arc::clone(&device.backlog.finished), self.submitted);
-        device.queue.on_submitted_work_done(move || _ = finished.fetch_max(number, Relaxed));
+        let done = move || _ = finished.fetch_max(number, Relaxed);
+        let submission = Submission::latest(&device.queue, done);
         if is_new {
             std::mem::swap(&mut self.in_ring, &mut params);
         }
@@ -299,7 +304,7 @@ impl Stream {
         self.batch.params = params;
         let finished = device.backlog.finished();
         self.running.retain(|(number, _)| *number > finished);
-        self.running.extend(submission.clone().map(|index| (number, index)));
+        self.running.push_back((number, submission));
         let excess = self.running.len().saturating_sub(ahead);
         let _oldest = self.running.drain(..excess).next_back();
         #[cfg(not(target_family = "wasm"))]

@@ -3,13 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use wgpu::util::DeviceExt;
-
 use super::bind::BindGroups;
 use super::indirect::Indirect;
 use super::layout::Layout;
 use super::pipeline::Pipeline;
-use crate::device::{Device, PARAMS_USAGE, QUIET, Range, RingSlot, Stream};
+use crate::device::{Device, QUIET, Range, RingSlot, Stream};
 use crate::error::Result;
 use crate::memory::Region;
 
@@ -153,11 +151,9 @@ impl Dispatch {
         params: &[u8],
         repeats: u32,
     ) {
-        let (label, usage) = (Some(&**self.name()), PARAMS_USAGE);
         // A folded launch whose params are immediates has uniforms too.
         let contents = if self.has_bound_params { params } else { &self.uniforms };
-        let descriptor = wgpu::util::BufferInitDescriptor { label, contents, usage };
-        let buffer = device.create_buffer_init(&descriptor);
+        let buffer = Range::params(device, contents).buffer;
         // What a trial raises is no fault of a launch.
         let alarm =
             self.pipeline.watch.as_ref().map(|_| Range::zeros(device, size_of_val(&QUIET) as u64));

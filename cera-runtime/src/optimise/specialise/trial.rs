@@ -16,11 +16,11 @@
 use std::sync::Arc;
 
 use cera_contract::{Access, Program, Scalar, Type};
-use wgpu::util::DeviceExt;
-use wgpu::{BufferUsages, PollType};
+use wgpu::BufferUsages;
+use wgpu::wgt::PollType;
 
 use super::Ready;
-use crate::device::{PARAMS_USAGE, Range, aside};
+use crate::device::{Range, aside};
 use crate::launch::Dispatch;
 pub(super) use crate::launch::Rival;
 
@@ -292,9 +292,7 @@ impl Bench {
         task: [u32; 8],
         ranges: &[(u32, &Range)],
     ) {
-        let (contents, usage) = (bytemuck::bytes_of(&task), PARAMS_USAGE);
-        let task = wgpu::util::BufferInitDescriptor { label: None, contents, usage };
-        let task = Range::whole(self.device.create_buffer_init(&task));
+        let task = Range::params(&self.device, bytemuck::bytes_of(&task));
         let group = aside::group(&self.device, pipeline, &[&[(0, &task)], ranges].concat());
         let most = self.device.limits().max_compute_workgroups_per_dimension.min(4096);
         let mut pass = encoder.begin_compute_pass(&Default::default());

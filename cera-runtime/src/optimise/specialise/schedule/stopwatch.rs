@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use wgpu::{BufferUsages, PollType};
+use wgpu::BufferUsages;
+use wgpu::wgt::PollType;
 
 use crate::device::{Range, aside};
 
