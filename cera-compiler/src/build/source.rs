@@ -136,7 +136,8 @@ impl Job<'_> {
         Ok(files)
     }
 
-    /// Takes the stored output if it is fresh and by the same tool, and otherwise compiles.
+    /// Takes the stored output if it is fresh, and otherwise compiles. Outside a check, so does
+    /// another version of slangc.
     fn compile(
         &self,
         file: &Arc<SourceFile>,
@@ -148,19 +149,17 @@ impl Job<'_> {
             Err(Miss::OutOfDate(_)) => None,
             Err(Miss::Newer(error)) => return Err(error.into()),
         };
-        let is_current = |stored: &stored::Output| {
-            Language::of(self.path) != Some(Language::Slang) || front::slang::is_current(stored)
-        };
-        let (mut output, replaced) = match stored {
-            Some(stored) if !self.options.force && is_current(&stored) => (stored, None),
-            stored => (front::compile(file, options)?, stored),
+        let Options { check, force, .. } = *self.options;
+        let stored = stored.filter(|stored| {
+            Language::of(self.path) != Some(Language::Slang)
+                || front::slang::is_current(stored, check)
+        });
+        let output = match stored {
+            Some(stored) if !force => stored,
+            Some(stored) if check => checked(stored, front::compile(file, options)?),
+            _ => front::compile(file, options)?,
         };
         let unit = front::unit_of(&output, options)?;
-        // Another version that writes the same code is no drift.
-        if let Some(stored) = replaced.filter(|_| self.options.check) {
-            output.compiled.record.tool = stored.compiled.record.tool;
-            output.compiled.record.warnings = stored.compiled.record.warnings;
-        }
         // Variants with the same defines share one file.
         let path = output.path(options);
         if outcome.files.iter().all(|file| file.path != path) {
@@ -171,5 +170,72 @@ impl Job<'_> {
             });
         }
         Ok(unit)
+    }
+}
+
+/// What a check goes on with, once it has compiled the sources of `stored` again, to `new`.
+fn checked(stored: stored::Output, mut new: stored::Output) -> stored::Output {
+    let (old, record) = (&stored.compiled.record, &mut new.compiled.record);
+    // Another version writes other code for the same sources. The crate runs what is stored, so
+    // the proofs and the targets must be of that.
+    if old.tool != record.tool && old.inputs == record.inputs {
+        return stored;
+    }
+    // An earlier cera stored no warnings.
+    record.warnings.clone_from(&old.warnings);
+    new
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::build::build;
+
+    const HEADER: &str = "// binding 0: x  u32, write  [1]\n// Dispatch: 1 workgroup of 1\n\n";
+
+    /// `code` stores 41. `kept` is the name of its stored output.
+    fn only_another_version_may_differ(name: &str, code: &str, kept: &str) {
+        let dir = tempfile::tempdir().unwrap();
+        let (source, kept) = (dir.path().join(name), dir.path().join(store::FOLDER).join(kept));
+        let run = |check, force| {
+            let targets = vec![Target::Wgsl];
+            let options = Options { check, force, targets, no_prove: true, ..Options::default() };
+            !build(dir.path(), &options).diagnostics.has_errors()
+        };
+        fs::write(&source, format!("{HEADER}{code}")).unwrap();
+        assert!(run(false, false) && run(true, true));
+        let own = store::read(&kept).unwrap().unwrap();
+
+        // Other code with the same meaning, under a checksum that fits.
+        let mut other = own.clone();
+        other.code = other.code.replacen('\n', " \n", 1);
+        fs::write(&kept, other.to_text()).unwrap();
+        assert!(!run(true, true));
+        other.record.tool += " of last year";
+        fs::write(&kept, other.to_text()).unwrap();
+        assert!(run(true, true) && run(true, false));
+
+        fs::write(&kept, other.to_text().replace("41", "42")).unwrap();
+        assert!(!run(true, true) && !run(true, false));
+        fs::write(&kept, other.to_text()).unwrap();
+        fs::write(&source, format!("{HEADER}{}", code.replace("41", "42"))).unwrap();
+        assert!(!run(true, true) && !run(true, false));
+    }
+
+    #[test]
+    fn another_slangc_is_no_drift() {
+        let code = "[[vk::binding(0)]] RWStructuredBuffer<uint> x;\n\
+                    [shader(\"compute\")] [numthreads(1, 1, 1)] void fill() { x[0] = 41; }\n";
+        only_another_version_may_differ("a.slang", code, "a.slang.wgsl");
+    }
+
+    #[test]
+    #[cfg(feature = "glsl")]
+    fn another_shaderc_is_no_drift() {
+        let code = "#version 450\nlayout(binding = 0) buffer X { uint x[]; };\n\
+                    layout(local_size_x = 1) in;\nvoid main() { x[0] = 41; }\n";
+        only_another_version_may_differ("a.comp", code, "a.comp.spvtxt");
     }
 }

@@ -160,11 +160,12 @@ fn is_tested(wgsl: &str) -> bool {
         && built_in.all(|word| TESTED.split_whitespace().any(|tested| tested == *word))
 }
 
-/// Whether compiling again would give `stored`, as far as that can be told without doing so.
-pub(crate) fn is_current(stored: &Output) -> bool {
+/// Whether compiling again would give `stored`, as far as that can be told without doing so. Under
+/// `any_version`, it is enough that the slangc which wrote it would.
+pub(crate) fn is_current(stored: &Output, any_version: bool) -> bool {
     let code = &stored.compiled.code;
     slangc::tool().is_none_or(|tool| {
-        tool == stored.compiled.record.tool
+        (any_version || tool == stored.compiled.record.tool)
             && (is_spirv(code) || (is_tested(code) && !is_doubtful(stored)))
     })
 }
