@@ -1,6 +1,7 @@
 //! Finds an outside program, or downloads a pinned build of it into the user's cache.
 
 use std::collections::HashMap;
+use std::env::consts::{ARCH, OS};
 use std::error::Error;
 use std::fs::{self, File};
 use std::io::{self, Cursor, Read, Seek, Write};
@@ -25,19 +26,28 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub struct Tool<'a> {
     /// The program's file name, without `.exe`.
     pub name: &'a str,
-    /// The version that is downloaded.
-    pub version: &'a str,
     /// The environment variable that names the user's own copy.
     pub variable: &'a str,
-    /// The folder of the archive that holds the program. Only it is unpacked.
+    /// The first that has an archive for this machine is downloaded.
+    pub releases: &'a [Release<'a>],
+    /// Where a person can get the program.
+    pub homepage: &'a str,
+    /// What else does it, by [`std::env::consts::OS`].
+    pub hints: &'a [(&'a str, &'a str)],
+}
+
+/// One version of a [`Tool`].
+#[derive(Clone, Copy, Debug)]
+pub struct Release<'a> {
+    /// As the program gives it.
+    pub version: &'a str,
+    /// The folder of the archives that holds the program. Only it is unpacked.
     pub folder: &'a str,
     /// The archive for each platform.
     pub downloads: &'a [Download<'a>],
-    /// Where a person can get the program.
-    pub homepage: &'a str,
 }
 
-/// One platform's archive of a [`Tool`].
+/// One platform's archive of a [`Release`].
 #[derive(Clone, Copy, Debug)]
 pub struct Download<'a> {
     /// As [`std::env::consts::OS`].
@@ -86,6 +96,39 @@ pub fn cache_dir() -> Option<PathBuf> {
     named.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("cera")))
 }
 
+impl Download<'_> {
+    /// Its URL, or that of its copy on the user's mirror of PyPI.
+    fn source(&self) -> String {
+        let mirror = std::env::var("CERA_PYPI_MIRROR").ok().filter(|it| !it.is_empty());
+        match mirror.zip(self.url.strip_prefix("https://files.pythonhosted.org/")) {
+            Some((mirror, path)) => format!("{}/{path}", mirror.trim_end_matches('/')),
+            None => self.url.to_owned(),
+        }
+    }
+
+    /// Whether the machine's `glibc`, if that is known, is one that a wheel's name allows.
+    fn suits(&self, glibc: Option<u32>) -> bool {
+        let tag = self.url.rsplit_once("-manylinux_2_").and_then(|(_, tag)| tag.split_once('_'));
+        tag.and_then(|(minor, _)| minor.parse().ok()).zip(glibc).is_none_or(|(it, has)| has >= it)
+    }
+}
+
+/// The `N` of this machine's glibc `2.N`.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn glibc() -> Option<u32> {
+    unsafe extern "C" {
+        fn gnu_get_libc_version() -> *const std::ffi::c_char;
+    }
+    // SAFETY: this is glibc's signature, and it returns a constant C string.
+    let version = unsafe { std::ffi::CStr::from_ptr(gnu_get_libc_version()) };
+    version.to_str().ok()?.split('.').nth(1)?.parse().ok()
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+fn glibc() -> Option<u32> {
+    None
+}
+
 impl Tool<'_> {
     /// The program, without any download: from its variable, then `PATH`, then the cache.
     pub fn find(&self) -> Option<PathBuf> {
@@ -99,13 +142,12 @@ impl Tool<'_> {
 
     /// The program, downloaded if it is not [found](Self::find). A download is announced on stderr.
     pub fn get(&self) -> Result<PathBuf, Diagnostic> {
-        let fetch = || self.fetch(&format!("put it on PATH or name it in {}", self.variable));
-        self.find().map_or_else(fetch, Ok)
+        self.find().map_or_else(|| self.fetch(), Ok)
     }
 
     /// As [`get`](Self::get), but passing over `PATH`: for a tool whose version decides results.
     pub fn get_pinned(&self) -> Result<PathBuf, Diagnostic> {
-        self.find_pinned().map_or_else(|| self.fetch(&format!("name it in {}", self.variable)), Ok)
+        self.find_pinned().map_or_else(|| self.fetch(), Ok)
     }
 
     /// As [`find`](Self::find), but passing over `PATH`.
@@ -114,20 +156,45 @@ impl Tool<'_> {
         if is_named { self.find() } else { self.installed(&cache_dir()?) }
     }
 
-    fn fetch(&self, remedy: &str) -> Result<PathBuf, Diagnostic> {
+    fn fetch(&self) -> Result<PathBuf, Diagnostic> {
         let get =
             || self.install(&cache_dir().ok_or("there is no cache folder; set CERA_CACHE_DIR")?);
         get().map_err(|error| {
-            let Tool { name, homepage, .. } = self;
+            let name = self.name;
             Diagnostic::error(format!("{name} is not installed, and cannot be fetched: {error}"))
-                .help(format!("get it from {homepage}, and {remedy}"))
+                .help(self.advice())
         })
     }
 
-    /// This platform's archive.
-    pub fn download(&self) -> Option<&Download<'_>> {
-        use std::env::consts::{ARCH, OS};
-        self.downloads.iter().find(|download| (download.os, download.arch) == (OS, ARCH))
+    /// What a person can do who has no copy that runs.
+    pub fn advice(&self) -> String {
+        let Tool { homepage, variable, .. } = self;
+        let mut advice = format!("get it from {homepage}, and name it in {variable}");
+        if std::env::var_os(variable).is_some_and(|it| !it.is_empty()) && self.version().is_some() {
+            advice += ", or unset that to have one fetched";
+        }
+        let hint = self.hints.iter().find(|(os, _)| *os == OS);
+        advice + &hint.map(|(_, hint)| format!("; {hint}")).unwrap_or_default()
+    }
+
+    /// The version that is downloaded on this machine, if any is.
+    pub fn version(&self) -> Option<&str> {
+        self.download().map(|(release, _)| release.version)
+    }
+
+    fn download(&self) -> Option<(&Release<'_>, &Download<'_>)> {
+        self.download_for(OS, ARCH, glibc())
+    }
+
+    pub(crate) fn download_for(
+        &self,
+        os: &str,
+        arch: &str,
+        glibc: Option<u32>,
+    ) -> Option<(&Release<'_>, &Download<'_>)> {
+        let mut all = (self.releases.iter())
+            .flat_map(|release| release.downloads.iter().map(move |it| (release, it)));
+        all.find(|(_, it)| (it.os, it.arch) == (os, arch) && it.suits(glibc))
     }
 
     fn file_name(&self) -> PathBuf {
@@ -135,7 +202,7 @@ impl Tool<'_> {
     }
 
     fn home(&self, cache: &Path) -> PathBuf {
-        cache.join(format!("{}-{}-{}", self.name, self.version, std::env::consts::ARCH))
+        cache.join(format!("{}-{}-{ARCH}", self.name, self.version().unwrap_or_default()))
     }
 
     /// The cached program, if it can be run and all of its files are whole.
@@ -157,7 +224,8 @@ impl Tool<'_> {
     }
 
     fn install(&self, cache: &Path) -> Result<PathBuf, Box<dyn Error>> {
-        let download = self.download().ok_or("there is no pinned build for this platform")?;
+        let none = || format!("there is no pinned build for this {ARCH} {OS}");
+        let (release, download) = self.download().ok_or_else(none)?;
         let home = self.home(cache);
         let in_cache = |error: io::Error| format!("cannot write to {}: {error}", cache.display());
         fs::create_dir_all(cache).map_err(in_cache)?;
@@ -167,10 +235,10 @@ impl Tool<'_> {
             return Ok(program);
         }
 
-        let (name, version, url) = (self.name, self.version, download.url);
+        let (name, version, url) = (self.name, release.version, download.source());
         let text = format!("fetching {name} {version} from {url} into {}", home.display());
         tell(Progress::Started(&text));
-        let archive = get(url);
+        let archive = get(&url);
         tell(Progress::Ended);
         let archive = archive.map_err(|error| format!("{url}: {error}"))?;
         let found = sha256(&archive);
@@ -181,13 +249,15 @@ impl Tool<'_> {
         // The lock makes both folders ours: whatever is there, an interrupted run left it.
         let staging = home.with_added_extension("partial");
         for dir in [&staging, &home].into_iter().filter(|dir| dir.exists()) {
-            fs::remove_dir_all(dir).map_err(in_cache)?;
+            cera_files::patiently(|| fs::remove_dir_all(dir)).map_err(in_cache)?;
         }
-        self.unpack(&archive, &staging).map_err(in_cache)?;
-        fs::rename(&staging, &home).map_err(in_cache)?;
-        Ok(self.installed(cache).ok_or(format!("{url} holds no {}/{name}", self.folder))?)
+        release.unpack(&archive, &staging).map_err(in_cache)?;
+        cera_files::patiently(|| fs::rename(&staging, &home)).map_err(in_cache)?;
+        Ok(self.installed(cache).ok_or(format!("{url} holds no {}/{name}", release.folder))?)
     }
+}
 
+impl Release<'_> {
     fn unpack(&self, archive: &[u8], into: &Path) -> io::Result<()> {
         let mut archive = zip::ZipArchive::new(Cursor::new(archive))?;
         let (mut listing, mut checksums) = (Vec::new(), HashMap::new());
@@ -311,16 +381,9 @@ mod tests {
                 stream.write_all(&[head.as_bytes(), &archive].concat()).unwrap();
             }
         });
-        let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
-        let downloads = &[Download { os, arch, url: &url, sha256: &sha256 }];
-        let tool = Tool {
-            name: "tool",
-            version: "1.2",
-            variable: "",
-            folder: "pkg/bin",
-            downloads,
-            homepage: "",
-        };
+        let downloads = &[Download { os: OS, arch: ARCH, url: &url, sha256: &sha256 }];
+        let releases = &[Release { version: "1.2", folder: "pkg/bin", downloads }];
+        let tool = Tool { name: "tool", variable: "", releases, homepage: "", hints: &[] };
         test(tool, tempfile::tempdir().unwrap().path(), &requests);
     }
 

@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use tempfile::{NamedTempFile, TempPath};
 
@@ -14,6 +15,27 @@ pub const DRAFT_PREFIX: &str = ".cera-partial-";
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
+
+/// How long a file may be in another program's hands.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Runs `change`, which renames or removes. Windows refuses that while a program has the file open,
+/// as a virus scanner has each new one for a moment, so there it is tried again.
+pub fn patiently(change: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    // `ERROR_ACCESS_DENIED` and `ERROR_SHARING_VIOLATION`.
+    let is_held = |error: &io::Error| cfg!(windows) && matches!(error.raw_os_error(), Some(5 | 32));
+    let started = Instant::now();
+    loop {
+        match change() {
+            Err(error) if is_held(&error) && started.elapsed() > PATIENCE => {
+                let message = format!("it is read-only, or open in another program: {error}");
+                return Err(io::Error::new(error.kind(), message));
+            }
+            Err(error) if is_held(&error) => std::thread::sleep(Duration::from_millis(20)),
+            outcome => return outcome,
+        }
+    }
+}
 
 /// Puts `bytes` at `path`, as [`Draft::new`] does.
 pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -70,12 +92,15 @@ impl Draft {
     }
 
     /// Puts the contents in place.
-    pub fn commit(self) -> io::Result<()> {
+    pub fn commit(mut self) -> io::Result<()> {
         if self.is_copied {
             io::copy(&mut File::open(&self.contents)?, &mut File::create(&self.path)?)?;
             return Ok(());
         }
-        Ok(self.contents.persist(&self.path)?)
+        // On Windows tempfile's own rename takes no long path, and replaces no file that is being read.
+        patiently(|| fs::rename(&self.contents, &self.path))?;
+        self.contents.disable_cleanup(true);
+        Ok(())
     }
 }
 

@@ -25,7 +25,22 @@ pub(super) fn lock(tree: &[Listing]) -> Vec<fs::File> {
     let mut dirs: Vec<&PathBuf> = used.map(|it| &it.identity).collect();
     dirs.sort();
     // The limit leaves file handles for the work itself.
-    dirs.into_iter().take(128).flat_map(fs::File::open).filter(|dir| dir.lock().is_ok()).collect()
+    dirs.into_iter().take(128).flat_map(|dir| lock_folder(dir)).collect()
+}
+
+/// As [`lock`], for one folder.
+pub(super) fn lock_folder(dir: &Path) -> io::Result<fs::File> {
+    let file = if cfg!(windows) {
+        // Windows locks no folder. A file in it would be litter, and would make cargo run a build
+        // script again. `CERA_CACHE_DIR` does not count, as two builds may differ in it.
+        let locks = dirs::cache_dir().ok_or(io::ErrorKind::NotFound)?.join("cera").join("locks");
+        let name = store::sha256(dir.canonicalize()?.as_os_str().as_encoded_bytes());
+        fs::create_dir_all(&locks)?;
+        fs::File::options().write(true).create(true).truncate(false).open(locks.join(name))?
+    } else {
+        fs::File::open(dir)?
+    };
+    file.lock().map(|()| file)
 }
 
 /// Reads a generated file, with the line ends that it was written with.
@@ -52,22 +67,25 @@ pub(super) struct Changes {
 }
 
 impl Changes {
+    /// It comes after what is to be removed: where case does not count, that may be this very file.
     pub fn want(&mut self, path: &Path, bytes: &[u8]) {
-        if !read(path).is_ok_and(|present| present == bytes) {
+        let goes =
+            self.remove.iter().any(|it| name(it).to_lowercase() == name(path).to_lowercase());
+        if goes || !read(path).is_ok_and(|present| present == bytes) {
             self.write.push((path.to_owned(), bytes.to_owned()));
         }
     }
 
-    /// One error for each change.
-    pub fn drift(&self) -> impl Iterator<Item = Diagnostic> {
+    /// One error for each change. What only a `forced` check finds, only a forced build mends.
+    pub fn drift(&self, forced: bool) -> impl Iterator<Item = Diagnostic> {
+        let help = if forced { "run `cargo cera build --force`" } else { "run `cargo cera build`" };
         let written = self
             .write
             .iter()
             .map(|(path, _)| (path, if path.exists() { "stale" } else { "missing" }));
         let removed = self.remove.iter().map(|path| (path, "no longer needed"));
-        written.chain(removed).map(|(path, state)| {
-            Diagnostic::error(format!("{} is {state}", path.display()))
-                .help("run `cargo cera build`")
+        written.chain(removed).map(move |(path, state)| {
+            Diagnostic::error(format!("{} is {state}", path.display())).help(help)
         })
     }
 
@@ -89,7 +107,8 @@ impl Changes {
         }
         // Removing comes first: after a rename that changed only case, both may be one file.
         for path in self.remove.iter().filter(|path| path.exists()) {
-            fs::remove_file(path).map_err(|error| failed("remove", path, error))?;
+            cera_files::patiently(|| fs::remove_file(path))
+                .map_err(|error| failed("remove", path, error))?;
             report.removed.push(path.clone());
         }
         for (file, (path, _)) in staged.into_iter().zip(self.write) {

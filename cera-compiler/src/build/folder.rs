@@ -57,16 +57,13 @@ impl<'a> Folder<'a> {
                     .help("rename one of the files, variants or entry points"));
                 }
                 manifest.files.extend(file.listed.then(|| (name(&file.path), sha256(&file.bytes))));
-                if !schedules::is_file(&file.path) {
-                    changes.want(&file.path, &file.bytes);
-                }
             }
         }
 
-        let exact: HashSet<&PathBuf> = (outcomes.iter())
+        let files = (outcomes.iter())
             .filter(|outcome| !outcome.diagnostics.has_errors())
-            .flat_map(|outcome| outcome.files.iter().map(|file| &file.path))
-            .collect();
+            .flat_map(|outcome| &outcome.files);
+        let exact: HashSet<&PathBuf> = files.clone().map(|file| &file.path).collect();
         for path in self.present.iter().filter(|path| !exact.contains(path) && path.is_file()) {
             let (name, path) = (name(path), path.clone());
             if name.starts_with(cera_files::DRAFT_PREFIX) {
@@ -81,6 +78,9 @@ impl<'a> Folder<'a> {
             }
         }
 
+        for file in files.filter(|file| !schedules::is_file(&file.path)) {
+            changes.want(&file.path, &file.bytes);
+        }
         let path = self.dir.join(MANIFEST);
         if !manifest.files.is_empty() {
             let json = serde_json::to_string_pretty(&manifest).unwrap_or_default() + "\n";

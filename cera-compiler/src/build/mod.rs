@@ -198,7 +198,7 @@ fn run(
         let changes = folder.changes(outcomes)?;
         report.diagnostics.extend(changes.orphans.iter().map(|it| schedules::orphan(it, options)));
         if options.check {
-            report.diagnostics.extend(changes.drift());
+            report.diagnostics.extend(changes.drift(options.force));
         } else {
             changes.apply(report)?;
         }

@@ -28,7 +28,7 @@ pub fn emit(
     let failed = |error| Diagnostic::error(format!("cannot write {}: {error}", path.display()));
     // The lock of a build, so that several shapes can be tuned at once.
     let folder = std::path::absolute(source).map_err(failed)?.with_file_name("");
-    let _lock = fs::File::open(folder).ok().filter(|folder| folder.lock().is_ok());
+    let _lock = super::disk::lock_folder(&folder);
 
     let old = emitted::read(&path)?;
     let is_new = old.is_none();

@@ -32,8 +32,12 @@ pub(super) fn walk(root: &Path) -> Result<Vec<Listing>, Diagnostic> {
             !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
         });
         let (dirs, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
-        let is_ours =
-            |dir: &PathBuf| !dir.ends_with(store::FOLDER) && !dir.join("CACHEDIR.TAG").exists();
+        // Where case does not count, `Generated` is that folder too.
+        let outputs = dir.join(store::FOLDER).canonicalize().ok();
+        let is_ours = |dir: &PathBuf| {
+            (outputs.is_none() || dir.canonicalize().ok() != outputs)
+                && !dir.join("CACHEDIR.TAG").exists()
+        };
         pending.extend(dirs.into_iter().filter(is_ours).rev());
         let (sources, others) = files.into_iter().partition(|path| Language::of(path).is_some());
         tree.push(Listing { dir, identity, sources, others });

@@ -148,7 +148,7 @@ fn name(manifest: &Manifest) -> &str {
 }
 
 fn path(line: &Value, base: &Path) -> Option<PathBuf> {
-    base.join(line.get("path")?.as_str()?).canonicalize().ok()
+    dunce::canonicalize(base.join(line.get("path")?.as_str()?)).ok()
 }
 
 /// The entries of `lock` for the package `name`. Only they are parsed, as each `#[kernel]` pays.

@@ -69,6 +69,8 @@ impl TryFrom<toml::Value> for Value {
 
 impl Manifest {
     pub fn read(dir: &Path) -> Result<Self, Diagnostic> {
+        // Windows starts a resolved path with `\\?\`, which would reach slangc and the messages.
+        let dir = dunce::simplified(dir);
         let file = SourceFile::read(&dir.join("Cargo.toml"))?;
         let manifest: Manifest = toml::from_str(file.text()).map_err(|error| {
             Diagnostic::error(format!("cannot read {}: {}", file.path().display(), error.message()))

@@ -29,26 +29,24 @@ fn examine(
     purpose: &str,
     findings: &mut Diagnostics,
 ) -> Examined {
-    let Tool { name, variable, homepage, .. } = tool;
-    let get_it = format!("get it from {homepage}, and name it in {variable}");
+    let Tool { name, variable, .. } = tool;
     let answer = path.as_ref().map(|path| (path.display(), version(path, flag)));
     let text = match &answer {
         Some((path, Ok(version))) => format!("{path} ({version})"),
         Some((path, Err(error))) => {
             let message =
                 format!("cannot run {name} at {path}, which is needed for {purpose}: {error}");
-            let fetched = tool.download().and(std::env::var_os(variable));
-            let or = fetched.map(|_| ", or unset that to have one fetched").unwrap_or_default();
-            findings.push(Diagnostic::warning(message).help(get_it + or));
+            findings.push(Diagnostic::warning(message).help(tool.advice()));
             format!("{path} (does not run)")
         }
-        None if tool.download().is_some() => {
-            format!(
-                "none; {} is fetched when first needed for {purpose}, or set {variable}",
-                tool.version
-            )
-        }
-        None => format!("none; for {purpose}, {get_it}"),
+        None => match tool.version() {
+            Some(pinned) => {
+                format!(
+                    "none; {pinned} is fetched when first needed for {purpose}, or set {variable}"
+                )
+            }
+            None => format!("none; for {purpose}, {}", tool.advice()),
+        },
     };
     let version = answer.and_then(|(_, version)| version.ok());
     Examined { name, path, version, text }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::mirror::Mirror;
 use super::tidy::{self, Raw};
 use super::{hlsl, messages, registers, worker};
-use crate::fetch::{Download, Tool};
+use crate::fetch::{Download, Release, Tool};
 use crate::front::compiled::Draft;
 use crate::front::{FrontOptions, is_hlsl};
 use crate::source::SourceFile;
@@ -20,10 +20,15 @@ use crate::{Diagnostic, Diagnostics};
 /// The Slang compiler. The pinned build is in its makers' `slangtorch` wheel.
 pub const SLANGC: Tool<'static> = Tool {
     name: "slangc",
-    version: "2026.14.1",
     variable: "SLANGC",
-    folder: "slangtorch/bin",
+    releases: &[PINNED],
     homepage: "https://github.com/shader-slang/slang/releases",
+    hints: &[("macos", "or run `sudo port install shader-slang`, as one on PATH serves too")],
+};
+
+const PINNED: Release = Release {
+    version: "2026.14.1",
+    folder: "slangtorch/bin",
     downloads: &[
         Download {
             os: "linux",
@@ -37,13 +42,17 @@ pub const SLANGC: Tool<'static> = Tool {
             url: "https://files.pythonhosted.org/packages/15/ab/62f03a0d6fdf88d09d8f5095175cff74aea2acb0d784a44f3a51feff1547/slangtorch-1.3.22-py3-none-manylinux_2_28_aarch64.whl",
             sha256: "f4cc30da8231cdb2dd960642f1e9df512c287873eb49120074af0e49f7fc3586",
         },
-        Download {
-            os: "windows",
-            arch: "x86_64",
-            url: "https://files.pythonhosted.org/packages/8e/e1/9d0da9dfd5b221db931ef88f5b7d8436f9ceffbe91896f0eafd11460fd06/slangtorch-1.3.22-py3-none-win_amd64.whl",
-            sha256: "377891b2ed697b3a2bc4af53c7f2ae5b580a80251f6f672b461481137f47dff5",
-        },
+        WINDOWS,
+        // Windows on Arm runs programs for x86-64.
+        Download { arch: "aarch64", ..WINDOWS },
     ],
+};
+
+const WINDOWS: Download = Download {
+    os: "windows",
+    arch: "x86_64",
+    url: "https://files.pythonhosted.org/packages/8e/e1/9d0da9dfd5b221db931ef88f5b7d8436f9ceffbe91896f0eafd11460fd06/slangtorch-1.3.22-py3-none-win_amd64.whl",
+    sha256: "377891b2ed697b3a2bc4af53c7f2ae5b580a80251f6f672b461481137f47dff5",
 };
 
 const TIMEOUT_VAR: &str = "CERA_SLANGC_TIMEOUT";
@@ -60,7 +69,7 @@ pub(crate) fn tool() -> Option<&'static str> {
     static TOOL: OnceLock<Option<String>> = OnceLock::new();
     let ask = || {
         let Some(slangc) = SLANGC.find() else {
-            return SLANGC.download().map(|_| SLANGC.version.to_owned());
+            return SLANGC.version().map(str::to_owned);
         };
         let dir = tempfile::tempdir().ok()?;
         let limit = timeout().min(Duration::from_secs(10));
@@ -139,7 +148,7 @@ pub(super) fn compile(
             command.arg("-reflection-json").arg(&reflection).arg("-depfile").arg(&depfile);
             let finished = run(&mut command, dir.path(), limit).map_err(|error| {
                 Diagnostic::error(format!("cannot run slangc at {}: {error}", slangc.display()))
-                    .help("name a working slangc in SLANGC, or unset that to have one fetched")
+                    .help(SLANGC.advice())
             })?;
             let Some((status, log)) = finished else { return hung() };
             if !status.success() {
