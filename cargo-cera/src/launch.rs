@@ -70,7 +70,7 @@ impl Launch {
         let extents: Vec<_> = extents.collect::<Result<_>>()?;
         let settings = sizes::solve(contract, &args.selection.set, &extents)?;
         let given = Arguments::new(contract, &settings)?;
-        let (mut arguments, unset) = (given.bytes.clone(), &given.unset);
+        let (mut arguments, unset) = (given.bytes.clone(), &given.missing);
         reporter.findings(&given.unused);
         if !unset.is_empty() {
             let flags: Vec<String> = unset.iter().map(|name| format!("--set {name}=…")).collect();

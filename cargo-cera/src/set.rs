@@ -9,6 +9,8 @@ pub struct Arguments {
     pub bytes: Vec<u8>,
     /// The arguments that have no value.
     pub unset: Vec<String>,
+    /// The same, but of an argument that is set in part, each scalar that is not: `goal.first`.
+    pub missing: Vec<String>,
     /// A warning for each `--set` that the kernel has no use for.
     pub unused: Vec<Diagnostic>,
     /// Each integer that `--set` gave, by its full name.
@@ -72,11 +74,15 @@ impl Arguments {
             }
         }
 
-        let missing = slots.iter().filter(|slot| !slot.given);
-        let mut unset: Vec<String> =
-            missing.map(|slot| arguments[slot.argument].field.name.clone()).collect();
-        unset.dedup();
-        Ok(Arguments { bytes, unset, unused, integers })
+        let (mut unset, mut missing) = (Vec::new(), Vec::new());
+        for own in slots.chunk_by(|a, b| a.argument == b.argument) {
+            let name = &arguments[own[0].argument].field.name;
+            let open: Vec<_> =
+                own.iter().filter(|it| !it.given).map(|it| it.path.clone()).collect();
+            unset.extend((!open.is_empty()).then(|| name.clone()));
+            missing.extend(if open.len() == own.len() { vec![name.clone()] } else { open });
+        }
+        Ok(Arguments { bytes, unset, missing, unused, integers })
     }
 }
 

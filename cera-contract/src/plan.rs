@@ -1,6 +1,6 @@
 //! Validates one launch against the contract, and packs its params.
 
-use crate::{Access, Error, Expr, Scope, Violation};
+use crate::{Error, Scope, Violation};
 
 /// A launch that meets its contract, worked out.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,16 +73,8 @@ impl Scope<'_> {
                     working: self.working(&shape.reach()),
                 }));
             }
-            if binding.access == Access::Write
-                && shape.strided.is_some()
-                && self.places(binding)?.is_some_and(|places| !places.nest())
-            {
-                let (buffer, mut values) = (binding.name.clone(), shape.clone());
-                for part in values.expressions_mut() {
-                    *part = part.eval(self).map_or_else(|_| part.clone(), Expr::Int);
-                }
-                let working = format!("{shape} = {values}");
-                return Err(self.error(Violation::Overlap { buffer, working }));
+            if shape.strided.is_some() {
+                self.places(binding)?;
             }
         }
         Ok(())

@@ -1,6 +1,8 @@
 //! A contract's symbols, given values.
 
-use crate::{Binding, Contract, Env, Error, EvalError, Expr, Places, Scalar, Shape, Violation};
+use crate::{
+    Access, Binding, Contract, Env, Error, EvalError, Expr, Places, Scalar, Shape, Violation,
+};
 
 /// A contract with values for its symbols: all of them for a launch, some for `explain`.
 ///
@@ -86,6 +88,9 @@ impl<'a> Scope<'a> {
     }
 
     /// Where the elements lie that the shape of `binding` states, if it is a buffer that has one.
+    ///
+    /// # Errors
+    /// Also if it is a `write` view whose strides do not keep its elements apart.
     pub fn places(&self, binding: &Binding) -> Result<Option<Places>, Error> {
         let Some((shape, len)) = binding.shape().zip(self.shape_len(binding)?) else {
             return Ok(None);
@@ -101,7 +106,16 @@ impl<'a> Scope<'a> {
         let mut axes: Vec<(u64, u64)> = runs.collect::<Result<_, Error>>()?;
         axes.retain(|&(extent, _)| extent > 1);
         axes.sort_by_key(|&(_, stride)| stride);
-        Ok(Some(Places { offset: value(&strided.offset)?, axes }))
+        let places = Places { offset: value(&strided.offset)?, axes };
+        if binding.access != Access::Write || places.nest() {
+            return Ok(Some(places));
+        }
+        let mut values = shape.clone();
+        for part in values.expressions_mut() {
+            *part = part.eval(self).map_or_else(|_| part.clone(), Expr::Int);
+        }
+        let (buffer, working) = (binding.name.clone(), format!("{shape} = {values}"));
+        Err(self.error(Violation::Overlap { buffer, working }))
     }
 
     /// The value of each axis of `shape`, which is that of the binding `name`.

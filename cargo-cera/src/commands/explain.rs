@@ -147,7 +147,10 @@ impl Values {
         }
         let mut refusals = Diagnostics::default();
         known(scope.unmet_requirement().map_or(Ok(()), Err), &mut refusals);
-        let lens = contract.bindings.iter().map(|binding| scope.needed_len(&binding.name));
+        let lens = contract
+            .bindings
+            .iter()
+            .map(|binding| scope.places(binding).and_then(|_| scope.needed_len(&binding.name)));
         Values {
             lens: lens.map(|len| known(len, &mut refusals).flatten()).collect(),
             workgroup_size: known(scope.workgroup_size(), &mut refusals),

@@ -29,6 +29,7 @@ mod schedules;
 mod sequences;
 mod specialised;
 mod stream;
+mod strided;
 mod textures;
 mod threads;
 mod timing;
