@@ -144,12 +144,17 @@ impl Launch {
             limits.extend((!is_sure).then(|| Expr::binary(Op::Lt, len, Expr::Int(range.hi + 1))));
             views.push(binding.shape().and_then(|shape| builder.view(shape, &value)));
             if let Some(shape) = binding.shape().filter(|shape| shape.strided.is_some()) {
-                // With a stride of 0, the buffer's length does not limit the view's.
-                if range != WORD && shape.axes.len() > 1 && binding.access != Access::Write {
-                    limits.push(Expr::binary(Op::Lt, shape.elements(), Expr::Int(range.hi + 1)));
-                }
-                if range != WORD && shape.axes.len() > 1 || binding.access == Access::Write {
-                    builder.bounded(&shape.elements(), range);
+                // With a stride of 0, or an empty last axis, the buffer's length limits neither the
+                // view's elements nor its rows. Code divides by both.
+                let rows =
+                    Expr::product(shape.axes[..shape.axes.len().saturating_sub(1)].iter().cloned());
+                let is_apart = binding.access == Access::Write;
+                for (count, axes, is_sure) in [(shape.elements(), 2, is_apart), (rows, 3, false)] {
+                    if is_sure || (range != WORD && shape.axes.len() >= axes) {
+                        builder.bounded(&count, range);
+                        let limit = Expr::binary(Op::Lt, count, Expr::Int(range.hi + 1));
+                        limits.extend((!is_sure && !limits.contains(&limit)).then_some(limit));
+                    }
                 }
             } else if let Some(shape) = binding.shape() {
                 shape.axes.iter().for_each(|axis| drop(builder.bounded(axis, Range::NATURAL)));

@@ -98,7 +98,7 @@ pub fn describe(subject: &Subject, trial: &Trial, fault: &Fault) -> Finding {
     let is_unwritten = site.property == Property::Coverage && what.is_empty();
     let message = match site.property {
         _ if is_unwritten => format!("{with}no invocation writes {element}"),
-        Property::Coverage => {
+        Property::Coverage if fault.element.is_some() => {
             format!("{with}the dispatch ends before {invocation}, which {what} {element}")
         }
         _ => format!("{with}{invocation} {what}"),

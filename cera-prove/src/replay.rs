@@ -1,6 +1,8 @@
 //! Runs as much of a launch in the interpreter as a property needs: one invocation, a few
 //! workgroups, or all.
 
+use std::collections::HashSet;
+
 use cera_contract::{Access, Places, Property, Scope};
 use cera_interp::{End, Fault, Footprint, Site, Trial};
 use naga::Span;
@@ -25,7 +27,7 @@ pub struct Question {
     pub binding: usize,
     pub span: Span,
     /// With an axis: whether one more workgroup touches a new element. Without: whether an element
-    /// is left unwritten.
+    /// is left unwritten, or a gap of a view is written.
     pub axis: Option<usize>,
 }
 
@@ -115,7 +117,7 @@ impl<'a> Whole<'a> {
             && wanted(Site { property: Property::Coverage, span: Span::UNDEFINED })
         {
             let bindings = self.subject.contract.bindings.iter().enumerate();
-            for (index, _) in bindings.filter(|it| it.1.access == Access::Write) {
+            for (index, _) in bindings.filter(|it| it.1.access.writes()) {
                 self.is_written(index, Span::UNDEFINED)?;
             }
             for axis in 0..3 {
@@ -141,6 +143,24 @@ impl<'a> Whole<'a> {
         let len = stated.and_then(|len| u64::try_from(len.eval(&scope).ok()?).ok()).unwrap_or(0);
         let places = scope.places(&contract.bindings[binding]).ok().flatten();
         let places = places.unwrap_or(Places::first(len));
+        if self.subject.is_view(binding) && places.count() <= MOST_INVOCATIONS {
+            let (elements, mut touched) =
+                (places.iter().collect::<HashSet<_>>(), self.footprint.touched(binding));
+            let is_stray = |element: &u64| {
+                self.footprint.is_written(binding, *element) && !elements.contains(element)
+            };
+            if let Some((element, touch)) = touched.find(|(element, _)| is_stray(element)) {
+                let fault = self.fault(binding, element, span, touch.invocation);
+                let what = format!(
+                    "writes {}, in a gap of its view",
+                    fault.element.as_deref().unwrap_or_default()
+                );
+                return Err(End::Fault(Fault { what, element: None, ..fault }));
+            }
+        }
+        if contract.bindings[binding].access != Access::Write {
+            return Ok(());
+        }
         let missed = places.iter().find(|&element| !self.footprint.is_written(binding, element));
         match missed {
             Some(element) => Err(End::Fault(self.fault(binding, element, span, [0; 3]))),

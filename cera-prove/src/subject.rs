@@ -71,6 +71,11 @@ impl<'a> Subject<'a> {
             .or_else(|| required.next().map(|it| (**it).clone()))
     }
 
+    /// Whether the shape of this one of the contract's bindings is a strided view.
+    pub fn is_view(&self, binding: usize) -> bool {
+        self.contract.bindings[binding].shape().is_some_and(|shape| shape.strided.is_some())
+    }
+
     /// The block of the params that `global` is, if it is one.
     pub fn block(&self, global: Handle<GlobalVariable>) -> Option<Block> {
         let global = &self.module.global_variables[global];

@@ -20,10 +20,11 @@ use cera_ir::index::{Cond, Poly, Substitution, Terms};
 
 pub use self::coverage::{idle_launch, short_dispatch};
 use crate::launch::Launch;
-use crate::logic::{Context, Logic};
+use crate::logic::{Context, Effort, Logic};
 use crate::subject::Subject;
-use crate::symbolic::trace::Trace;
+use crate::symbolic::trace::{Access, Trace};
 use crate::symbolic::{Analysis, Doubt, Obligation};
+use crate::view::View;
 
 /// What these proofs work with.
 struct Joint<'a, 's> {
@@ -38,6 +39,13 @@ impl<'a, 's> Joint<'a, 's> {
         let Analysis { logic, launch, trace, .. } = analysis;
         chains::chain_divisions(&mut logic.terms, &mut trace.accesses);
         Joint { subject, launch, trace, logic }
+    }
+
+    /// The coordinates of `access`, if it is shown to be to an element of `view`.
+    fn coordinates_in(&mut self, view: &View, access: &Access) -> Option<Vec<Poly>> {
+        let coordinates = view.coordinates(access.index_in(&view.len)?)?;
+        let inside = view.contains(&mut self.logic.terms, &coordinates);
+        self.logic.proves_each(&access.known(), inside, Effort::WideLinear).then_some(coordinates)
     }
 }
 

@@ -199,14 +199,7 @@ impl<'a> Joint<'a, '_> {
         let (global, subject) = (accesses.first()?.global, self.subject);
         let is_apart = subject.binding(global)?.1.access == cera_contract::Access::Write;
         let view = self.launch.view(subject, global).filter(|_| is_apart)?;
-        let all = accesses.iter().map(|access| {
-            // An array in the buffer's head has elements too.
-            let (index, _) = first_index(access).filter(|it| *it.1 == view.len)?;
-            let coordinates = view.coordinates(index)?;
-            let inside = view.contains(&mut self.logic.terms, &coordinates);
-            let is_inside = self.logic.proves_each(&access.known(), inside, Effort::WideLinear);
-            is_inside.then_some(coordinates)
-        });
+        let all = accesses.iter().map(|access| self.coordinates_in(view, access));
         Some((all.collect::<Option<_>>()?, view.axes.iter().map(|it| it.extent.clone()).collect()))
     }
 

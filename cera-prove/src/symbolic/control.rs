@@ -142,6 +142,9 @@ impl Executor<'_, '_> {
         if let Some(result) = wanted {
             self.values[result.index()] = self.typed(result, value);
             self.note_result(horizon, result, kind);
+            if self.is_beyond && !self.probing {
+                self.note_unknowns(horizon, result);
+            }
         }
     }
 

@@ -28,6 +28,7 @@ mod slice;
 mod termination;
 mod texture;
 pub mod trace;
+mod unknowns;
 mod value;
 
 use std::collections::{BTreeSet, HashMap};

@@ -117,6 +117,14 @@ impl Access {
             )
     }
 
+    /// Its first index, if that is into an array of `len` elements.
+    pub fn index_in(&self, len: &Poly) -> Option<&Poly> {
+        match self.steps.iter().find(|step| matches!(step, Step::Element(..)))? {
+            Step::Element(index, extent) if extent == len => Some(index),
+            _ => None,
+        }
+    }
+
     pub fn indices(&self) -> impl Iterator<Item = &Poly> {
         self.steps.iter().filter_map(|step| match step {
             Step::Member(_) => None,
@@ -165,6 +173,14 @@ impl Repetition {
     }
 }
 
+/// All that [a value which the run does not follow](super::unknowns) is computed from.
+#[derive(Clone, Default)]
+pub struct Inputs {
+    pub integers: Vec<Poly>,
+    /// Its loads from buffers that the code writes, each with its indices that are no constants.
+    pub changing: Vec<(Handle<GlobalVariable>, Vec<Poly>)>,
+}
+
 #[derive(Default)]
 pub struct Trace {
     pub accesses: Vec<Access>,
@@ -177,6 +193,8 @@ pub struct Trace {
     pub(super) broadcasts: BTreeSet<Atom>,
     /// Each variable of a loop that has no formula, and what it starts as.
     pub starts: HashMap<Atom, Poly>,
+    /// In a run beyond the dispatch: the free atoms that ops give, with their inputs if those are known.
+    pub unknowns: HashMap<Atom, Option<Inputs>>,
     /// The free atoms that are uniform if all these are.
     pub(super) sources: HashMap<Atom, Vec<Atom>>,
     /// The free atoms that are not uniform.

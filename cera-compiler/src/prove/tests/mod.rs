@@ -2,6 +2,7 @@ mod joint;
 mod mutation;
 mod records;
 mod verdicts;
+mod views;
 
 use std::path::{Path, PathBuf};
 

@@ -20,6 +20,7 @@
 //! through](fixed) one by one.
 
 mod fixed;
+mod gaps;
 mod idle;
 mod short;
 mod tile;
@@ -80,10 +81,18 @@ fn unwritten_in(
 }
 
 impl<'a> Joint<'a, '_> {
-    /// An obligation for each `write` buffer that is not shown to be written whole.
+    /// An obligation for each `write` buffer that is not shown to be written whole, and for each
+    /// view whose [gaps](gaps) are not shown to be left alone.
     pub(super) fn unwritten(&mut self) -> Vec<Obligation> {
         let (subject, mut open) = (self.subject, Vec::new());
         for (index, binding) in subject.contract.bindings.iter().enumerate() {
+            if let Some(stray) = self.stray_store(index) {
+                let is_allowed = stray.is_allowed;
+                open.push(stray);
+                if !is_allowed {
+                    continue;
+                }
+            }
             if binding.access != Declared::Write || binding.buffer().is_none() {
                 continue;
             }

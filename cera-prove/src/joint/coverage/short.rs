@@ -23,7 +23,7 @@ use naga::{GlobalVariable, Handle};
 use super::witness::gets_as_far;
 use crate::joint::Joint;
 use crate::logic::{Context, Effort, Solver};
-use crate::symbolic::trace::{Access, Memory, Repetition};
+use crate::symbolic::trace::{Access, Inputs, Memory, Repetition, Trace};
 use crate::symbolic::{Analysis, Doubt, Obligation, Task};
 
 /// Makes the second run. It leaves open an access for each axis on which the dispatch may be short.
@@ -33,6 +33,19 @@ pub fn short_dispatch<'s>(task: Task, solver: &'s mut Solver) -> Analysis<'s> {
     let (mut joint, mut touched) = (Joint::of(task.subject, &mut beyond), HashMap::new());
     beyond.open = (0..3).flat_map(|axis| joint.short_along(axis, &mut touched)).collect();
     beyond
+}
+
+/// Whether no other work can have changed `inputs`: in each buffer that they are loaded from, that
+/// load and every store have the index of `access`.
+fn is_settled(trace: &Trace, inputs: &Inputs, access: &Access) -> bool {
+    fn moving(access: &Access) -> impl Iterator<Item = &Poly> {
+        access.indices().filter(|index| index.constant().is_none())
+    }
+    inputs.changing.iter().all(|(global, loaded)| {
+        let mut stores =
+            trace.accesses.iter().filter(|it| it.global == *global && it.mode.writes());
+        moving(access).eq(loaded) && stores.all(|store| moving(store).eq(loaded))
+    })
 }
 
 impl<'a> Joint<'a, '_> {
@@ -151,7 +164,7 @@ impl<'a> Joint<'a, '_> {
 
             let mut values: Vec<&Poly> = access.indices().collect();
             // A variable with no formula keeps its atom. That is right if it starts the same, and
-            // so cannot be for one of this loop.
+            // so cannot be for one of this loop. An unknown keeps its own if its inputs are the same.
             let mut atoms: BTreeSet<Atom> =
                 values.iter().flat_map(|it| terms.poly_support(it)).collect();
             let conds = goals.iter().chain(alike.iter().flat_map(|it| it.onward()));
@@ -159,6 +172,14 @@ impl<'a> Joint<'a, '_> {
             let mut kept = BTreeMap::new();
             while let Some(atom) = atoms.pop_last() {
                 kept.extend(trace.moves(atom).then(|| (atom, Poly::from(atom))));
+                if let Some(inputs) = trace.unknowns.get(&atom) {
+                    let Some(inputs) = inputs.as_ref().filter(|it| is_settled(trace, it, access))
+                    else {
+                        return false;
+                    };
+                    atoms.extend(inputs.integers.iter().flat_map(|it| terms.poly_support(it)));
+                    values.extend(&inputs.integers);
+                }
                 let Some(start) = trace.starts.get(&atom) else { continue };
                 if (stride.atoms.start..count).contains(&atom) {
                     return false;
