@@ -1,6 +1,6 @@
 //! What one entry point's IR does: its functions, and how it touches each global.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use naga::valid::{FunctionInfo, GlobalUse};
 use naga::{Expression, Function, GlobalVariable, Handle, Module, Statement, TypeInner};
@@ -27,6 +27,7 @@ pub(super) struct Body<'a> {
     pub info: &'a FunctionInfo,
     /// Its statements in source order, nested ones included.
     pub statements: Vec<(&'a Statement, naga::Span)>,
+    part_stores: HashSet<Handle<Expression>>,
 }
 
 /// How the code touches a global.
@@ -35,6 +36,9 @@ pub(super) struct Touch {
     pub first_write: Option<naga::Span>,
     /// A read that comes before any write.
     pub early_read: Option<naga::Span>,
+    /// Whether it is read, and whether a part of a word is stored, which naga takes as a read.
+    is_read: bool,
+    has_part_stores: bool,
     /// Whether an index into it is computed, so that it may reach anywhere.
     pub is_indexed: bool,
     /// The end of the last bytes that it reads at a fixed place.
@@ -86,6 +90,8 @@ impl<'a> Code<'a> {
             let place = body.place(module, pointer);
             let Expression::GlobalVariable(global) = expressions[place.root] else { return };
             let touch = self.touches.entry(global).or_default();
+            touch.is_read |= reads;
+            touch.has_part_stores |= body.part_stores.contains(&pointer);
             if reads && touch.first_write.is_none() {
                 touch.early_read.get_or_insert(span);
             }
@@ -122,7 +128,7 @@ impl<'a> Code<'a> {
             }
             Statement::CooperativeStore { ref data, .. } => touch(data.pointer, span, false, true),
             Statement::Atomic { pointer, .. } | Statement::ImageAtomic { image: pointer, .. } => {
-                touch(pointer, span, true, true)
+                touch(pointer, span, !body.part_stores.contains(&pointer), true)
             }
             Statement::Call { ref arguments, .. } => {
                 let pointers = arguments
@@ -147,7 +153,9 @@ impl<'a> Code<'a> {
     }
 
     pub fn reads(&self, global: Handle<GlobalVariable>) -> bool {
+        let touch = self.touch(global);
         self.bodies[0].info[global].intersects(GlobalUse::READ | GlobalUse::ATOMIC)
+            && (touch.is_read || !touch.has_part_stores)
     }
 
     pub fn writes(&self, global: Handle<GlobalVariable>) -> bool {
@@ -206,7 +214,12 @@ pub(super) fn slot(global: &GlobalVariable) -> Option<(u32, u32)> {
 
 impl<'a> Body<'a> {
     fn new(function: &'a Function, info: &'a FunctionInfo) -> Self {
-        Body { function, info, statements: ir::statements(&function.body).collect() }
+        Body {
+            part_stores: ir::part_stores(function),
+            function,
+            info,
+            statements: ir::statements(&function.body).collect(),
+        }
     }
 
     pub fn ty(&self, module: &'a Module, expression: Handle<Expression>) -> &'a TypeInner {

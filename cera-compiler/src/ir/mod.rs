@@ -77,6 +77,24 @@ pub(crate) fn statements(block: &Block) -> impl Iterator<Item = (&Statement, Spa
     })
 }
 
+/// The pointers through which `function` stores a part of a word: an `atomicAnd` clears it, and at
+/// once an `atomicOr` sets it. Neither needs the word's old value.
+pub(crate) fn part_stores(function: &Function) -> HashSet<Handle<Expression>> {
+    use naga::AtomicFunction::{And, InclusiveOr};
+    let effects = statements(&function.body).filter(|(it, _)| !matches!(it, Statement::Emit(_)));
+    let updates: Vec<_> = effects
+        .map(|(statement, _)| match *statement {
+            Statement::Atomic { pointer, fun, .. } => Some((fun, pointer)),
+            _ => None,
+        })
+        .collect();
+    let pointers = updates.windows(2).filter_map(|pair| match *pair {
+        [Some((And, cleared)), Some((InclusiveOr, set))] => (cleared == set).then_some(set),
+        _ => None,
+    });
+    pointers.collect()
+}
+
 /// Whether `module` has a print or an assert.
 pub(crate) fn prints(module: &Module) -> bool {
     let mut all = functions(module).flat_map(|function| statements(&function.body));

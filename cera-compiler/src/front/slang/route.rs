@@ -73,7 +73,9 @@ pub(in crate::front) fn compile(
     };
     // The WGSL target hangs on some loops. It otherwise takes about as long as the other.
     let patience = Duration::from_secs(5) + 20 * started.elapsed();
-    if !(options.keeps_locals || is_hlsl(file.path()) || is_renumbered || sets_constant(&spirv))
+    let needs_spirv = is_hlsl(file.path()) || is_renumbered || sets_constant(&spirv);
+    if !options.keeps_locals
+        && !needs_spirv
         && !is_doubtful(&spirv)
         && !guarded(file, || Ok::<_, Diagnostic>(is_lost_in_wgsl(&spirv)))?
         && let Ok(draft) = slangc::compile(file, options, Target::Wgsl, patience)?

@@ -157,8 +157,8 @@ impl Translator<'_> {
             (_, [first, ..]) if let Some((name, kind)) = on_integers(function) => {
                 let read: Vec<Value> =
                     values.iter().map(|it| it.read_as(kind)).collect::<Result<_>>()?;
-                let num = first.ty.num()?.with(kind);
-                num.convert(num.wrap(format!("{name}({})", list(read))), ty.num()?)
+                let held = first.ty.num()?.with(kind).held();
+                held.convert(format_args!("{name}({})", list(read)), ty.num()?)
             }
             _ if let Some(name) = on_vectors(function) => match ty.num()?.len {
                 1 => {

@@ -200,6 +200,7 @@ impl<'a> Translator<'a> {
             Op::SelectionMerge | Op::LoopMerge | Op::AssumeTrueKHR => Ok(()),
             Op::FunctionCall => self.call(operands),
             Op::ExtInst => self.extended(operands),
+            Op::ConvertUToPtr | Op::ConvertPtrToU => Err(refusal::buffer_pointer()),
             _ if self.memory(op, operands)?
                 || self.arithmetic(op, operands)?
                 || self.composite(op, operands)?

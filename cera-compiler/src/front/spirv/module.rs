@@ -7,7 +7,7 @@ use spirv::{
     BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat, Op, StorageClass,
 };
 
-use super::refusal::{Result, damaged, feature};
+use super::refusal::{Result, buffer_pointer, damaged, feature};
 use super::text::{Id, Instruction, string};
 use super::types::{Image, Kind, Length, MatrixLayout, Member, Num, Ty, Type};
 
@@ -216,10 +216,7 @@ impl<'a> Module<'a> {
                 let class = StorageClass::from_u32(class).ok_or_else(damaged)?;
                 Type::Pointer { class, to: self.ty(to)? }
             }
-            (Op::TypePointer | Op::TypeForwardPointer, _) => {
-                return Err(feature("a pointer to a buffer (a `buffer_reference`)")
-                    .help("bind the buffer, and pass an index into it"));
-            }
+            (Op::TypePointer | Op::TypeForwardPointer, _) => return Err(buffer_pointer()),
             (Op::TypeImage, &[texel, dim, depth, arrayed, multisampled, sampled, format, ..]) => {
                 let format = ImageFormat::from_u32(format).ok_or_else(damaged)?;
                 Type::Image(Image {

@@ -31,6 +31,11 @@ pub(super) fn feature(what: impl Into<String>) -> Refusal {
     Refusal { cause: Cause::Feature(what.into()), help: None, line: None }
 }
 
+pub(super) fn buffer_pointer() -> Refusal {
+    feature("a pointer to a buffer (a `buffer_reference`)")
+        .help("bind the buffer, and pass an index into it")
+}
+
 /// Refuses the call that was compiled to `op`.
 pub(super) fn instruction(op: impl std::fmt::Debug) -> Refusal {
     misuse(op, "")

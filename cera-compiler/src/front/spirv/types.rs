@@ -151,7 +151,7 @@ impl Num {
     }
 
     /// The type that holds it.
-    fn held(self) -> Num {
+    pub fn held(self) -> Num {
         if self.is_narrow() { Num { bits: 32, ..self } } else { self }
     }
 

@@ -95,8 +95,10 @@ impl Address {
             1 => write(0, bits),
             _ => {
                 let ((word, bit), mask) = (self.word(0), (1u32 << num.bits) - 1);
-                body.push(format!("atomicAnd(&{word}, ~({mask}u << {bit}));"));
-                body.push(format!("atomicOr(&{word}, {bits} << {bit});"));
+                // By this one pointer `ir::part_stores` knows the two as a store.
+                let word = body.hold(format_args!("&{word}"));
+                body.push(format!("atomicAnd({word}, ~({mask}u << {bit}));"));
+                body.push(format!("atomicOr({word}, {bits} << {bit});"));
             }
         }
     }

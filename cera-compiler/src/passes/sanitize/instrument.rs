@@ -38,6 +38,7 @@ pub(super) struct Instrument<'a, 'b, 'u> {
     info: &'a FunctionInfo,
     is_entry: bool,
     peeks: HashSet<Value>,
+    part_stores: HashSet<Value>,
     /// On a line that allows `bounds`: whether the indices of the access at hand are in range.
     inside: Option<Value>,
 }
@@ -116,8 +117,9 @@ impl Rewrite for Instrument<'_, '_, '_> {
                 self.access(body, pointer, self.atomically(pointer, WRITE, Crowd::Stores, unlocks));
             }
             Statement::Atomic { pointer, fun, result, .. } => {
-                let overwrites =
-                    fun == AtomicFunction::Exchange { compare: None } && result.is_none();
+                let overwrites = fun == AtomicFunction::Exchange { compare: None }
+                    && result.is_none()
+                    || self.part_stores.contains(&pointer);
                 let sharing = Sharing::Among(Crowd::Updates);
                 self.access(body, pointer, Use { reads: !overwrites, writes: true, sharing });
             }
@@ -153,8 +155,8 @@ impl<'a, 'b, 'u> Instrument<'a, 'b, 'u> {
         info: &'a FunctionInfo,
         is_entry: bool,
     ) -> Self {
-        let peeks = atomics::peeks(function);
-        Instrument { shared, function, info, is_entry, peeks, inside: None }
+        let (peeks, part_stores) = (atomics::peeks(function), crate::ir::part_stores(function));
+        Instrument { shared, function, info, is_entry, peeks, part_stores, inside: None }
     }
 
     fn ty(&self, old: Value) -> &'a TypeInner {

@@ -11,6 +11,7 @@ fn without_the_feature_the_error_says_how_to_get_it() {
 
 #[cfg(feature = "glsl")]
 mod with_shaderc {
+    use cera_compiler::internal::driver;
     use cera_compiler::internal::naga::{ArraySize, Expression, Handle, Override, TypeInner};
 
     use super::super::{declared, locals, place, stores};
@@ -59,6 +60,47 @@ void main() {
     }
 
     #[test]
+    fn a_define_sets_a_specialisation_constant_for_the_header_too() {
+        let source = "#version 450
+//   binding 0: y  f32, read-write [ROWS]
+// Dispatch: 1 workgroup
+layout(constant_id = 0) const uint ROWS = 2;
+layout(binding = 0) buffer Y { float y[]; };
+void main() { float kept[ROWS]; kept[ROWS - 1] = y[0]; y[ROWS - 1] = kept[uint(y[0])]; }";
+        let tree = Tree::new(&[("a.comp", source)]);
+        let rows = |value: Option<&str>| {
+            let mut selection = cera_compiler::Selection::default();
+            selection.front.defines.extend(value.map(|it| ("ROWS".to_owned(), it.to_owned())));
+            let kernel = driver::open(&tree.path("a.comp"), &selection);
+            kernel.map(|it| it.contract().definitions[0].value.constant())
+        };
+        assert_eq!((rows(None).unwrap(), rows(Some("0x5u")).unwrap()), (Some(2), Some(5)));
+        for wrong in ["-1", "4294967296", "1.5", "many"] {
+            let error = rows(Some(wrong)).unwrap_err().to_string();
+            assert!(error.contains(&format!("constant `ROWS` as `{wrong}`")), "{error}");
+        }
+    }
+
+    #[test]
+    #[cfg(feature = "prove")]
+    fn a_store_to_a_part_of_a_word_reads_nothing_and_covers_only_that_part() {
+        use cera_compiler::internal::prove::{Property, Verdict, prove};
+
+        let source = "#version 450
+#extension GL_EXT_shader_16bit_storage : require
+//   binding 0: y  u16, write [128]
+// Dispatch: 1 workgroup
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Y { uint16_t y[]; };
+void main() { y[2 * gl_LocalInvocationIndex] = uint16_t(7u); }";
+        let tree = Tree::new(&[("a.comp", source)]);
+        let kernel = driver::open(&tree.path("a.comp"), &Default::default()).unwrap();
+        assert!(kernel.warnings().is_empty(), "{}", kernel.warnings()[0]);
+        let report = prove(&kernel, &Default::default()).unwrap();
+        assert_ne!(report.verdict_on(Property::Coverage), Verdict::Proved);
+    }
+
+    #[test]
     fn errors_point_at_the_source() {
         let tree = Tree::new(&[
             ("a.comp", "#version 450\n#include \"b.glsl\"\nvoid main() {}"),
@@ -72,12 +114,8 @@ void main() {
         let source = "#version 450\n// Dispatch: 1 workgroup\n#extension GL_EXT_nothing : warn\nvoid main() {}";
         let allowed = source.replace("warn", "warn // cera: allow(compiler) it is optional");
         let tree = Tree::new(&[("a.comp", source), ("b.comp", &allowed)]);
-        let warnings = |name| {
-            cera_compiler::internal::driver::open(&tree.path(name), &Default::default())
-                .unwrap()
-                .warnings()
-                .clone()
-        };
+        let warnings =
+            |name| driver::open(&tree.path(name), &Default::default()).unwrap().warnings().clone();
         let [warning] = &warnings("a.comp")[..] else { panic!() };
         assert!(warning.message.contains("GL_EXT_nothing"), "{warning}");
         assert_eq!((place(warning), warnings("b.comp").len()), ("a.comp:3:1".to_owned(), 0));

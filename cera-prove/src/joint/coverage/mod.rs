@@ -37,7 +37,7 @@ use super::stamps::Counts;
 use super::{Joint, digits};
 use crate::logic::{Context, Effort};
 use crate::subject::Subject;
-use crate::symbolic::trace::{Access, Step};
+use crate::symbolic::trace::{Access, Mode, Step};
 use crate::symbolic::{Doubt, Obligation};
 use crate::view::View;
 
@@ -150,6 +150,10 @@ impl<'a> Joint<'a, '_> {
         }
         let is_inside = |it: &&Access| it.steps.iter().zip(&wrappers).all(|(a, b)| a == b);
         let usable = accesses.iter().copied().filter(|it| it.global == global && !it.is_collective);
+        // Scalars that share a word are stored atomically, and each store leaves the rest of it.
+        let share_words = accesses.iter().any(|it| it.mode == Mode::AtomicWrite)
+            && layout.element.scalars().any(|it| it.scalar.size() < 4);
+        let usable = usable.filter(|it| !(share_words && it.mode == Mode::AtomicWrite));
         let usable: Vec<&Access> = usable.filter(is_inside).collect();
 
         let (size, count) = match *ty {

@@ -60,8 +60,10 @@ impl Shadows {
         let mut header = vec![0; word(extents.len(), 0)];
         for (place, extent) in extents.iter().enumerate() {
             let len = sanitized.program.contract.bindings[place].buffer().and_then(|layout| {
-                (extent.size.saturating_sub(layout.head_size().into()))
-                    .checked_div(layout.code_stride?.into())
+                // Code that sees words is given the whole of the last one.
+                let stride = layout.code_stride?;
+                let size = extent.size.next_multiple_of(if stride % 4 == 0 { 4 } else { 1 });
+                size.saturating_sub(layout.head_size().into()).checked_div(stride.into())
             });
             // A buffer too long for these words is refused by the device's limits before it runs.
             header[word(place, state::LEN)] = len.unwrap_or(0) as u32;
