@@ -198,6 +198,29 @@ fn a_header_that_another_variant_would_refuse_is_not_written() {
 }
 
 #[test]
+fn a_struct_may_be_named_like_a_word_of_the_header() {
+    let folder = Folder::new();
+    for (element, params) in [("read", "int8"), ("Q4_0", "texture2"), ("half", "float4")] {
+        let code = format!(
+            "struct {element} {{ v: f32 }} struct {params} {{ n: u32 }}
+@group(0) @binding(0) var<storage, read_write> y: array<{element}>;
+@group(0) @binding(1) var<uniform> size: {params};
+@compute @workgroup_size(1) fn main() {{ for (var i = 0u; i < size.n; i++) {{ y[i].v = 1.0; }} }}"
+        );
+        folder.write("named.wgsl", code);
+        assert!(folder.cera("draft --no-prove named.wgsl", 0).0.contains("write  [n]"));
+    }
+    folder.write(
+        "stated.wgsl",
+        "// binding 0: y q4_0, write [1]\n// Dispatch: 1 workgroup
+struct q4_0 { v: f32 }
+@group(0) @binding(0) var<storage, read_write> y: array<q4_0>;
+@compute @workgroup_size(1) fn main() { y[0].v = 1.0; }",
+    );
+    folder.cera("check --deny-warnings stated.wgsl", 0);
+}
+
+#[test]
 fn a_fault_that_no_header_mends_is_shown_and_nothing_is_written() {
     let folder = Folder::new();
     let code = "@group(0) @binding(0) var<storage, read_write> y: array<u32>;

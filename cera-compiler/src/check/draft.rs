@@ -10,7 +10,8 @@ use super::layout::{self, Contents};
 use super::{check_header, params};
 use crate::Diagnostics;
 use crate::front::{Entry, Unit};
-use crate::header::{Header, limits};
+use crate::header::{Element, Header, limits};
+use crate::source::SourceFile;
 
 /// The contract that the code alone gives, with the access that the entry point makes of each binding.
 pub fn reflect(unit: &Unit, entry: &Entry) -> Result<Contract, Diagnostics> {
@@ -99,7 +100,18 @@ fn params_text(code: &Code<'_>, params: &Params, header: &Header) -> Option<Stri
         other => !super::words::is_one_value(other),
     };
     let scalars = layout::words(&ty, limits::WORDS);
-    Some(if is_words { tuple(&params.fields, &scalars, true) } else { ty.to_string() })
+    Some(match ty {
+        _ if is_words => tuple(&params.fields, &scalars, true),
+        Type::Struct(whole) if !reads_as_struct(&whole.name) => String::new(),
+        ty => ty.to_string(),
+    })
+}
+
+/// Whether a header takes `name` for a struct's, and not for an access or a type of its own.
+fn reads_as_struct(name: &str) -> bool {
+    let header = Header::alone(&SourceFile::new("draft", &format!("// binding 0: x {name}, read")));
+    let stated = header.bindings.first().and_then(|line| line.ty.as_ref());
+    stated.is_some_and(|ty| ty.elements == [Element::Named(name.to_owned())])
 }
 
 /// The tuple for `fields`, among the words at `scalars`. It ends at the last field unless `pad`.
@@ -145,7 +157,9 @@ fn binding_lines(bindings: &[Binding], params: Option<(&Params, String)>) -> Str
     let slot_width = slots.max().unwrap_or(0) + 1;
     let width = rows.iter().map(|(_, name, _)| name.chars().count()).max().unwrap_or(0);
     let lines = rows.iter().map(|&((group, index), ref name, ref rest)| {
-        format!("//   {:slot_width$} {name:width$}  {rest}\n", slot_text(group, index) + ":")
+        let line =
+            format!("//   {:slot_width$} {name:width$}  {rest}", slot_text(group, index) + ":");
+        format!("{}\n", line.trim_end())
     });
     lines.chain([immediates]).collect()
 }
@@ -160,7 +174,9 @@ fn describe(binding: &Binding) -> String {
                 .filter(|_| layout.code_stride == Some(layout.stride))
                 .map_or(layout.element.to_string(), |head| head.name.clone());
             // The header would read `array<f32, 4>` as a buffer of `f32`.
-            let ty = if matches!(layout.element, Type::Array { .. }) {
+            let is_struct = layout.head.is_some() || matches!(layout.element, Type::Struct(_));
+            let is_misread = is_struct && !reads_as_struct(&ty);
+            let ty = if is_misread || matches!(layout.element, Type::Array { .. }) {
                 String::new()
             } else {
                 ty + ", "
