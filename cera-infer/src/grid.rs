@@ -308,7 +308,7 @@ impl Finder<'_> {
         let unit = if counts_invocations && !uses.is_empty() { size } else { 1.into() };
 
         // `id / (a*b)` is the slowest of several digits, and only that one lacks an end.
-        let atoms = uses.iter().flat_map(|it| algebra.terms.poly_support(&it.index));
+        let atoms = polys.iter().flat_map(Poly::atoms);
         let slowest = atoms.filter_map(|atom| match algebra.terms.definition(atom) {
             Definition::Quotient(a, b) if b.constant().is_none() && algebra.all_fixed(b) => {
                 (self.stride(a)? == unit && is_zero(&algebra.split(a).0)).then(|| (atom, b.clone()))

@@ -221,6 +221,24 @@ struct q4_0 { v: f32 }
 }
 
 #[test]
+fn entry_points_may_each_have_uniforms_of_one_name() {
+    let folder = Folder::new();
+    let entry = |name: &str| {
+        format!(
+            "[shader(\"compute\")] [numthreads(4, 1, 1)]
+void {name}(uint id : SV_DispatchThreadID, ConstantBuffer<Run> a, ConstantBuffer<Run> b, RWStructuredBuffer<float> y) {{
+    if (id < a.n) y[b.n + id] = 1;
+}}\n"
+        )
+    };
+    let entries = ["one", "two", "three", "four"].map(entry).concat();
+    folder.write("four.slang", format!("struct Run {{ uint n; }}\n{entries}"));
+    folder.cera("draft --write --no-prove four.slang", 0);
+    let text = String::from_utf8(folder.read("four.slang").unwrap()).unwrap();
+    assert_eq!(text.matches("write  [a.n] from b.n").count(), 4, "{text}");
+}
+
+#[test]
 fn a_fault_that_no_header_mends_is_shown_and_nothing_is_written() {
     let folder = Folder::new();
     let code = "@group(0) @binding(0) var<storage, read_write> y: array<u32>;

@@ -82,6 +82,11 @@ pub(super) fn named(code: &Code<'_>, header: &Header) -> Vec<Uniform> {
         })
     };
     let mut uniforms: Vec<_> = code.module.global_variables.iter().filter_map(uniform).collect();
+    // Entry points may each have a parameter of one name. This one's own is meant, or else the first.
+    uniforms.sort_by_key(|it| (it.name.clone(), !used.contains(&(it.slot, it.global)), it.slot));
+    uniforms.dedup_by(|later, first| {
+        later.name == first.name && !used.contains(&(later.slot, later.global))
+    });
     uniforms.sort_by_key(|uniform| uniform.slot);
     uniforms.dedup_by_key(|uniform| uniform.slot);
     uniforms
