@@ -103,10 +103,18 @@ impl<'a> Checker<'a> {
     /// Reports lines that the code has no binding for, and names given twice.
     fn check_lines(&mut self) {
         let (unit, lines) = (self.code.unit, &self.header.bindings);
+        // Each entry point of Slang can have a parameter of one name.
+        let code = self.code;
+        let is_anothers = |line: &BindingLine| {
+            let here = Some((line.group, line.index));
+            code.globals().all(|(_, global)| slot(global) != here)
+                && (unit.declared.iter())
+                    .any(|it| Some((it.group, it.index)) == here && it.name == line.name)
+        };
         for (position, line) in lines.iter().enumerate() {
-            if let Some(first) = lines[..position]
-                .iter()
-                .find(|first| first.name == line.name && !line.name.is_empty())
+            if let Some(first) = lines[..position].iter().find(|first| {
+                first.name == line.name && !line.name.is_empty() && !is_anothers(first)
+            }) && !is_anothers(line)
             {
                 self.refuse(header::twice(
                     &format!("the name `{}`", line.name),

@@ -121,3 +121,18 @@ void main(uint3 id : SV_DispatchThreadID) {
     let lines = accesses.map(|it| unit.line_map.locate(expressions.get_span(it.0)).unwrap().line());
     assert_eq!(lines.collect::<Vec<_>>(), [8, 10, 13, 15]);
 }
+
+#[test]
+fn two_entry_points_each_have_a_parameter_of_one_name() {
+    let source = "//   binding 0: y  u32, write [1]
+//   binding 1: y  u32, write [1]
+
+[numthreads(1, 1, 1)] void one(RWStructuredBuffer<uint> y) { y[0] = 1; }
+[numthreads(1, 1, 1)] void two(RWStructuredBuffer<uint> y) { y[0] = 2; }";
+    let tree = Tree::new(&[("a.slang", source)]);
+    let selection =
+        cera_compiler::Selection { entry: Some("two".to_owned()), ..Default::default() };
+    let kernel = cera_compiler::internal::driver::open(&tree.path("a.slang"), &selection).unwrap();
+    let [binding] = &kernel.contract().bindings[..] else { panic!() };
+    assert_eq!((binding.index, binding.name.as_str()), (1, "y"));
+}
