@@ -124,6 +124,8 @@ impl Draft {
         let mut bytes = bytes.to_vec();
         for Block { entry, line, text } in blocks {
             let text = match (entry, line) {
+                // The file's first comment would count for all its entry points.
+                (Some(_), 0) => format!("// Each entry point has its own header.\n\n{text}"),
                 (Some(_), _) => text.clone(),
                 (None, 0) => format!("{text}\n"),
                 (None, _) => format!("//\n{text}"),
