@@ -131,20 +131,30 @@ impl Finder<'_> {
             return (count, limits.iter().all(Option::is_some));
         }
         let of_loads: Vec<Poly> = counts(false).collect::<Option<_>>().unwrap_or_default();
-        let hints: [&dyn Fn(&mut Self) -> Option<Poly>; 4] = [
-            &|it| it.greatest(of_loads.clone()),
-            &|it| it.by_texture(&uses),
-            &|it| it.by_stride(&uses),
-            &|it| it.by_clamp(&uses),
-        ];
-        for hint in hints.into_iter().take(if self.guesses { 4 } else { 0 }) {
-            let exact = self.model.algebra.exact.len();
-            if let Some(count) = hint(self).filter(|count| self.reaches_all(&uses, count)) {
+        if self.guesses {
+            let hinted = (self.tried(&uses, |it| it.greatest(of_loads)))
+                .or_else(|| self.tried(&uses, |it| it.by_texture(&uses)))
+                .or_else(|| self.tried(&uses, |it| it.by_stride(&uses)))
+                .or_else(|| self.tried(&uses, |it| it.by_clamp(&uses)));
+            if let Some(count) = hinted {
                 return (count, false);
             }
-            self.model.algebra.exact.truncate(exact);
         }
         (self.undetermined(&uses), false)
+    }
+
+    /// The count that `hint` gives, unless some code would then never run.
+    fn tried(
+        &mut self,
+        uses: &[Use],
+        hint: impl FnOnce(&mut Self) -> Option<Poly>,
+    ) -> Option<Poly> {
+        let exact = self.model.algebra.exact.len();
+        let count = hint(self).filter(|count| self.reaches_all(uses, count));
+        if count.is_none() {
+            self.model.algebra.exact.truncate(exact);
+        }
+        count
     }
 
     /// Whether no use waits for an id of `count` or more.
