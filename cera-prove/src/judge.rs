@@ -171,6 +171,9 @@ fn reason(open: &Obligation, is_spent: bool) -> String {
     match (&open.doubt, open.site.property) {
         (Some(Doubt::NoLength(name)), _) => format!("the header states no length for {name}"),
         (Some(Doubt::NoShape(name)), _) => format!("the header states no shape for {name}"),
+        (Some(Doubt::SharedWord(name)), _) => {
+            format!("two invocations may use one word of {name}, whose parts are not told apart")
+        }
         (Some(Doubt::Needs(other)), _) => format!("it rests on `{other}`, which is not proved"),
         (Some(Doubt::Data), Property::Division) => "the divisor depends on data".to_owned(),
         (Some(Doubt::Data), Property::Termination) => "the loop's exit depends on data".to_owned(),

@@ -19,7 +19,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use cera_contract::Property;
+use cera_contract::{Binding, BufferLayout, Property};
 use cera_interp::Site;
 use cera_ir::index::{Atom, Cond, Definition, Poly, Range, Substitution, Terms};
 
@@ -59,6 +59,13 @@ struct Column {
 /// Whether a barrier may be what keeps `access` from a race.
 pub fn is_ordered(access: &Access) -> bool {
     access.origins.iter().any(|it| it.0 != Origin::Start)
+}
+
+/// Whether scalars of `binding` share words, and `accesses` store them by atomic updates of those.
+pub(super) fn shares_words(binding: &Binding, accesses: &[&Access]) -> bool {
+    let is_narrow = |it: &BufferLayout| it.element.scalars().any(|it| it.scalar.size() < 4);
+    accesses.iter().any(|it| it.mode == Mode::AtomicWrite)
+        && binding.buffer().is_some_and(is_narrow)
 }
 
 fn first_index(access: &Access) -> Option<(&Poly, &Poly)> {
@@ -132,11 +139,15 @@ impl<'a> Joint<'a, '_> {
             if self.is_shared_out(accesses) == Some(true) {
                 continue;
             }
+            // A store to a part of a word is made of atomic updates, but races as any store does.
+            let binding = self.subject.binding(accesses[0].global).map(|it| it.1);
+            let narrow = binding.filter(|it| shares_words(it, accesses)).map(|it| &it.name);
             let rows = self.rows(accesses);
             let pairs = (0..rows.len()).flat_map(|b| (0..=b).map(move |a| (a, b)));
             for (a, b) in pairs.map(|(a, b)| (&rows[a], &rows[b])) {
                 let open = match (a.access.mode, b.access.mode) {
                     (Mode::Write, _) | (_, Mode::Write) => &mut races,
+                    (a, b) if narrow.is_some() && (a.writes() || b.writes()) => &mut races,
                     (a, b) if a.writes() != b.writes() => &mut unfenced,
                     _ => continue,
                 };
@@ -147,7 +158,9 @@ impl<'a> Joint<'a, '_> {
                 let is_enough = open.iter().filter(|it| !it.is_allowed).count() >= MOST_FAILURES;
                 if !(open.iter().any(is_known) || is_enough && !is_allowed) {
                     let clash = self.clash(a, b, &mut twins);
-                    open.extend(clash.map(|it| Obligation { is_allowed, ..it }));
+                    let shared = narrow.cloned().map(Doubt::SharedWord);
+                    let doubt = |it: &Obligation| shared.or(it.doubt.clone());
+                    open.extend(clash.map(|it| Obligation { is_allowed, doubt: doubt(&it), ..it }));
                 }
             }
         }

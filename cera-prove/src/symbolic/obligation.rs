@@ -20,6 +20,8 @@ pub enum Doubt {
     NoLength(String),
     /// Nor has the texture of this name a stated size.
     NoShape(String),
+    /// Two invocations may use one word of this buffer, whose parts are not told apart.
+    SharedWord(String),
     /// It rests on another property, which is not proved.
     Needs(Property),
 }

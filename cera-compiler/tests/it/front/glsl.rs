@@ -98,6 +98,12 @@ void main() { y[2 * gl_LocalInvocationIndex] = uint16_t(7u); }";
         assert!(kernel.warnings().is_empty(), "{}", kernel.warnings()[0]);
         let report = prove(&kernel, &Default::default()).unwrap();
         assert_ne!(report.verdict_on(Property::Coverage), Verdict::Proved);
+        assert_eq!(report.verdict_on(Property::Races), Verdict::Proved);
+
+        let tree = Tree::new(&[("a.comp", &source.replace("2 * gl_LocalInvocationIndex", "0"))]);
+        let kernel = driver::open(&tree.path("a.comp"), &Default::default()).unwrap();
+        let report = prove(&kernel, &Default::default()).unwrap();
+        assert_eq!(report.verdict_on(Property::Races), Verdict::Unknown);
     }
 
     #[test]

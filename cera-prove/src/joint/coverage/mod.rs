@@ -151,8 +151,8 @@ impl<'a> Joint<'a, '_> {
         let is_inside = |it: &&Access| it.steps.iter().zip(&wrappers).all(|(a, b)| a == b);
         let usable = accesses.iter().copied().filter(|it| it.global == global && !it.is_collective);
         // Scalars that share a word are stored atomically, and each store leaves the rest of it.
-        let share_words = accesses.iter().any(|it| it.mode == Mode::AtomicWrite)
-            && layout.element.scalars().any(|it| it.scalar.size() < 4);
+        let share_words =
+            super::races::shares_words(&self.subject.contract.bindings[binding], accesses);
         let usable = usable.filter(|it| !(share_words && it.mode == Mode::AtomicWrite));
         let usable: Vec<&Access> = usable.filter(is_inside).collect();
 
