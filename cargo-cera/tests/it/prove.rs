@@ -136,6 +136,7 @@ fn a_folder_is_judged_to_its_end() {
     let several = json(&["prove", "pick.wgsl", "a.wgsl", "--json"]);
     assert_eq!((&several["verdict"], &several["proved"]), (&json!("refuted"), &json!(1)));
     assert_eq!(several["kernels"][1]["variant"], "wild");
+    assert_eq!(several.get("allowed"), None);
     let one = json(&["prove", "pick.wgsl", "--json"]);
     assert_eq!(
         (&one["verdict"], &one["variants"][0]["findings"][0]["line"]),

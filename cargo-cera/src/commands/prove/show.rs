@@ -65,12 +65,13 @@ pub(super) fn json(judged: &[(&Case, Report)], failures: usize, is_one_file: boo
     }
     let worst = judged.iter().map(|(_, report)| report.verdict());
     let Tally { proved, allowed, unknown, refuted, not_judged, .. } = tally(judged, failures);
-    json!({
-        "verdict": worst.chain((failures > 0).then_some(Verdict::Unknown)).max(),
-        "kernels": kernels.collect::<Vec<_>>(),
-        "proved": proved, "allowed": allowed, "unknown": unknown, "refuted": refuted,
-        "not_judged": not_judged,
-    })
+    let verdict = worst.chain((failures > 0).then_some(Verdict::Unknown)).max();
+    let mut all = json!({ "verdict": verdict, "kernels": kernels.collect::<Vec<_>>() });
+    let names = ["proved", "allowed", "unknown", "refuted", "not_judged"];
+    // A script that looks for a verdict's word must find it only where some kernel has it.
+    let counts = names.into_iter().zip([proved, allowed, unknown, refuted, not_judged]);
+    counts.filter(|it| it.1 > 0).for_each(|(name, count)| all[name] = count.into());
+    all
 }
 
 fn object<T: Copy + Into<i128>>(pairs: &[(String, T)]) -> Map<String, Value> {
