@@ -212,13 +212,14 @@ impl Finder<'_> {
                 matches!(digit[..], [atom] if atom != self.id
                     && matches!(algebra.role(atom), Some(Role::Group(_) | Role::Lap)))
             });
-            // Another id with the same stride is one more term of a sum, and no larger digit.
+            // Of two ids with one stride, the later follows a whole workgroup, or else both are
+            // terms of a sum.
+            let is_wide = self.model.size[self.axis] != 1.into();
+            let follows = |digit: &[Atom]| {
+                has(digit, &Role::Lap) || is_wide && has(digit, &Role::Group(self.axis + 1))
+            };
             let shares = larger.filter_map(|(digit, stride)| {
-                quotient(stride, by).filter(|it| {
-                    *it != 1.into()
-                        || by.constant() != Some(1)
-                        || has(digit, &Role::Lap) && self.model.size[self.axis] == 1.into()
-                })
+                quotient(stride, by).filter(|it| *it != 1.into() || follows(digit))
             });
             let share = shares.reduce(|a, b| if algebra.at_most(&a, &b) { a } else { b });
             // Nobody trims the grid for a stencil's edge.

@@ -1,6 +1,6 @@
 //! Infers from a kernel's table of accesses what its header would say.
 //!
-//! `model` reads the table, `grid` finds the dispatch, `reach` how far each index goes, and `shape`
+//! `read` makes a `model` of the table, `grid` finds the dispatch, `reach` how far each index goes, and `shape`
 //! one shape for each buffer. `requires` has what those rest on, and `spell` writes it all down.
 //!
 //! The result is a guess: it supposes that nothing wraps, and compares sizes by trying a few. The
@@ -14,12 +14,15 @@ mod algebra;
 mod bindings;
 mod condition;
 mod grid;
+mod idioms;
 mod model;
 mod names;
 mod reach;
+mod read;
 mod requires;
 mod shape;
 mod spell;
+mod symbols;
 
 use cera_contract::{Access, Assumption, Contract, Definition, Expr, Op, Property, Shape};
 use cera_ir::Nest;
@@ -97,7 +100,7 @@ pub struct Setting<'a> {
 pub fn infer(nest: &Nest, contract: &Contract, setting: Setting) -> Inferred {
     let Setting { reserved, group_name, guesses } = setting;
     let _span = tracing::info_span!("infer", kernel = contract.name).entered();
-    let (mut model, mut names) = (Model::of(nest, contract), Names::new(contract, reserved));
+    let (mut model, mut names) = (read::read(nest, contract), Names::new(contract, reserved));
     names.name_measured(&mut model);
     let grid = grid::infer(&mut model, &mut names, group_name, guesses);
     let reached = bindings::reach(&mut model, &mut names, contract, &grid);

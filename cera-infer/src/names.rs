@@ -139,7 +139,9 @@ pub fn counts_of(name: &str) -> Vec<String> {
     {
         return Vec::new();
     }
-    if stem.len() < 3 || stem.ends_with(|c: char| c.is_ascii_digit()) {
+    if stem.rsplit('_').next().is_some_and(|word| word.len() < 3)
+        || stem.ends_with(|c: char| c.is_ascii_digit())
+    {
         return vec![format!("n_{stem}")];
     }
     let is_hissed = ["s", "x", "ch", "sh"].iter().any(|end| stem.ends_with(end));

@@ -215,6 +215,7 @@ impl Shaper<'_> {
     /// The axes, slowest first, with as much of the offset as belongs to them, and the rest of it.
     fn normal(&self, layout: &Layout) -> (Vec<Axis>, Poly) {
         let (mut axes, mut from) = (layout.axes.clone(), layout.offset.clone());
+        axes.iter_mut().for_each(|axis| axis.stride = self.algebra.tidy(&axis.stride));
         if axes.iter().all(|axis| axis.stride != 1.into()) {
             axes.push(Axis { stride: 1.into(), most: 0.into(), falls: false });
         }
