@@ -93,7 +93,7 @@ impl Judge<'_> {
                 faults.map(|it| Diagnostic { severity: Severity::Error, ..it }).collect();
             let last = errors.pop().expect("something stands in the way");
             errors.push(last.help(format!("no header was found that rules this out; the best was\n{}", text.trim_end())).help(
-                "mend the code, or end that line with `// cera: allow(PROPERTY) REASON` if it is meant",
+                "correct that header by hand, or mend the code, or end its line with `// cera: allow(PROPERTY) REASON`",
             ));
             return Err(errors.into_iter().collect());
         }

@@ -45,8 +45,7 @@ struct Block {
 
 impl Draft {
     pub fn of(path: &Path, compile: &Compile, request: Request) -> Result<Draft, Diagnostics> {
-        let (options, variant) = (compile.options(path)?, compile.variant.as_deref());
-        let shader = Shader::open(path, variant, &options)?;
+        let (shader, compile) = &open(path, compile)?;
         let (unit, mut entries) = (shader.unit(), Vec::<&Entry>::new());
         match (compile.entry.as_deref(), &unit.entries[..]) {
             (None, all @ [_, ..]) => entries.extend(all),
@@ -134,6 +133,21 @@ impl Draft {
             bytes.splice(at..at, encode(&text.replace('\n', line_end.unwrap_or("\n"))));
         }
         bytes
+    }
+}
+
+/// The shader and its flags. One that only compiles under its variants is taken in the first.
+fn open(path: &Path, compile: &Compile) -> Result<(Shader, Compile), Diagnostics> {
+    let (file, options) = (SourceFile::read(path)?, compile.options(path)?);
+    let errors = match Shader::compile(&file, compile.variant.as_deref(), &options) {
+        Ok(shader) => return Ok((shader, compile.clone())),
+        Err(errors) => errors,
+    };
+    let variants = Variants::of(&file)?;
+    let first = variants.all(&options)?.into_iter().find_map(|it| it.name);
+    match first.filter(|_| compile.variant.is_none() && variants.excuses(None, &options, &errors)) {
+        Some(name) => open(path, &Compile { variant: Some(name), ..compile.clone() }),
+        None => Err(errors),
     }
 }
 

@@ -195,6 +195,10 @@ fn a_header_that_another_variant_would_refuse_is_not_written() {
     folder.write("lanes.wgsl", code);
     folder.refuses("draft --write --variant LANES=4 lanes.wgsl", "does not fit the variant");
     assert_eq!(folder.read("lanes.wgsl").unwrap(), code.as_bytes());
+    // A file that needs a variant is drafted in its first.
+    folder.write("lanes.wgsl", code.replace("Variants: LANES = 4 | 8", "Variant: few = LANES=4"));
+    folder.cera("draft --write lanes.wgsl", 0);
+    folder.cera("check --deny-warnings lanes.wgsl", 0);
 }
 
 #[test]

@@ -92,7 +92,9 @@ fn params_text(code: &Code<'_>, params: &Params, header: &Header) -> Option<Stri
             Type::Array { element: Box::new(element), len: params.size / stride, stride }
         }
     };
-    while let Some(inner @ (Type::Struct(_) | Type::Array { .. })) = layout::sole_member(&ty) {
+    while let Some(inner @ (Type::Struct(_) | Type::Array { .. })) = layout::sole_member(&ty)
+        && !matches!(&ty, Type::Struct(whole) if whole.fields == params.fields)
+    {
         ty = inner.clone();
     }
     let is_words = match &ty {
