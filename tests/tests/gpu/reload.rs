@@ -209,8 +209,8 @@ fn a_launcher_knows_its_own_files_and_reloading_is_off_unless_asked_for() -> Res
 fn an_import_is_followed_before_it_exists_and_to_a_file_that_hides_it() -> Result<()> {
     let bench = Bench::new()?;
     fs::create_dir(bench.folder.path().join("lib")).unwrap();
-    let text = AFFINE.replace(BIAS, "+ package::lib::bias::BIAS;");
-    assert!(bench.edit(&text).unwrap().contains("package::lib::bias"));
+    let text = AFFINE.replace(BIAS, "+ super::lib::bias::BIAS;");
+    assert!(bench.edit(&text).unwrap().contains("super::lib::bias"));
     for (name, bias) in [("lib/bias.wgsl", 3.0), ("lib/bias.wgsl", 4.0), ("lib/bias.wesl", 5.0)] {
         bench.save(name, &format!("const BIAS = {bias:?};"));
         assert_eq!((bench.report(), bench.run()?), (None, 20.0 + bias));
