@@ -81,7 +81,7 @@ impl Speller<'_> {
         // A compiler's temporaries start with an underscore, or are `v` and a number.
         let is_users = |name: &str| {
             name.starts_with(char::is_alphabetic)
-                && !name.strip_prefix('v').is_some_and(|it| it.parse::<u32>().is_ok())
+                && name.strip_prefix('v').is_none_or(|it| it.parse::<u32>().is_err())
                 && name.chars().all(|c| c == '_' || c.is_alphanumeric())
         };
         let mut locals = self.locals.iter().filter(|it| it.0 == *poly && is_users(&it.1));

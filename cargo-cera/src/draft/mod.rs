@@ -64,7 +64,7 @@ impl Draft {
             Draft { kernels: entries.len(), warnings: Default::default(), blocks: Vec::new() };
         let mut contracts = Vec::new();
         for &entry in &entries {
-            let settled = settle(&shader, entry, request.proves)?;
+            let settled = settle(shader, entry, request.proves)?;
             let line = header::line_above(unit, entry);
             let block = Block { entry: Some(entry.name.clone()), line, text: settled.text };
             draft.blocks.push(block);
