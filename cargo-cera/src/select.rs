@@ -93,6 +93,14 @@ impl Compile {
         opened.is_some_and(|(file, options)| !is_kernel(&file, &options))
     }
 
+    /// The entry point that the flags name, or else all of them.
+    pub fn entries<'a>(&self, shader: &'a Shader) -> Result<&'a [front::Entry], Diagnostics> {
+        Ok(match (self.entry.as_deref(), &shader.unit().entries[..]) {
+            (None, all @ [_, ..]) => all,
+            (name, _) => std::slice::from_ref(shader.entry(name)?),
+        })
+    }
+
     /// Shows `visit` each entry point of a file that the flags leave, with its variant's name. If
     /// they name no variant, that is the file as it stands, or with `all_variants` all that a
     /// build takes.
@@ -104,10 +112,7 @@ impl Compile {
     ) -> Result<(), Diagnostics> {
         let (file, options) = (self.overlay.read(path)?, self.options(path)?);
         let mut each_entry = |shader: Shader, variant: Option<&str>| {
-            let entries = match (self.entry.as_deref(), &shader.unit().entries[..]) {
-                (None, all @ [_, ..]) => all,
-                (name, _) => std::slice::from_ref(shader.entry(name)?),
-            };
+            let entries = self.entries(&shader)?;
             entries.iter().for_each(|entry| visit(&shader, entry, variant));
             Ok(())
         };

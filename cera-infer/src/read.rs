@@ -53,7 +53,10 @@ pub fn read(nest: &Nest, contract: &Contract) -> Model {
 
 /// The place among the contract's bindings of a variable.
 fn place_of(nest: &Nest, contract: &Contract, root: VariableId) -> Option<usize> {
-    let slot = nest.slot(nest[root].global)?;
+    place_at(contract, nest.slot(nest[root].global)?)
+}
+
+fn place_at(contract: &Contract, slot: (u32, u32)) -> Option<usize> {
     contract.bindings.iter().position(|it| (it.group, it.index) == slot)
 }
 
@@ -164,8 +167,7 @@ impl Reader<'_> {
 
     fn texture(&self, value: Value) -> Option<usize> {
         let Def::Resource(global) = self.nest[value].def else { return None };
-        let slot = self.nest.slot(Some(global))?;
-        self.contract.bindings.iter().position(|it| (it.group, it.index) == slot)
+        place_at(self.contract, self.nest.slot(Some(global))?)
     }
 
     fn facts(&mut self, guard: &[Cond]) -> Vec<Poly> {

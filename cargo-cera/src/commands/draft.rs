@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use cera_compiler::Diagnostics;
 
 use crate::draft::{self, Draft};
 use crate::report::{Reporter, count, output, progress};
@@ -41,10 +40,7 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
     for path in &files {
         match write(path, &compile, request, reporter) {
             Ok(kernels) => written += kernels,
-            Err(error) => match error.downcast::<Diagnostics>() {
-                Ok(errors) => reporter.findings(&errors),
-                Err(other) => reporter.failure(other),
-            },
+            Err(error) => reporter.failure(error),
         }
         bar.inc(1);
     }

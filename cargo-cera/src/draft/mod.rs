@@ -30,7 +30,7 @@ pub struct Request {
 pub struct Draft {
     /// How many kernels they are for.
     pub kernels: usize,
-    /// What could not be inferred, and the faults that no header mends.
+    /// What could not be inferred, and what was guessed.
     pub warnings: Diagnostics,
     blocks: Vec<Block>,
 }
@@ -46,19 +46,15 @@ struct Block {
 impl Draft {
     pub fn of(path: &Path, compile: &Compile, request: Request) -> Result<Draft, Diagnostics> {
         let (shader, compile) = &open(path, compile)?;
-        let (unit, mut entries) = (shader.unit(), Vec::<&Entry>::new());
-        match (compile.entry.as_deref(), &unit.entries[..]) {
-            (None, all @ [_, ..]) => entries.extend(all),
-            (name, _) => entries.push(shader.entry(name)?),
-        }
+        let (unit, mut entries) = (shader.unit(), Vec::from_iter(compile.entries(shader)?));
         let is_bare = |entry: &&Entry| {
             check::check(unit, entry)
                 .diagnostics
                 .iter()
                 .any(|it| it.name == Some(Warning::NoHeader))
         };
-        let are_bare = entries.iter().all(is_bare);
         entries.retain(|entry| !request.keeps_headers || is_bare(entry));
+        let are_bare = request.keeps_headers || entries.iter().all(is_bare);
 
         let mut draft =
             Draft { kernels: entries.len(), warnings: Default::default(), blocks: Vec::new() };
@@ -77,7 +73,7 @@ impl Draft {
             draft.blocks.truncate(1);
             (draft.blocks[0].entry, draft.blocks[0].line) = (None, opening_lines(&unit.file));
         }
-        if draft.blocks.is_empty() || !(are_bare || request.keeps_headers) {
+        if draft.blocks.is_empty() || !are_bare {
             return Ok(draft);
         }
 
