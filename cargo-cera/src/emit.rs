@@ -49,7 +49,7 @@ impl<'a> Emitter<'a> {
             (kernel.contract(), Arguments::new(kernel.contract(), settings)?);
         let shape = ask(&kernel, &arguments, |it| it.shape(&arguments.bytes))
             .with_context(|| format!("cannot schedule {}", contract.name))?;
-        let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
+        let unset = arguments.unset();
         let scope = Scope::partial(contract, &arguments.bytes, &[], &unset);
         if let Some(error) = scope.unmet_requirement() {
             bail!(Diagnostic::error(error.to_string()));

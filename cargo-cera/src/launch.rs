@@ -59,7 +59,7 @@ impl Launch {
         check_names(contract, "--in", &args.inputs)?;
         check_names(contract, "--len", &args.lens)?;
         check_names(contract, "--size", &args.sizes)?;
-        let is_short = !Arguments::new(contract, &args.selection.set)?.unset.is_empty();
+        let is_short = !Arguments::new(contract, &args.selection.set)?.unset().is_empty();
         let sources = contract.bindings.iter().map(|it| Source::open(args, &compiled, it));
         let sources: Vec<_> = sources.collect::<Result<_>>()?;
         // Given all values, a file that does not suit is refused later, with the shape that it needs.
@@ -70,7 +70,7 @@ impl Launch {
         let extents: Vec<_> = extents.collect::<Result<_>>()?;
         let settings = sizes::solve(contract, &args.selection.set, &extents)?;
         let given = Arguments::new(contract, &settings)?;
-        let (mut arguments, unset) = (given.bytes.clone(), &given.missing);
+        let (mut arguments, unset) = (given.bytes.clone(), given.missing());
         reporter.findings(&given.unused);
         if !unset.is_empty() {
             let flags: Vec<String> = unset.iter().map(|name| format!("--set {name}=…")).collect();

@@ -7,10 +7,8 @@ use cera_contract::{ArgumentKind, Contract, Scalar};
 /// An argument block, and what `--set` left out of it.
 pub struct Arguments {
     pub bytes: Vec<u8>,
-    /// The arguments that have no value.
-    pub unset: Vec<String>,
-    /// The same, but of an argument that is set in part, each scalar that is not: `goal.first`.
-    pub missing: Vec<String>,
+    /// Each argument that lacks a value, with the names by which to set what it lacks.
+    open: Vec<(String, Vec<String>)>,
     /// A warning for each `--set` that the kernel has no use for.
     pub unused: Vec<Diagnostic>,
     /// Each integer that `--set` gave, by its full name.
@@ -74,15 +72,29 @@ impl Arguments {
             }
         }
 
-        let (mut unset, mut missing) = (Vec::new(), Vec::new());
+        let mut open = Vec::new();
         for own in slots.chunk_by(|a, b| a.argument == b.argument) {
             let name = &arguments[own[0].argument].field.name;
-            let open: Vec<_> =
+            let parts: Vec<_> =
                 own.iter().filter(|it| !it.given).map(|it| it.path.clone()).collect();
-            unset.extend((!open.is_empty()).then(|| name.clone()));
-            missing.extend(if open.len() == own.len() { vec![name.clone()] } else { open });
+            match parts.len() {
+                0 => {}
+                all if all == own.len() => open.push((name.clone(), vec![name.clone()])),
+                _ => open.push((name.clone(), parts)),
+            }
         }
-        Ok(Arguments { bytes, unset, missing, unused, integers })
+        Ok(Arguments { bytes, open, unused, integers })
+    }
+
+    /// The arguments that have no value, or only a part of one.
+    pub fn unset(&self) -> Vec<&str> {
+        self.open.iter().map(|it| it.0.as_str()).collect()
+    }
+
+    /// The same, but of an argument that is set in part, each scalar that is not: `goal.first`.
+    #[cfg(feature = "gpu")]
+    pub fn missing(&self) -> Vec<&str> {
+        self.open.iter().flat_map(|it| &it.1).map(String::as_str).collect()
     }
 }
 

@@ -46,7 +46,7 @@ pub fn solve(
         settings.iter().cloned().chain(values).collect::<Vec<_>>()
     };
     // Solving checks every axis, which takes every value. The caller reports those that are missing.
-    if !solved.is_empty() && Arguments::new(contract, &with(&bytes))?.unset.is_empty() {
+    if !solved.is_empty() && Arguments::new(contract, &with(&bytes))?.unset().is_empty() {
         solver
             .solve(contract, &given, &mut bytes)
             .map_err(|it| Diagnostic::error(it.to_string()))?;

@@ -54,7 +54,7 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
 
     let arguments = Arguments::new(contract, &args.selection.set)?;
     reporter.findings(&arguments.unused);
-    let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
+    let unset = arguments.unset();
     let scope = Scope::partial(contract, &arguments.bytes, &[], &unset);
     let values = Values::new(contract, &scope);
     reporter.findings(&values.refusals);
@@ -79,7 +79,7 @@ pub fn run(args: &Args, reporter: &mut Reporter) -> Result<()> {
 /// The contract with nothing set, and the fast path of a `kernel` that has passed its check.
 pub(super) fn describe(contract: &Contract, kernel: Option<&CheckedKernel>) -> Result<String> {
     let arguments = Arguments::new(contract, &[])?;
-    let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
+    let unset = arguments.unset();
     let scope = Scope::partial(contract, &arguments.bytes, &[], &unset);
     let mut text = to_text(contract, &scope, &Values::new(contract, &scope))?;
     list(&mut text, "fast path", kernel.into_iter().flat_map(fast_path))?;
@@ -108,7 +108,7 @@ fn print_schedule(
         (kernel.contract(), Arguments::new(kernel.contract(), &args.selection.set)?);
     reporter.findings(kernel.warnings());
     reporter.findings(&arguments.unused);
-    let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
+    let unset = arguments.unset();
     let values = Values::new(contract, &Scope::partial(contract, &arguments.bytes, &[], &unset));
     if !values.refusals.is_empty() {
         reporter.findings(&values.refusals);

@@ -37,7 +37,7 @@ pub fn plausible(contract: &Contract) -> Option<(Vec<(String, String)>, Argument
 }
 
 fn is_accepted(contract: &Contract, arguments: &Arguments) -> bool {
-    let unset: Vec<&str> = arguments.unset.iter().map(String::as_str).collect();
+    let unset = arguments.unset();
     let scope = Scope::partial(contract, &arguments.bytes, &[], &unset);
     let mut lens = contract.bindings.iter().map(|binding| scope.needed_len(&binding.name));
     crate::commands::explain::is_launchable(contract, &scope)
