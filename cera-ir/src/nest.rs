@@ -230,7 +230,8 @@ pub struct Carried {
 
 /// A function with no effect. Operands are in naga's order.
 ///
-/// An operator that works on each component of integer or `bool` vectors is split into scalar ones.
+/// An operator that works on each component of integer or `bool` vectors is split into scalar ones,
+/// and so is their dot product.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operator {
     /// `-a`, `!a` or `~a`.
@@ -295,6 +296,25 @@ pub enum Template {
     Expression(naga::Expression),
     /// A statement.
     Statement(naga::Statement),
+}
+
+impl Template {
+    /// The `operands` of a load or a store of a texel that say where: the coordinates, the layer,
+    /// the sample and the mip level.
+    pub fn texel_address(&self, operands: &[Value]) -> Option<(Value, [Option<Value>; 3])> {
+        use naga::Statement::{ImageAtomic, ImageStore};
+        let (present, rest) = match *self {
+            Self::Expression(naga::Expression::ImageLoad {
+                array_index, sample, level, ..
+            }) => ([array_index, sample, level], &operands[2..]),
+            Self::Statement(ImageStore { array_index, .. } | ImageAtomic { array_index, .. }) => {
+                ([array_index, None, None], &operands[3..])
+            }
+            _ => return None,
+        };
+        let mut rest = rest.iter().copied();
+        Some((operands[1], present.map(|it| it.and_then(|_| rest.next()))))
+    }
 }
 
 impl Kind {

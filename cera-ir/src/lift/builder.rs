@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use naga::front::Typifier;
 use naga::proc::{HashableLiteral, TypeResolution};
 use naga::{
-    AddressSpace, BuiltIn, Expression, Handle, Literal, MathFunction, Module, Scalar, ScalarKind,
-    Span, Type, TypeInner,
+    AddressSpace, BinaryOperator, BuiltIn, Expression, Handle, Literal, MathFunction, Module,
+    Scalar, ScalarKind, Span, Type, TypeInner,
 };
 
 use super::{Error, MOST_WORK};
@@ -186,6 +186,11 @@ impl Builder {
 
     /// `operator` of `operands`, for each component if they are integers or `bool`s in vectors.
     pub fn pure(&mut self, operator: Operator, operands: Vec<Value>, ty: Handle<Type>) -> Value {
+        if let (Operator::Math(MathFunction::Dot), &[a, b]) = (operator, &operands[..])
+            && self.nest.ty(a).scalar_kind() != Some(ScalarKind::Float)
+        {
+            return self.integer_dot([a, b], ty);
+        }
         let Some(count) = self.lanes(operator, &operands, ty) else {
             return self.define(Kind::Pure { operator, operands }, ty);
         };
@@ -200,6 +205,20 @@ impl Builder {
         });
         let lanes = lanes.collect();
         self.compose(lanes, ty)
+    }
+
+    /// An index is often the dot product of coordinates and strides.
+    fn integer_dot(&mut self, vectors: [Value; 2], ty: Handle<Type>) -> Value {
+        let [times, plus] = [BinaryOperator::Multiply, BinaryOperator::Add].map(Operator::Binary);
+        let product = |this: &mut Self, lane| {
+            let factors = vectors.map(|vector| this.extract(vector, lane));
+            this.pure(times, factors.into(), ty)
+        };
+        let (first, count) = (product(self, 0), part_count(self.nest.ty(vectors[0])));
+        (1..count.expect("they are vectors")).fold(first, |sum, lane| {
+            let next = product(self, lane);
+            self.pure(plus, vec![sum, next], ty)
+        })
     }
 
     /// The number of scalar ops that `operator` is split into, if it is.

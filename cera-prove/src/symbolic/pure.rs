@@ -1,6 +1,6 @@
 //! Evaluates operators. One that is not modelled gives any value of its type.
 
-use cera_ir::index::{Cond, Poly, Range, Source};
+use cera_ir::index::{Cond, Range, Source};
 use cera_ir::{OpId, Operator, Value};
 use naga::{
     BinaryOperator, MathFunction, RelationalFunction, Scalar, ScalarKind, Span, TypeInner,
@@ -71,14 +71,6 @@ impl Executor<'_, '_> {
                 if ty.scalar() == Some(Scalar::BOOL) =>
             {
                 Sym::zero(&nest.module, ty).havoc(&mut self.logic.terms, Source::Control)
-            }
-            (Operator::Math(MathFunction::Dot), [a, b], &TypeInner::Scalar(scalar)) => {
-                let mut products = a.leaves().into_iter().zip(b.leaves()).map(|pair| match pair {
-                    (Sym::Int(a), Sym::Int(b)) => Some(&a.poly * &b.poly),
-                    _ => None,
-                });
-                let sum = products.try_fold(Poly::from(0), |sum, product| Some(sum + product?));
-                sum.map_or(Sym::Other, |sum| Sym::Int(self.int(sum, scalar)))
             }
             // Other operators on vectors of integers were split when the code was lifted.
             (Operator::Math(function), _, &TypeInner::Vector { size, scalar }) => {

@@ -18,7 +18,7 @@ use cera_ir::analysis::Uniformity;
 use cera_ir::{Effect, Kind, Nest, OpId, Operator, RegionId, Target, Value, VariableId};
 use naga::{ArraySize, BinaryOperator, Handle, Override, ScalarKind, TypeInner};
 
-use super::{float, texture};
+use super::float;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Node {
@@ -197,7 +197,9 @@ impl Graph<'_> {
                 values.extend(operands.last());
             }
             Kind::Opaque { template, operands, .. } => {
-                values.extend(texture::address(template, operands).into_iter().flatten().flatten());
+                if let Some((coordinates, others)) = template.texel_address(operands) {
+                    values.extend(others.into_iter().flatten().chain([coordinates]));
+                }
             }
             _ => {}
         }

@@ -14,22 +14,6 @@ use super::trace::{Memory, Mode, Step};
 use super::value::{Int, Sym};
 use crate::launch::TextureSize;
 
-/// The operands of a load or a store that say where: coordinates, layer, sample and mip level.
-pub fn address(template: &Template, operands: &[Value]) -> Option<[Option<Value>; 4]> {
-    let (present, rest) = match *template {
-        Template::Expression(Expression::ImageLoad { array_index, sample, level, .. }) => {
-            ([array_index, sample, level], &operands[2..])
-        }
-        Template::Statement(
-            Statement::ImageStore { array_index, .. } | Statement::ImageAtomic { array_index, .. },
-        ) => ([array_index, None, None], &operands[3..]),
-        _ => return None,
-    };
-    let mut rest = rest.iter().copied();
-    let [layer, sample, level] = present.map(|it| it.and_then(|_| rest.next()));
-    Some([Some(operands[1]), layer, sample, level])
-}
-
 impl<'a> Executor<'a, '_> {
     fn texture(&self, value: Value) -> Option<(Handle<GlobalVariable>, &'a TextureSize)> {
         let Def::Resource(global) = self.nest[value].def else { return None };
@@ -76,8 +60,8 @@ impl<'a> Executor<'a, '_> {
 
     /// Checks the load or store of a texel.
     pub(super) fn texel(&mut self, template: &Template, operands: &[Value], span: Span) {
-        let (Some((global, size)), Some([coordinates, layer, sample, level])) =
-            (self.texture(operands[0]), address(template, operands))
+        let (Some((global, size)), Some((coordinates, [layer, sample, level]))) =
+            (self.texture(operands[0]), template.texel_address(operands))
         else {
             return self.give_up("this use of a texture is not modelled", span);
         };
@@ -110,7 +94,7 @@ impl<'a> Executor<'a, '_> {
                 check(self, &index, extent.clone());
             }
         }
-        let coordinates = coordinates.map_or(Sym::Other, |it| self.value(it));
+        let coordinates = self.value(coordinates);
         for (index, extent) in coordinates.leaves().into_iter().zip(&size.axes).rev() {
             let Sym::Int(index) = index else { unreachable!("a coordinate is an integer") };
             let extent = self.at_level(extent, &mip);
