@@ -1,8 +1,9 @@
 //! Lets a kernel run more workgroups on an axis than the device allows.
 //!
-//! The entry point becomes a plain function. A new one numbers the workgroups of whatever grid was
-//! dispatched, drops those past the end, and calls it with the ids and the count of the grid that
-//! was asked for. Whole workgroups leave together, so barriers stay in uniform control flow.
+//! The entry point starts by numbering the workgroups of whatever grid was dispatched, and drops
+//! those past the end. Its code then gets the ids and the count of the grid that was asked for. Whole
+//! workgroups leave together, so barriers stay in uniform control flow. The code stays in the entry
+//! point, as naga takes no argument of a plain function to be uniform.
 //!
 //! The same form serves launches on [views](super::views), so that a program needs no further text.
 
@@ -11,11 +12,11 @@ use std::num::NonZeroU32;
 use cera_contract::{Contract, Views};
 use naga::BinaryOperator::{Add, Divide, GreaterEqual, Modulo, Multiply};
 use naga::{
-    Binding, BuiltIn, Expression, Function, Handle, Module, Scalar, Span, Statement, Type,
-    TypeInner, VectorSize,
+    Binding, BuiltIn, Expression, Handle, Module, Scalar, Span, Statement, Type, TypeInner,
+    VectorSize,
 };
 
-use crate::ir::{self, Body};
+use crate::ir::{self, Body, Rewrite};
 
 /// The folded module, the index of its added binding, and its views.
 ///
@@ -26,22 +27,9 @@ pub(super) fn fold(module: &Module, contract: &Contract) -> Option<(Module, u32,
     let views = super::views::offset(&mut module, contract, grid)?;
     let uvec3 = ir::uvec(&mut module, VectorSize::Tri);
 
-    let entry = &mut module.entry_points[0];
-    let wrapper = Function { name: Some(entry.name.clone()), ..Function::default() };
-    let mut kernel = std::mem::take(&mut entry.function);
-    let arguments = kernel.arguments.clone();
-    kernel.name = Some(format!("{}_body", entry.name));
-    kernel.arguments.iter_mut().for_each(|argument| argument.binding = None);
-    let function = module.functions.append(kernel, Span::UNDEFINED);
-
-    let mut wrapper = Wrapper::new(&module, Body::new(wrapper), uvec3, grid);
-    let arguments = arguments
-        .iter()
-        .map(|argument| wrapper.input(&argument.name, argument.ty, &argument.binding));
-    let call =
-        Statement::Call { function, arguments: arguments.collect::<Option<_>>()?, result: None };
-    wrapper.body.push(call);
-    module.entry_points[0].function = wrapper.body.function;
+    let kernel = &module.entry_points[0].function;
+    let mut pass = Fold { module: &module, uvec3, grid };
+    module.entry_points[0].function = ir::rewrite(kernel, &mut pass);
     Some((module, index, views))
 }
 
@@ -62,9 +50,29 @@ fn add_grid(module: &mut Module, contract: &Contract) -> (Handle<naga::GlobalVar
     (module.global_variables.append(grid, Span::UNDEFINED), index)
 }
 
-struct Wrapper<'a> {
+struct Fold<'a> {
     module: &'a Module,
-    body: Body,
+    uvec3: Handle<Type>,
+    grid: Handle<naga::GlobalVariable>,
+}
+
+impl Rewrite for Fold<'_> {
+    fn begin(&mut self, body: &mut Body) {
+        let arguments = std::mem::take(&mut body.function.arguments);
+        let mut inputs = Inputs::new(self.module, body, self.uvec3, self.grid);
+        let values: Vec<_> =
+            arguments.iter().map(|it| inputs.input(&it.name, it.ty, &it.binding)).collect();
+        for (old, expression) in self.module.entry_points[0].function.expressions.iter() {
+            if let Expression::FunctionArgument(position) = *expression {
+                body.replace(old, values[position as usize]);
+            }
+        }
+    }
+}
+
+struct Inputs<'a> {
+    module: &'a Module,
+    body: &'a mut Body,
     uvec3: Handle<Type>,
     /// The workgroup's id in the grid that was asked for.
     id: Handle<Expression>,
@@ -72,10 +80,10 @@ struct Wrapper<'a> {
     count: Handle<Expression>,
 }
 
-impl<'a> Wrapper<'a> {
+impl<'a> Inputs<'a> {
     fn new(
         module: &'a Module,
-        mut body: Body,
+        body: &'a mut Body,
         uvec3: Handle<Type>,
         grid: Handle<naga::GlobalVariable>,
     ) -> Self {
@@ -105,7 +113,7 @@ impl<'a> Wrapper<'a> {
         body.push(Statement::If { condition, accept, reject: naga::Block::new() });
 
         let count = body.add(Expression::Compose { ty: uvec3, components: vec![nx, ny, nz] });
-        Wrapper { module, body, uvec3, id, count }
+        Inputs { module, body, uvec3, id, count }
     }
 
     /// The value that the user's code gets for one of its inputs.
@@ -114,8 +122,8 @@ impl<'a> Wrapper<'a> {
         name: &Option<String>,
         ty: Handle<Type>,
         binding: &Option<Binding>,
-    ) -> Option<Handle<Expression>> {
-        Some(match (binding, &self.module.types[ty].inner) {
+    ) -> Handle<Expression> {
+        match (binding, &self.module.types[ty].inner) {
             (Some(Binding::BuiltIn(BuiltIn::WorkGroupId)), _) => self.id,
             (Some(Binding::BuiltIn(BuiltIn::NumWorkGroups)), _) => self.count,
             (Some(Binding::BuiltIn(BuiltIn::GlobalInvocationId)), _) => {
@@ -136,11 +144,11 @@ impl<'a> Wrapper<'a> {
                 let components = members
                     .iter()
                     .map(|member| self.input(&member.name, member.ty, &member.binding));
-                let components = components.collect::<Option<_>>()?;
+                let components = components.collect();
                 self.body.add(Expression::Compose { ty, components })
             }
-            _ => return None,
-        })
+            _ => unreachable!("a valid compute entry point takes only built-in values"),
+        }
     }
 
     fn workgroup_size(&mut self) -> Handle<Expression> {
