@@ -1,12 +1,18 @@
 //! Where slangc would read HLSL otherwise than Direct3D's compilers do.
 
-use crate::Diagnostic;
 use crate::front::Language;
 use crate::front::lex::lex;
+use crate::{Diagnostic, Diagnostics};
 
 /// Direct3D's layouts and enums, and no warning of a global without `uniform`.
-pub(super) const FLAGS: &str =
-    "-fvk-use-dx-layout -unscoped-enum -warnings-disable 39019 -lang hlsl";
+pub(super) const FLAGS: &str = "-fvk-use-dx-layout -unscoped-enum -warnings-disable 39019";
+
+/// Whether `errors` may come of two loops with one name for their counters. As in old HLSL, slangc
+/// lets a counter outlive its loop, but then cannot tell two apart. Read as Slang, each ends with
+/// its loop, as in HLSL 2021.
+pub(super) fn confuses_counters(errors: &Diagnostics) -> bool {
+    errors.iter().any(|error| error.message.starts_with("ambiguous reference"))
+}
 
 /// Of slangc's `warnings` that it passed over a `#pragma`, refuses one that would change the
 /// kernel, and drops those that would not.

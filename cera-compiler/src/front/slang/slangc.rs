@@ -97,6 +97,24 @@ pub(super) fn compile(
     target: Target,
     patience: Duration,
 ) -> Result<Result<Draft, Diagnostics>, Diagnostic> {
+    // slangc would tell the language by the extension, and only in lower case.
+    let read_as = |language| compile_as(language, file, options, target, patience);
+    if !is_hlsl(file.path()) {
+        return read_as("slang");
+    }
+    match read_as("hlsl")? {
+        Err(errors) if hlsl::confuses_counters(&errors) => read_as("slang"),
+        verdict => Ok(verdict),
+    }
+}
+
+fn compile_as(
+    language: &str,
+    file: &Arc<SourceFile>,
+    options: &FrontOptions,
+    target: Target,
+    patience: Duration,
+) -> Result<Result<Draft, Diagnostics>, Diagnostic> {
     let limit = patience.min(timeout());
     // One attempt to download serves all files and threads.
     static PROGRAM: OnceLock<Result<PathBuf, Diagnostic>> = OnceLock::new();
@@ -131,9 +149,8 @@ pub(super) fn compile(
     }
     let defines = options.checked_defines()?;
     args.extend(defines.iter().map(|(name, value)| format!("-D{name}={value}").into()));
-    // slangc would tell the language by the extension, and only in lower case.
-    let language = if is_hlsl(file.path()) { hlsl::FLAGS } else { "-lang slang" };
-    args.extend(language.split(' ').map(Into::into).chain([shader.clone().into()]));
+    args.extend(hlsl::FLAGS.split(' ').filter(|_| is_hlsl(file.path())).map(Into::into));
+    args.extend(["-lang".into(), language.into(), shader.clone().into()]);
 
     let raw = match worker::compile(slangc, &args, limit) {
         worker::Answer::Compiled(raw) => raw,

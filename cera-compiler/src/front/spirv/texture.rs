@@ -35,11 +35,6 @@ fn format_name(format: ImageFormat) -> Result<String> {
     let suffixes =
         [("snorm", "snorm"), ("ui", "uint"), ("i", "sint"), ("f", "float"), ("", "unorm")];
     Ok(match format {
-        ImageFormat::Unknown => {
-            return Err(
-                feature("a storage texture with no format").help("state one, such as `rgba32f`")
-            );
-        }
         ImageFormat::R11fG11fB10f => "rg11b10ufloat".to_owned(),
         ImageFormat::R64i => return Err(feature("the format `r64i`")),
         _ => (suffixes.iter())
@@ -108,10 +103,9 @@ impl Translator<'_> {
                     _ if self.module.has(id, Decoration::NonReadable) => "write",
                     _ => "read_write",
                 };
-                let format = match self.module.number((id, None), Decoration::Component) {
-                    Some(channels) if format == ImageFormat::Unknown => {
-                        widest_format(image.texel.kind, channels)
-                    }
+                let channels = self.module.number((id, None), Decoration::Component);
+                let format = match format {
+                    ImageFormat::Unknown => widest_format(image.texel.kind, channels.unwrap_or(4)),
                     _ => format_name(format)?,
                 };
                 format!("texture_storage_{dim}<{format}, {access}>")

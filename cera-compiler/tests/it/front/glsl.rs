@@ -18,6 +18,22 @@ mod with_shaderc {
     use super::Tree;
 
     #[test]
+    fn an_image_with_no_format_has_four_channels_of_32_bits() {
+        use cera_compiler::internal::naga::{ImageClass, StorageFormat};
+        let source = "#version 450
+layout(local_size_x = 1) in;
+layout(binding = 0) uniform writeonly image2D light;
+layout(binding = 1) uniform writeonly uimage2D marks;
+void main() { imageStore(light, ivec2(0), vec4(0.5)); imageStore(marks, ivec2(0), uvec4(7)); }";
+        let module = Tree::new(&[("a.comp", source)]).load("a.comp").module;
+        let formats = module.types.iter().filter_map(|(_, ty)| match ty.inner {
+            TypeInner::Image { class: ImageClass::Storage { format, .. }, .. } => Some(format),
+            _ => None,
+        });
+        assert!(formats.eq([StorageFormat::Rgba32Float, StorageFormat::Rgba32Uint]));
+    }
+
+    #[test]
     fn specialisation_constants_stay_settable() {
         let source = r#"#version 450
 #include "x.glsl"
