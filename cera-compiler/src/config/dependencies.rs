@@ -143,7 +143,7 @@ impl<'a> Resolver<'a> {
     }
 }
 
-fn name(manifest: &Manifest) -> &str {
+pub(super) fn name(manifest: &Manifest) -> &str {
     manifest.package.as_ref().and_then(|it| it.name.as_deref()).unwrap_or_default()
 }
 

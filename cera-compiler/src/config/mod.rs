@@ -49,6 +49,8 @@ pub struct Settings {
     pub packages: Vec<(String, PathBuf)>,
     /// The manifests that were read. A change to one must rebuild the crate.
     pub files: Vec<PathBuf>,
+    /// The crate's name in Rust, by which its shaders may call their own package.
+    name: Option<String>,
 }
 
 impl Settings {
@@ -102,6 +104,8 @@ impl Settings {
                 .extend(table.packages.iter().map(|(name, it)| (name.clone(), dir.join(it))));
         }
         settings.packages.extend(shaders.map(|dir| (OWN_PACKAGE.to_owned(), dir)));
+        settings.name =
+            Some(dependencies::name(owners[0]).replace('-', "_")).filter(|it| !it.is_empty());
         let Found { packages, files } = Resolver::new(owners[0], root, target).packages(owners);
         settings.then(Settings { packages, files, ..Settings::default() })
     }
@@ -113,6 +117,7 @@ impl Settings {
         self.defines.extend(later.defines);
         self.packages.extend(later.packages);
         self.files.extend(later.files);
+        self.name = self.name.or(later.name);
         keep_first(&mut self.include_dirs, |dir| identity(dir));
         keep_first(&mut self.defines, |(name, _)| name.clone());
         keep_first(&mut self.packages, |(name, _)| name.clone());
@@ -125,6 +130,8 @@ impl Settings {
         given.include_dirs.extend(self.include_dirs.iter().cloned());
         given.default_defines.clone_from(&self.defines);
         given.packages.extend(self.packages.iter().cloned());
+        let own = given.packages.iter().find(|it| it.0 == OWN_PACKAGE).map(|it| it.1.clone());
+        given.packages.extend(self.name.clone().zip(own));
         keep_first(&mut given.packages, |(name, _)| name.clone());
         given
     }
@@ -271,6 +278,18 @@ mod tests {
         ]);
         let settings = Settings::of(&root.join("shaders/a.wgsl")).unwrap();
         assert_eq!(settings.include_dirs, [root.join("crates/a/inc")]);
+    }
+
+    #[test]
+    fn a_crate_s_own_package_also_has_its_name() {
+        let (_dir, root) =
+            tree(&[("Cargo.toml", "[package]\nname = 'deep-sea'"), ("shaders/a.wgsl", "")]);
+        let options =
+            Settings::of(&root.join("shaders/a.wgsl")).unwrap().behind(Default::default());
+        assert_eq!(
+            options.packages,
+            ["package", "deep_sea"].map(|name| (name.into(), root.join("shaders")))
+        );
     }
 
     #[test]
