@@ -38,6 +38,11 @@ pub(super) fn parse_wgsl(
     read_wgsl(file, &without_enable_subgroups(text), line_map)
 }
 
+/// What naga says of a text that has passed the limits.
+pub(super) fn first_error(text: &str) -> Option<naga::front::wgsl::ParseError> {
+    naga::front::wgsl::parse_str(&tables::take_out(&without_enable_subgroups(text)).0).err()
+}
+
 /// Parses WGSL as naga takes it.
 pub(super) fn read_wgsl(
     file: &SourceFile,
@@ -53,19 +58,26 @@ pub(super) fn read_wgsl(
         diagnostic.help.extend(error.notes().map(str::to_owned));
         if let Some(name) = diagnostic.labels.first().map(|label| label.span.text().to_owned())
             && error.message().starts_with("no definition in scope")
-            && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
         {
-            diagnostic = diagnostic.help(format!(
-                "if `{name}` is a macro, `#define` it, pass `-D {name}=…`, or give it a value \
-                 in a `Variant:` line, in `defines(…)` of `#[kernel]`, or in `defines` under \
-                 `[package.metadata.cera]`"
-            ));
+            diagnostic = diagnostic.help(where_to_define(&name));
         }
         placed(diagnostic, file)
     })?;
     tables::put_back(&mut module, &tables)
         .map_err(|message| placed(Diagnostic::error(message), file))?;
     Ok(module)
+}
+
+fn where_to_define(name: &str) -> String {
+    if name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_') {
+        format!(
+            "if `{name}` is a macro, `#define` it, pass `-D {name}=…`, or give it a value in a \
+             `Variant:` line, in `defines(…)` of `#[kernel]`, or in `defines` under \
+             `[package.metadata.cera]`"
+        )
+    } else {
+        format!("if another file declares `{name}`, import or `#include` it")
+    }
 }
 
 /// Browsers need `enable subgroups;`, and naga refuses it but has the operations without it.

@@ -1,5 +1,6 @@
 //! The way back from what naga read to what the user wrote.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::source::{SourceFile, Span};
@@ -12,7 +13,7 @@ pub struct LineMap {
 }
 
 /// Where a piece of naga's text came from.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Origin {
     /// It matches this source byte for byte.
     Copied(Span),
@@ -26,6 +27,26 @@ impl LineMap {
     /// Records that the text from `start` on comes from `origin`.
     pub(super) fn push(&mut self, start: usize, origin: Origin) {
         self.pieces.push((start, origin));
+    }
+
+    /// Records that `len` other bytes now stand for those in `range`, or have come before its start.
+    pub(super) fn replace(&mut self, range: Range<usize>, len: usize) {
+        let own = self.locate((range.start..range.end.max(range.start + 1)).into());
+        let rest = match self.piece(range.end) {
+            Some((start, Origin::Copied(span))) => {
+                let Range { start: from, end } = span.range();
+                Origin::Copied(span.file().span((from + range.end - start).min(end)..end))
+            }
+            Some((_, origin)) => origin.clone(),
+            None => Origin::Line(None),
+        };
+        let later = self.pieces.partition_point(|(start, _)| *start <= range.end);
+        for (start, _) in &mut self.pieces[later..] {
+            *start = *start - range.len() + len;
+        }
+        let first = self.pieces[..later].partition_point(|(start, _)| *start < range.start);
+        let own = own.map_or(Origin::Line(None), Origin::Expanded);
+        self.pieces.splice(first..later, [(range.start, own), (range.start + len, rest)]);
     }
 
     /// The user's source of a span of the IR: exact for WGSL, its line for Slang and GLSL.

@@ -68,6 +68,10 @@ pub(super) fn read(cursor: &mut Cursor<'_>, list: List, mid_sentence: bool) -> O
         let mut ahead = *cursor;
         let word = ahead.name();
         let name = word.filter(|name| !is_any(name, &NOT_NAMES));
+        // "U32 to F32" starts with a type, and no register.
+        let joins = |word| is_any(word, &["to", "into", "from", "and", "or", "as", "vs", "with"]);
+        let is_register = matches!(mark, Mark::Register { .. });
+        (!is_register || is_parted || !word.is_some_and(joins)).then_some(())?;
         let is_named = name.is_some() && ahead.eat(":");
         let is_params = name.is_some_and(|name| is_any(name, &["params"]))
             && (ahead.sees(&["("])

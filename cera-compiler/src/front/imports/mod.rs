@@ -89,8 +89,19 @@ pub(super) fn outline(file: &Arc<SourceFile>, options: &FrontOptions) -> Option<
 
 fn has_module_syntax(text: &str) -> bool {
     // Most shaders have none, and searching for these is much quicker than reading words.
-    let signs =
-        ["#", "::", "import", "@if", "@el", "@ ", "virtual", "override fn", "public", "private "];
+    let signs = [
+        "#",
+        "{{",
+        "::",
+        "import",
+        "@if",
+        "@el",
+        "@ ",
+        "virtual",
+        "override fn",
+        "public",
+        "private ",
+    ];
     if !signs.iter().any(|sign| text.contains(sign)) {
         return false;
     }

@@ -119,7 +119,7 @@ impl Module {
             }
             "fn" => Some(Role::Function),
             "var" | "override" | "struct" => Some(Role::Interface),
-            "const" | "alias" => Some(Role::Value),
+            "const" | "let" | "alias" => Some(Role::Value),
             "const_assert" => Some(Role::Assertion),
             "" => return Err(code.error(at..at + 1, "expected a declaration after this")),
             _ if keyword.len() > 1 && keyword.starts_with('#') => {

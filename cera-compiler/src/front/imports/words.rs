@@ -45,7 +45,7 @@ pub(super) fn standing_for(text: &str, span: &Span) -> Vec<Word> {
     words.map(|word| Word { starts_line: false, ..word }).collect()
 }
 
-/// The words of a preprocessed file, with the define's value for each `#{NAME}` and `#NAME`. One
+/// The words of a preprocessed file, with the define's value for each `#{NAME}`, `#NAME` and `{{NAME}}`. One
 /// that has no value becomes the single word `#NAME`, which is an error only in code that is used.
 pub(super) fn read(
     text: &str,
@@ -56,10 +56,12 @@ pub(super) fn read(
     let (mut rest, mut read) = (&all[..], Vec::<Word>::new());
     while let [first, ..] = rest {
         let text = |at: usize| rest.get(at).map_or("", |word| &word.text);
+        let is_word = |at: usize| rest.get(at).is_some_and(|it| it.kind == Kind::Word);
         let (name, length) = match (text(0), text(1), text(3)) {
+            ("{", "{", "}") if text(4) == "}" && is_word(2) => (text(2), 5),
             ("#", "{", "}") => (text(2), 4),
             ("#", "import" | "define_import_path", _) => ("", 1),
-            ("#", name, _) if rest.get(1).is_some_and(|it| it.kind == Kind::Word) => (name, 2),
+            ("#", name, _) if is_word(1) => (name, 2),
             _ => ("", 1),
         };
         let (used, after) = rest.split_at(length);
@@ -69,7 +71,9 @@ pub(super) fn read(
             continue;
         }
         let mut span = joined(&first.span, &used[length - 1].span);
-        let Some(mut value) = reader.value(name, &span)? else {
+        // A template's hole may be filled with nothing.
+        let value = if length == 5 { reader.text(name, &span) } else { reader.value(name, &span) };
+        let Some(mut value) = value? else {
             read.push(Word { text: format!("#{name}").into(), span, ..first.clone() });
             continue;
         };

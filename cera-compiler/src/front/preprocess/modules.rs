@@ -17,11 +17,12 @@ use crate::front::search::{Search, import_paths, module_name};
 use crate::front::{FrontOptions, Language, limits};
 use crate::source::{SourceFile, Span, is_wgsl};
 
-/// Whether `words` start with something that WESL or naga_oil has, and WGSL has not.
+/// Whether `words` start with something that WESL, naga_oil or a template has, and WGSL has not.
 pub(in crate::front) fn is_module_syntax(words: &[&str]) -> bool {
     matches!(
         words,
         ["#" | "::" | "import", ..]
+            | ["{", "{", _, "}", "}", ..]
             | ["@", "if" | "elif" | "else", ..]
             | ["virtual" | "override", "fn", ..]
             | ["public" | "private", "fn" | "const" | "struct" | "alias" | "var" | "override", ..]
@@ -103,8 +104,9 @@ impl Dialect {
             if next == "::" {
                 qualifiers.insert(text.to_owned());
             }
-            let is_substituted = before == "#" || before == "{" && word(at.wrapping_sub(2)) == "#";
-            if flags > 0 || is_substituted || next == "::" || matches!(before, "::" | ".") {
+            let is_substituted = before == "#"
+                || before == "{" && matches!(word(at.wrapping_sub(2)), "#" | "{") && next == "}";
+            if flags > 0 || is_substituted || next == "::" || matches!(before, "::" | "." | "@") {
                 own_words.insert(lexed.tokens[at].start);
             }
         }
@@ -235,14 +237,18 @@ impl<'a> Reader<'a> {
 
     /// The text of the define `name`, which is used at `at`. With no value it is `true`.
     pub fn value(&mut self, name: &str, at: &Span) -> Result<Option<String>, Diagnostic> {
+        Ok(self.text(name, at)?.map(|text| if text.is_empty() { "true".to_owned() } else { text }))
+    }
+
+    /// The same, but it may be empty.
+    pub fn text(&mut self, name: &str, at: &Span) -> Result<Option<String>, Diagnostic> {
         if self.0.macros.defined.get(name).is_none_or(|it| it.params.is_some()) {
             return Ok(None);
         }
         let name = Piece { text: name.into(), kind: Kind::Word, spaced: false };
         let pieces = self.0.macros.expand(&[name], at)?;
         let spaced = pieces.iter().flat_map(|it| [if it.spaced { " " } else { "" }, &it.text]);
-        let text = spaced.collect::<String>();
-        Ok(Some(if pieces.is_empty() { "true" } else { text.trim() }.to_owned()))
+        Ok(Some(spaced.collect::<String>().trim().to_owned()))
     }
 
     /// Whether a condition of signs, `0` and `1` holds.
