@@ -1,5 +1,7 @@
 //! Gathers the accesses of each binding, and finds its shape.
 
+use std::collections::BTreeSet;
+
 use cera_contract::{Access, Contract, Property, Resource, Scalar, Type};
 use cera_ir::index::{Atom, Definition, Poly};
 use naga::Span;
@@ -10,8 +12,8 @@ use crate::grid::Grid;
 use crate::model::{Memory, Model, Use};
 use crate::names::Names;
 use crate::reach::{Layout, layouts};
-use crate::requires;
 use crate::shape::{Form, Shaper};
+use crate::{regions, requires};
 
 /// A binding's shape if it needs one, or the index that stands in the way.
 pub type Sized = Result<Option<Form>, Span>;
@@ -123,9 +125,32 @@ pub struct Sizer<'a> {
 
 impl Sizer<'_> {
     /// Notes that each of `values` must be positive where `facts` hold.
-    pub fn need_positive(&mut self, values: &[Poly], facts: &[Poly]) {
+    fn need_positive(&mut self, values: &[Poly], facts: &[Poly]) {
         let unshown = self.shaper.unshown(values, facts);
         self.needed.extend(unshown.into_iter().map(Condition::Positive));
+    }
+
+    /// Notes that the code divides by `divisor` where `facts` hold.
+    pub fn divides_by(&mut self, divisor: &Poly, facts: &[Poly]) {
+        self.need_positive(std::slice::from_ref(divisor), facts);
+        // A product that wraps may be 0.
+        if divisor.as_atom().is_none() {
+            let fits = Condition::AtMost(divisor.clone(), i128::from(i32::MAX).into());
+            self.remedies.push((Property::Division, vec![fits]));
+        }
+    }
+
+    /// Notes that each value on which an index or its guard depends may have to be no less than 0.
+    pub fn reserve_signs(&mut self) {
+        let algebra = &*self.shaper.algebra;
+        let polys = self.uses.iter().flat_map(|it| it.facts.iter().chain([&it.index]));
+        let used = polys.flat_map(|poly| algebra.terms.poly_support(poly));
+        let is_symbol = |&atom: &Atom| matches!(algebra.role(atom), Some(Role::Symbol(..)));
+        for atom in used.filter(is_symbol).collect::<BTreeSet<Atom>>() {
+            let properties = [Property::Bounds, Property::Races, Property::Coverage];
+            let condition = Condition::AtMost(0.into(), atom.into());
+            self.remedies.extend(properties.map(|it| (it, vec![condition.clone()])));
+        }
     }
 
     /// The shape of each of the contract's bindings.
@@ -172,6 +197,11 @@ impl Sizer<'_> {
         let own = self.uses.iter().zip(&reached.layouts).filter(|it| it.0.memory == memory);
         let (uses, accesses): (Vec<&Use>, Vec<Vec<Layout>>) =
             own.map(|it| (it.0, it.1.clone())).unzip();
+        if access.writes() && matches!(memory, Memory::Buffer(_)) {
+            let bounded =
+                uses.iter().zip(&accesses).filter_map(|(&it, all)| Some((it, all.first()?)));
+            self.remedies.push((Property::Races, regions::apart(self.shaper.algebra, bounded)));
+        }
         if let Some(len) = measured {
             let is_buffer = matches!(memory, Memory::Buffer(_));
             accesses.iter().filter(|_| is_buffer).for_each(|found| self.fit(found, &len, true));

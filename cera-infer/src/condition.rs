@@ -11,6 +11,8 @@ pub enum Condition {
     Multiple(Poly, Poly),
     /// `a <= b`
     AtMost(Poly, Poly),
+    /// `a == b`
+    Equal(Poly, Poly),
     /// One of two holds.
     Either(Box<[Condition; 2]>),
 }

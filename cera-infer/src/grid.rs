@@ -41,13 +41,9 @@ pub fn infer(
 ) -> Grid {
     let (steps, guessed) = Default::default();
     let mut grid = Grid { counts: [1, 1, 1].map(Poly::from), is_folded: false, steps, guessed };
-    let [next, width] = [Role::Group(1), Role::Groups(0)].map(|role| model.algebra.the(role));
-    let polys: Vec<Poly> = model.bound_uses().flat_map(|it| parts(&model.algebra, it)).collect();
-    let terms = polys.iter().flat_map(Poly::terms).filter(|term| term.0.contains(&next));
-    let folds = terms.clone().next().is_some() && terms.clone().all(|it| it.0.contains(&width));
+    let folds = unfold(model, 1);
     if folds {
-        replace(model, next, 0.into());
-        model.read.remove(&next);
+        unfold(model, 2);
     }
     for axis in 0..3 {
         let id = model.algebra.the(Role::Group(axis));
@@ -60,6 +56,19 @@ pub fn infer(
     }
     grid.is_folded &= grid.counts[2] == 1.into();
     grid
+}
+
+/// Takes the id along `axis` as 0, if it only ever counts whole rows of the grid along x.
+fn unfold(model: &mut Model, axis: usize) -> bool {
+    let [next, width] = [Role::Group(axis), Role::Groups(0)].map(|role| model.algebra.the(role));
+    let polys: Vec<Poly> = model.bound_uses().flat_map(|it| parts(&model.algebra, it)).collect();
+    let terms = polys.iter().flat_map(Poly::terms).filter(|term| term.0.contains(&next));
+    let folds = terms.clone().next().is_some() && terms.clone().all(|it| it.0.contains(&width));
+    if folds {
+        replace(model, next, 0.into());
+        model.read.remove(&next);
+    }
+    folds
 }
 
 /// The index and the facts of a use, and all that their atoms are made of.
@@ -249,7 +258,8 @@ impl Finder<'_> {
         let mut texels =
             uses.iter().filter(|it| it.writes && matches!(it.memory, Memory::Texture(..)));
         let (memory, by) = texels.find_map(|it| Some((it.memory, self.stride(&it.index)?)))?;
-        let end = self.names.measure(self.model, memory);
+        let end = Poly::from(self.model.measure(memory));
+        self.names.name_measured(self.model);
         Some(self.model.algebra.ceil(&end, &by))
     }
 

@@ -19,17 +19,18 @@ mod model;
 mod names;
 mod reach;
 mod read;
+mod regions;
 mod requires;
 mod shape;
 mod spell;
 mod symbols;
 
-use cera_contract::{Access, Assumption, Contract, Definition, Expr, Op, Property, Shape};
+use cera_contract::{Access, Assumption, Binding, Contract, Definition, Expr, Property, Shape};
 use cera_ir::Nest;
 use cera_ir::index::{self, Poly};
 
 use crate::algebra::common_factor;
-use crate::bindings::Sizer;
+use crate::bindings::{Sized, Sizer};
 use crate::condition::Condition;
 use crate::model::Model;
 use crate::names::Names;
@@ -112,74 +113,34 @@ pub fn infer(nest: &Nest, contract: &Contract, setting: Setting) -> Inferred {
     } = &mut model;
     let shaper = Shaper { algebra, sums, divisors, counts: &grid.counts, hoped: Vec::new() };
     let mut sizer = Sizer { shaper, uses, needed: Vec::new(), remedies: Vec::new() };
-    for (divisor, facts) in divisions.iter() {
-        sizer.need_positive(std::slice::from_ref(divisor), facts);
-        // A product that wraps may be 0.
-        let fits = Condition::AtMost(divisor.clone(), i128::from(i32::MAX).into());
-        sizer
-            .remedies
-            .extend(divisor.as_atom().is_none().then(|| (Property::Division, vec![fits])));
-    }
+    divisions.iter().for_each(|(divisor, facts)| sizer.divides_by(divisor, facts));
     let forms = sizer.forms(contract, &reached, measured);
+    sizer.reserve_signs();
     let Sizer { shaper, mut needed, mut remedies, .. } = sizer;
     remedies.extend(shaper.hoped.iter().map(|it| (Property::Bounds, vec![it.clone()])));
     needed.extend(grid.steps.iter().cloned().map(Condition::Positive));
-    for &atom in &shaper.algebra.exact {
-        if let index::Definition::Quotient(whole, by) = shaper.algebra.terms.definition(atom) {
-            needed.push(Condition::Multiple(whole.clone(), by.clone()));
-        }
-    }
-
+    needed.extend(shaper.exact_quotients());
     let needed = shaper.independent(needed);
 
     let mut speller = Speller { shaper: &shaper, names: &mut names, locals, defined: Vec::new() };
     name_slowest_digits(&mut speller, &forms);
     let bindings =
         forms.iter().zip(&contract.bindings).enumerate().map(|(place, (form, binding))| {
-            let is_whole = (form.as_ref().is_ok_and(Option::is_none) || !scattered[place])
-                && form.as_ref().is_ok_and(|it| it.as_ref().is_none_or(|it| !it.at_least));
-            let access = match binding.access {
-                Access::Write if !is_whole && binding.buffer().is_some() => Access::ReadWrite,
-                Access::ReadWrite if is_whole && written_first.contains(&place) => Access::Write,
-                access => access,
-            };
+            let access = access(binding, form, scattered[place], written_first.contains(&place));
             let own = uses.iter().filter(|it| it.memory.place() == Some(place));
-            let extent = match form {
-                Ok(Some(form)) => match (speller.shape(form), own.clone().next_back()) {
-                    (shape, Some(last))
-                        if form.at_least && shape.to_string().len() > LONGEST_BOUND =>
-                    {
-                        Extent::Unbounded(last.span)
-                    }
-                    (shape, _) => Extent::Shape(shape),
-                },
-                Ok(None) => Extent::Plain,
-                Err(span) => Extent::Unbounded(*span),
-            };
-            Line { access, extent, uses: own.map(|it| it.span).collect() }
+            let uses: Vec<naga::Span> = own.map(|it| it.span).collect();
+            Line { access, extent: extent(&mut speller, form, &uses), uses }
         });
     let bindings = bindings.collect();
     let dispatch = grid.counts.each_ref().map(|count| speller.expr(count));
-    let assumes = reached.assumed.iter().map(|it| {
-        let (buffer, op) =
-            (&contract.bindings[it.place].name, if it.is_end { Op::Le } else { Op::Lt });
-        let mut condition = Expr::binary(op, Expr::symbol(buffer), speller.expr(&it.bound.into()));
-        if it.is_signed {
-            let lowest = Expr::binary(Op::Le, Expr::Int(0), Expr::symbol(buffer));
-            condition = Expr::binary(Op::And, lowest, condition);
-        }
-        Assumption { buffer: buffer.clone(), condition }
-    });
-    let assumes = assumes.collect();
-    let mut spelt = |conditions: &[Condition]| {
-        let mut all: Vec<Expr> = Vec::new();
-        for condition in conditions.iter().map(|it| speller.condition(it)) {
-            all.extend((!all.contains(&condition)).then_some(condition));
-        }
-        all
-    };
-    let requires = spelt(&needed);
-    let remedies = remedies.iter().map(|(property, group)| (*property, spelt(group))).collect();
+    let assumes = reached
+        .assumed
+        .iter()
+        .map(|it| speller.assumption(&contract.bindings[it.place].name, it))
+        .collect();
+    let requires = speller.conditions(&needed);
+    let remedies =
+        remedies.iter().map(|(property, group)| (*property, speller.conditions(group))).collect();
     let definitions = speller.defined.into_iter().map(|it| it.1).collect();
     let host = shaper.algebra.symbols().filter(|it| names.hosts.contains(&it.0));
     Inferred {
@@ -192,6 +153,30 @@ pub fn infer(nest: &Nest, contract: &Contract, setting: Setting) -> Inferred {
         is_folded: grid.is_folded,
         guessed: grid.guessed,
         remedies,
+    }
+}
+
+/// `write` is for a binding of which every element is written, and none read before.
+fn access(binding: &Binding, form: &Sized, is_scattered: bool, is_written_first: bool) -> Access {
+    let is_whole =
+        form.as_ref().is_ok_and(|it| it.as_ref().is_none_or(|it| !it.at_least && !is_scattered));
+    match binding.access {
+        Access::Write if !is_whole && binding.buffer().is_some() => Access::ReadWrite,
+        Access::ReadWrite if is_whole && is_written_first => Access::Write,
+        access => access,
+    }
+}
+
+fn extent(speller: &mut Speller, form: &Sized, uses: &[naga::Span]) -> Extent {
+    match form {
+        Ok(Some(form)) => match (speller.shape(form), uses.last()) {
+            (shape, Some(&last)) if form.at_least && shape.to_string().len() > LONGEST_BOUND => {
+                Extent::Unbounded(last)
+            }
+            (shape, _) => Extent::Shape(shape),
+        },
+        Ok(None) => Extent::Plain,
+        Err(span) => Extent::Unbounded(*span),
     }
 }
 
@@ -217,7 +202,7 @@ fn factors(model: &Model, strides: &[Poly]) -> (Vec<Poly>, Vec<Poly>) {
 }
 
 /// Names each long extent, as `ceil(n / (h*w))` is, after the code's name for its digit.
-fn name_slowest_digits(speller: &mut Speller, forms: &[bindings::Sized]) {
+fn name_slowest_digits(speller: &mut Speller, forms: &[Sized]) {
     let algebra = &*speller.shaper.algebra;
     let extents = forms.iter().flatten().flatten().flat_map(|form| &form.axes).map(|it| &it.0);
     for extent in extents {

@@ -58,6 +58,16 @@ pub struct Model {
 }
 
 impl Model {
+    /// The symbol for the size of `memory`. It gets its name once all are known.
+    pub fn measure(&mut self, memory: Memory) -> Atom {
+        if let Some(known) = self.measured.iter().find(|it| it.0 == memory) {
+            return known.1;
+        }
+        let atom = self.algebra.free(Role::Symbol(String::new(), None), None);
+        self.measured.push((memory, atom));
+        atom
+    }
+
     /// Whether the data decide which elements of the binding at `place` are written.
     pub fn scatters(&self, place: usize) -> bool {
         let stores = self.uses.iter().filter(|it| it.writes && it.memory.place() == Some(place));

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use cera_contract::{Contract, Resource};
-use cera_ir::index::{Atom, Poly};
+use cera_contract::{BufferLayout, Contract, Resource, Type};
+use cera_ir::index::Atom;
 
 use crate::algebra::{Algebra, Role};
 use crate::model::{Memory, Model};
@@ -22,6 +22,14 @@ impl Names {
     pub fn new(contract: &Contract, reserved: &[String]) -> Self {
         let fields = contract.param_fields().iter().map(|it| &it.name);
         let bindings = contract.bindings.iter().map(|it| &it.name);
+        // A header that has the name of a uniform's member would make that uniform the params.
+        let members = contract.bindings.iter().flat_map(|binding| match binding.buffer() {
+            Some(BufferLayout { element: Type::Struct(whole), code_stride: None, .. }) => {
+                &whole.fields[..]
+            }
+            _ => &[],
+        });
+        let fields = fields.chain(members.map(|it| &it.name));
         let all = fields.chain(bindings).chain(contract.overrides.iter().map(|it| &it.name));
         let words = ["params", "workgroups", "len", "min", "max", "ceil", "rem", "trunc", "from"];
         let bindings = contract.bindings.iter().map(|binding| match &binding.resource {
@@ -53,24 +61,15 @@ impl Names {
         atom
     }
 
-    /// Names the sizes that the code asks for.
+    /// Makes each measured size that has no name yet a value of the host's.
     pub fn name_measured(&mut self, model: &mut Model) {
         for (memory, atom) in model.measured.clone() {
-            let name = self.of_size(model, memory);
-            model.algebra.rename(atom, name);
-            self.hosts.push(atom);
+            if !self.hosts.contains(&atom) {
+                let name = self.of_size(model, memory);
+                model.algebra.rename(atom, name);
+                self.hosts.push(atom);
+            }
         }
-    }
-
-    /// The size of `memory`, as a value of the host's.
-    pub fn measure(&mut self, model: &mut Model, memory: Memory) -> Poly {
-        if let Some(known) = model.measured.iter().find(|it| it.0 == memory) {
-            return known.1.into();
-        }
-        let atom = model.algebra.free(Role::Symbol(self.of_size(model, memory), None), None);
-        self.hosts.push(atom);
-        model.measured.push((memory, atom));
-        atom.into()
     }
 
     fn of_size(&mut self, model: &Model, memory: Memory) -> String {

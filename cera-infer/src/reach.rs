@@ -136,7 +136,10 @@ impl Search<'_> {
             }
         }
         let degree = |end: &Poly| end.terms().iter().map(|term| term.0.len()).max();
-        kept.sort_by_key(|(end, _)| (end.constant().is_some(), end.terms().len(), degree(end)));
+        kept.sort_by_key(|(end, layout)| {
+            let numbers = layout.axes.iter().filter(|axis| axis.most.constant().is_some()).count();
+            (end.constant().is_some(), numbers, end.terms().len(), degree(end))
+        });
         kept.into_iter().map(|it| it.1).take(BREADTH).collect()
     }
 
@@ -267,7 +270,7 @@ impl Search<'_> {
             index(&arm).map(|index| search.layouts(&index)).unwrap_or_default()
         });
         let covers = |layout: &&Layout, others: &[Layout]| {
-            others.iter().any(|other| self.algebra.at_most(&other.end(), &layout.end()))
+            others.iter().any(|other| self.algebra.typically_at_most(&other.end(), &layout.end()))
         };
         let both = a.iter().filter(|it| covers(it, &b)).chain(b.iter().filter(|it| covers(it, &a)));
         let both: Vec<Layout> = both.cloned().collect();

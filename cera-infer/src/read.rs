@@ -11,7 +11,7 @@ use cera_contract::{Contract, Resource, Type};
 use cera_ir::analysis::{Access, Ideal, Mode};
 use cera_ir::index::{Atom, Cond, Definition, Node, Poly};
 use cera_ir::{Def, Effect, Kind, Nest, OpId, Operator, Target, Template, Value, VariableId};
-use naga::{AddressSpace, ArraySize, BuiltIn, Expression, ImageQuery, Span, Statement, TypeInner};
+use naga::{AddressSpace, ArraySize, BuiltIn, Expression, ImageQuery, Span, TypeInner};
 
 use crate::algebra::{Algebra, Role};
 use crate::idioms;
@@ -141,20 +141,11 @@ impl Reader<'_> {
                 }
             }
             Kind::Opaque { effect, template, operands, .. } => {
-                let layer = match **template {
-                    Template::Expression(Expression::ImageLoad { array_index, .. }) => {
-                        array_index.map(|_| operands[2])
-                    }
-                    Template::Statement(
-                        Statement::ImageStore { array_index, .. }
-                        | Statement::ImageAtomic { array_index, .. },
-                    ) => array_index.map(|_| operands[3]),
-                    _ => return,
-                };
+                let Some((at, [layer, ..])) = template.texel_address(operands) else { return };
                 let Some(place) = self.texture(operands[0]) else { return };
-                let coordinates = match nest.pure(operands[1]) {
+                let coordinates = match nest.pure(at) {
                     Some((Operator::Compose, parts)) => parts,
-                    _ => &operands[1..2],
+                    _ => &[at],
                 };
                 for (axis, &value) in coordinates.iter().chain(&layer).enumerate() {
                     let (index, writes) = (self.value(value), *effect == Effect::TextureWrite);
@@ -274,7 +265,7 @@ impl Reader<'_> {
             Kind::Opaque { .. } => self.texture_size(value, 0),
             Kind::Length { place } => {
                 let place = place_of(nest, self.contract, place.root)?;
-                Some(self.measure(Memory::Buffer(place)))
+                Some(self.model.measure(Memory::Buffer(place)).into())
             }
             Kind::Load { place } if nest[place.root].is_read_only() && !place.path.is_empty() => {
                 let place = place_of(nest, self.contract, place.root)?;
@@ -316,18 +307,8 @@ impl Reader<'_> {
         let Resource::Texture(texture) = &self.contract.bindings[place].resource else {
             return None;
         };
-        (axis < texture.dimension.axes().len()).then(|| self.measure(Memory::Texture(place, axis)))
-    }
-
-    /// The symbol for the size of `memory`. It gets its name once all are known.
-    fn measure(&mut self, memory: Memory) -> Poly {
-        let known = self.model.measured.iter().find(|it| it.0 == memory).map(|it| it.1);
-        let atom = known.unwrap_or_else(|| {
-            let atom = self.model.algebra.free(Role::Symbol(String::new(), None), None);
-            self.model.measured.push((memory, atom));
-            atom
-        });
-        atom.into()
+        (axis < texture.dimension.axes().len())
+            .then(|| self.model.measure(Memory::Texture(place, axis)).into())
     }
 
     fn built_in(&mut self, which: BuiltIn, axis: usize) -> Option<Poly> {

@@ -63,6 +63,14 @@ impl Shaper<'_> {
         conditions
     }
 
+    /// That each quotient which was taken to be exact is so.
+    pub fn exact_quotients(&self) -> impl Iterator<Item = Condition> {
+        self.algebra.exact.iter().filter_map(|&atom| match self.algebra.terms.definition(atom) {
+            Definition::Quotient(whole, by) => Some(Condition::Multiple(whole.clone(), by.clone())),
+            _ => None,
+        })
+    }
+
     /// That each axis of `form` that was rounded up is whole, so that every element is reached.
     pub fn whole(&self, form: &Form) -> Vec<Condition> {
         let atoms = form.axes.iter().flat_map(|axis| axis.0.atoms());

@@ -82,9 +82,14 @@ impl Shaper<'_> {
         let fitting =
             fitting.filter(|form| ends.iter().all(|it| it.iter().any(|end| holds(end, form))));
         // A number is below any typical size, but `lane < n` means `n`.
-        let is_less = |b: &Form, a: &Form| match b.end.constant() {
-            Some(_) => algebra.at_most(&b.end, &a.end),
-            None => holds(&b.end, a),
+        let is_numbered = |form: &Form| {
+            form.is_view() && form.axes.last().is_some_and(|it| it.0.constant().is_some())
+        };
+        let is_less = |b: &Form, a: &Form| match (is_numbered(a), is_numbered(b)) {
+            (true, false) if !b.at_least => !algebra.at_most(&a.end, &b.end),
+            (false, true) if !a.at_least => algebra.at_most(&b.end, &a.end),
+            _ if b.end.constant().is_some() => algebra.at_most(&b.end, &a.end),
+            _ => holds(&b.end, a),
         };
         let fitting: Vec<&Form> = fitting.collect();
         let least = fitting.iter().copied().reduce(|a, b| if is_less(b, a) { b } else { a });

@@ -1,9 +1,10 @@
 //! Writes polynomials as a header's expressions, in the code's own names.
 
-use cera_contract::{self as contract, Expr, Op, Shape, Strided};
+use cera_contract::{self as contract, Assumption, Expr, Op, Shape, Strided};
 use cera_ir::index::{Atom, Definition, Poly};
 
 use crate::algebra::{Role, is_zero, kept, quotient, rising};
+use crate::bindings::Assumed;
 use crate::condition::Condition;
 use crate::names::Names;
 use crate::shape::{Form, Shaper};
@@ -28,7 +29,27 @@ impl Speller<'_> {
         Shape { axes, at_least: form.at_least || strided.is_some(), strided }
     }
 
-    pub fn condition(&mut self, condition: &Condition) -> Expr {
+    pub fn assumption(&mut self, buffer: &str, assumed: &Assumed) -> Assumption {
+        let op = if assumed.is_end { Op::Le } else { Op::Lt };
+        let mut condition =
+            Expr::binary(op, Expr::symbol(buffer), self.expr(&assumed.bound.into()));
+        if assumed.is_signed {
+            let lowest = Expr::binary(Op::Le, Expr::Int(0), Expr::symbol(buffer));
+            condition = Expr::binary(Op::And, lowest, condition);
+        }
+        Assumption { buffer: buffer.to_owned(), condition }
+    }
+
+    /// Each of `conditions`, once.
+    pub fn conditions(&mut self, conditions: &[Condition]) -> Vec<Expr> {
+        let mut all: Vec<Expr> = Vec::new();
+        for condition in conditions.iter().map(|it| self.condition(it)) {
+            all.extend((!all.contains(&condition)).then_some(condition));
+        }
+        all
+    }
+
+    fn condition(&mut self, condition: &Condition) -> Expr {
         match condition {
             // `n - 1 > 0` reads better as `n > 1`.
             Condition::Positive(a) => {
@@ -47,6 +68,7 @@ impl Speller<'_> {
                 };
                 Expr::binary(op, self.expr(&left), self.expr(&right))
             }
+            Condition::Equal(a, b) => Expr::binary(Op::Eq, self.expr(a), self.expr(b)),
             Condition::Either(both) => {
                 Expr::binary(Op::Or, self.condition(&both[0]), self.condition(&both[1]))
             }

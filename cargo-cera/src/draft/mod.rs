@@ -6,6 +6,7 @@ mod text;
 use std::path::Path;
 use std::sync::Arc;
 
+use cera_compiler::build::in_parallel;
 use cera_compiler::internal::front::Entry;
 use cera_compiler::internal::overlay::Overlay;
 use cera_compiler::internal::source::SourceFile;
@@ -59,8 +60,9 @@ impl Draft {
         let mut draft =
             Draft { kernels: entries.len(), warnings: Default::default(), blocks: Vec::new() };
         let mut contracts = Vec::new();
-        for &entry in &entries {
-            let settled = settle(shader, entry, request.proves)?;
+        let all = in_parallel(&entries, |entry| settle(shader, entry, request.proves));
+        for (&entry, settled) in entries.iter().zip(all) {
+            let settled = settled?;
             let line = header::line_above(unit, entry);
             let block = Block { entry: Some(entry.name.clone()), line, text: settled.text };
             draft.blocks.push(block);

@@ -16,6 +16,9 @@ use cera_contract::Expr;
 /// The most bytes of params: the size of a uniform buffer on every device.
 pub(super) const MAX_SIZE: u32 = 65536;
 
+/// The least claim to be the params that rests on the header's own words.
+const STATED: u8 = 7;
+
 /// The variable that holds the params.
 pub(super) struct Source {
     pub global: Handle<GlobalVariable>,
@@ -47,7 +50,7 @@ fn is_named_params(name: &str) -> bool {
 ///
 /// If the header names any uniform by a path, one whose members it uses alone wins a tie.
 pub(super) fn choose(code: &Code<'_>, header: &Header) -> Option<Source> {
-    let has_paths = !uniforms::named(code, header).is_empty();
+    let named = uniforms::named(code, header);
     let mut claims: Vec<((u8, bool), Source)> = Vec::new();
     for (handle, global) in code.globals() {
         let is_buffer = matches!(
@@ -61,10 +64,20 @@ pub(super) fn choose(code: &Code<'_>, header: &Header) -> Option<Source> {
         let (name, span) = code.declaration(handle);
         let source = Source { global: handle, contents, name, span };
         let line = slot(global).and_then(|slot| header.binding(slot));
-        let is_used_alone = has_paths
-            && matches!(&source.contents, Contents::Fixed(Type::Struct(whole))
-                if whole.fields.iter().any(|field| header.mentions_alone(&field.name)));
-        let claim = claim(code, header, line, &source);
+        let members = match &source.contents {
+            Contents::Fixed(Type::Struct(whole))
+            | Contents::Runtime { element: Type::Struct(whole), .. } => &whole.fields[..],
+            _ => &[],
+        };
+        let names = members.iter().map(|it| &it.name);
+        let is_used = names.clone().any(|name| header.mentions(name));
+        // `size.x` speaks of a uniform `size`, which params with a member of that name would hide.
+        let hides = |name: &String| named.iter().any(|it| it.global != handle && it.is_root(name));
+        let is_used_alone = !named.is_empty()
+            && matches!(source.contents, Contents::Fixed(_))
+            && names.clone().any(|name| !hides(name) && header.mentions_alone(name));
+        let may_be = is_used_alone || !names.clone().any(hides);
+        let claim = claim(code, line, &source, is_used).filter(|&it| may_be || it >= STATED);
         claims.extend(claim.map(|claim| ((claim, is_used_alone), source)));
     }
     claims.sort_by_key(|(claim, _)| *claim);
@@ -72,11 +85,12 @@ pub(super) fn choose(code: &Code<'_>, header: &Header) -> Option<Source> {
     claims.last().is_none_or(|(second, _)| *second < best).then_some(source)
 }
 
+/// `is_used` says that the header's expressions have a member of it.
 fn claim(
     code: &Code<'_>,
-    header: &Header,
     line: Option<&BindingLine>,
     source: &Source,
+    is_used: bool,
 ) -> Option<u8> {
     let global = &code.module.global_variables[source.global];
     let (is_indexed, is_uniform) =
@@ -109,7 +123,6 @@ fn claim(
         matches!(ty, Type::Scalar(Scalar::U32) | Type::Vector { scalar: Scalar::U32, .. })
             || matches!(ty, Type::Array { element, .. } if **element == Type::Scalar(Scalar::U32));
     let names_type = matches!(ty, Type::Struct(whole) if is_named_params(&whole.name));
-    let is_used = matches!(ty, Type::Struct(whole) if whole.fields.iter().any(|field| header.mentions(&field.name)));
     Some(match () {
         _ if line.is_some_and(|line| line.name.eq_ignore_ascii_case("params"))
             && (is_bounded || (is_round && !is_float)) =>
@@ -119,7 +132,7 @@ fn claim(
         _ if !is_bounded || is_written => return None,
         _ if header_says && (!has_shape || is_round) => 8,
         _ if has_shape => return None,
-        _ if is_round && words > Some(1) => 7,
+        _ if is_round && words > Some(1) => STATED,
         _ if line.is_some() && !is_fixed && !matches!(ty, Type::Struct(_)) => return None,
         _ if is_used => 6,
         _ if is_named_params(&source.name) || names_type => 5,
@@ -187,9 +200,13 @@ impl Checker<'_> {
             uses: &uses,
             locals,
         };
-        // With no header, a comment after the declaration names the words only if it fits the code.
+        // With no header, or one that names their struct, a comment after the declaration names the
+        // words only if it fits the code.
+        let names_struct = line.is_some_and(|line| {
+            line.tuple.is_none() && line.ty.as_ref().is_some_and(|ty| !ty.is_builtin())
+        });
         tuple.take_if(|tuple| {
-            header.is_empty() && {
+            (header.is_empty() || names_struct && header.params.is_none()) && {
                 let mut trial = Checker {
                     code,
                     header,

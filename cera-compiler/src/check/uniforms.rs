@@ -26,6 +26,11 @@ pub(super) struct Uniform {
 }
 
 impl Uniform {
+    /// Whether the header has a path such as `name.x` into it.
+    pub fn is_root(&self, name: &str) -> bool {
+        self.name == name && !matches!(self.ty, Type::Scalar(_))
+    }
+
     /// Whether the params give another meaning to each symbol that seems to name it.
     pub fn is_hidden_by(&self, found: &Found) -> bool {
         let fields = found.params.iter().flat_map(|params| &params.fields);
