@@ -40,7 +40,10 @@ impl Slip {
             ("direct access to atomic variable", Slip::AtomicRead),
             ("local declaration cannot be called", Slip::HiddenFunction),
             ("wrong type passed as argument #1 to `vec", Slip::ConvertingSplat),
-            ("the `wgpu_", Slip::MissingEnable),
+            ("the `wgpu_f64` enable", Slip::MissingEnable),
+            // A kernel that uses these is then refused by the name of the feature.
+            ("the `wgpu_binding_array` enable", Slip::MissingEnable),
+            ("the `wgpu_ray_query` enable", Slip::MissingEnable),
         ];
         let is_let = message.starts_with("expected global item") && message.ends_with("\"let\"");
         let found = starts.into_iter().find(|it| message.starts_with(it.0));
