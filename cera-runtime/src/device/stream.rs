@@ -117,6 +117,7 @@ struct Batch {
     textures: HashSet<wgpu::Texture>,
     commands: usize,
     staged_bytes: u64,
+    may_compile: bool,
 }
 
 impl Batch {
@@ -203,6 +204,12 @@ impl Stream {
         Ok(self.batch.encoder(device))
     }
 
+    /// Notes that the last command may be the first run of a pipeline. lavapipe compiles it only
+    /// then, on a thread that crashes if the process exits meanwhile, so the batch will be waited for.
+    pub fn expect_compile(&mut self, device: &Device) {
+        self.batch.may_compile = device.is_software && !device.is_interpreter;
+    }
+
     /// Writes whole words from the host.
     pub fn write(
         &mut self,
@@ -274,7 +281,7 @@ impl Stream {
         if self.clock.is_open() && self.clock.is_timing() && self.batch.pass.is_none() {
             self.begin_pass(device, None)?;
         }
-        let Batch { pass, encoder, mut params, .. } = std::mem::take(&mut self.batch);
+        let Batch { pass, encoder, mut params, may_compile, .. } = std::mem::take(&mut self.batch);
         self.submitted += 1;
         device.backlog.dropped_bytes.store(0, Relaxed);
         // A write costs a staging buffer, which a batch that repeats the last one can do without.
@@ -305,7 +312,7 @@ impl Stream {
         let finished = device.backlog.finished();
         self.running.retain(|(number, _)| *number > finished);
         self.running.push_back((number, submission));
-        let excess = self.running.len().saturating_sub(ahead);
+        let excess = self.running.len().saturating_sub(if may_compile { 0 } else { ahead });
         let _oldest = self.running.drain(..excess).next_back();
         #[cfg(not(target_family = "wasm"))]
         if let Some((_, index)) = _oldest {

@@ -1,7 +1,7 @@
 //! A validated launch, as it is recorded into a pass.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::bind::BindGroups;
 use super::indirect::Indirect;
@@ -93,7 +93,8 @@ impl Dispatch {
         let mut pass = stream.dispatch(device, self.name(), self.uniforms.len(), buffers)?;
         self.begin(pass.raw);
         let wanted = [self.id, substitute.map_or(0, |it| it.id)];
-        if *pass.bound != wanted || self.is_indirect() {
+        let must_bind = *pass.bound != wanted || self.is_indirect();
+        if must_bind {
             *pass.bound = wanted;
             pass.textures.extend(self.groups.textures());
             let offset = match substitute.and_then(|it| it.groups) {
@@ -103,6 +104,10 @@ impl Dispatch {
             self.bind(pass.raw, substitute, offset);
         }
         self.run(pass.raw, substitute);
+        // A substitute has run in its trial. Which pipelines an indirect launch runs is not known.
+        if must_bind && (self.is_indirect() || !self.pipeline.has_run.swap(true, Relaxed)) {
+            stream.expect_compile(device);
+        }
         Ok(())
     }
 

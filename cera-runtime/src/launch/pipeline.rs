@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cera_contract::{Contract, Scalar};
@@ -61,6 +62,7 @@ pub(crate) struct Pipeline {
     pub recipe: Recipe,
     /// Present if it tells when the driver has [cut its loops short](super::watch).
     pub(super) watch: Option<Watch>,
+    pub(super) has_run: AtomicBool,
 }
 
 impl Pipeline {
@@ -175,7 +177,8 @@ fn compile(
     let wgsl = watched.as_deref().unwrap_or(wgsl);
     let raw = device.compile(name, |raw| recipe.compile(raw, wgsl, &[]))?;
     tracing::debug!(kernel = name, route.folded, route.fast_path, "compiled the general pipeline");
-    Ok(Pipeline { id: unique_id(), name: name.into(), route, raw, layout, recipe, watch })
+    let has_run = AtomicBool::new(false);
+    Ok(Pipeline { id: unique_id(), name: name.into(), route, raw, layout, recipe, watch, has_run })
 }
 
 /// All that a pipeline is made from, but for its text.

@@ -87,17 +87,20 @@ impl<'a> Transfer<'a> {
             stream.reserve(device, 2 * spliced)?;
         }
         match self {
-            _ if target.size == 0 => Ok(()),
+            _ if target.size == 0 => {}
             Transfer::Write(_, bytes) => {
                 stream.write(device, target.raw(), direct.start, &cut(target, bytes, &direct))?;
                 if spliced > 0 {
                     self.splice(device, stream.transfer(device, &tracked)?)?;
                 }
                 target.set_gaps(&[]);
-                Ok(())
             }
-            _ => self.encode(device, stream.transfer(device, &tracked)?),
+            _ => self.encode(device, stream.transfer(device, &tracked)?)?,
         }
+        if spliced > 0 {
+            stream.expect_compile(device);
+        }
+        Ok(())
     }
 
     /// Records it into any encoder. The bytes of a write wait in a buffer of their own.

@@ -8,6 +8,7 @@ mod calls;
 mod cpu;
 mod devices;
 mod emitted;
+mod exits;
 mod fast_path;
 mod generics;
 mod hygiene;
