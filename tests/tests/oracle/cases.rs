@@ -13,7 +13,7 @@ use std::path::Path;
 
 use cera_runtime::contract::Feature;
 
-use crate::ours::{Compiled, Route};
+use crate::ours::{Compiled, Route, gpu};
 use crate::{Language, Shader, expected, for_all};
 
 /// Bytes whose every half and word is a normal float of modest size.
@@ -177,17 +177,23 @@ fn long_chains_and_large_tables() {
             ),
         ),
     ];
-    shaders.push(Shader::new(Language::Wgsl, format!(
-        "// y: 121 121 8 1
+    // NVIDIA's driver loses the device, which the other tests share, over a copy of so large a table.
+    let is_nvidia = gpu().adapter_info().vendor == 0x10de;
+    let last = if is_nvidia { "changed[2047]" } else { "last(changed)" };
+    shaders.push(Shader::new(
+        Language::Wgsl,
+        format!(
+            "// y: 121 121 8 1
          @group(0) @binding(1) var<storage, read_write> y: array<u32>;
          var<private> changed: array<u32, 2048> = array({table},);
          fn last(whole: array<u32, 2048>) -> u32 {{ return whole[2047]; }}
          @compute @workgroup_size(1) fn main(@builtin(local_invocation_index) zero: u32) {{
              const own = array<u32, 2048>({table});
              changed[2047 + zero] = 8;
-             y[0] = own[2029]; y[1] = changed[2029 + zero]; y[2] = last(changed); y[3] = own[zero + 1];
+             y[0] = own[2029]; y[1] = changed[2029 + zero]; y[2] = {last}; y[3] = own[zero + 1];
          }}"
-    )));
+        ),
+    ));
     shaders.extend(cfg!(feature = "glsl").then(|| Shader::new(Language::Glsl, format!(
         "#version 450\n{stated}layout(local_size_x = 4) in; layout(binding = 1) buffer Y {{ uint y[]; }};
          const uint TABLE[2048] = {{ {table} }};
