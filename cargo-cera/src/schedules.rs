@@ -78,8 +78,6 @@ fn unset_of_shape(contract: &Contract, arguments: &Arguments) -> Vec<String> {
         matches!(argument.kind, ArgumentKind::Override { .. })
             || argument.field.ty.scalars().any(|leaf| leaf.scalar.integer_range().is_some())
     });
-    of_shape
-        .map(|it| it.field.name)
-        .filter(|name| arguments.unset().contains(&name.as_str()))
-        .collect()
+    let unset = arguments.unset();
+    of_shape.map(|it| it.field.name).filter(|name| unset.contains(&name.as_str())).collect()
 }

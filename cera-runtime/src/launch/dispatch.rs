@@ -93,8 +93,7 @@ impl Dispatch {
         let mut pass = stream.dispatch(device, self.name(), self.uniforms.len(), buffers)?;
         self.begin(pass.raw);
         let wanted = [self.id, substitute.map_or(0, |it| it.id)];
-        let must_bind = *pass.bound != wanted || self.is_indirect();
-        if must_bind {
+        if *pass.bound != wanted || self.is_indirect() {
             *pass.bound = wanted;
             pass.textures.extend(self.groups.textures());
             let offset = match substitute.and_then(|it| it.groups) {
@@ -105,7 +104,10 @@ impl Dispatch {
         }
         self.run(pass.raw, substitute);
         // A substitute has run in its trial. Which pipelines an indirect launch runs is not known.
-        if must_bind && (self.is_indirect() || !self.pipeline.has_run.swap(true, Relaxed)) {
+        if self.is_indirect() {
+            stream.expect_compile(device);
+        } else if !self.pipeline.has_run.load(Relaxed) {
+            self.pipeline.has_run.store(true, Relaxed);
             stream.expect_compile(device);
         }
         Ok(())
